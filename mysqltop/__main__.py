@@ -1,0 +1,3 @@
+from mysqltop.cli.main import main
+
+raise SystemExit(main())

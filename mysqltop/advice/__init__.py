@@ -1,0 +1,1 @@
+"""Findings, and the loading and running of advisors."""

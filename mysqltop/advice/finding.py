@@ -1,0 +1,47 @@
+"""What an advisor has to say."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["info", "warning", "critical"]
+Kind = Literal["incident", "config"]
+
+SEVERITY_RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
+
+
+class Fix(Struct, frozen=True):
+    text: str
+    sql: str | None = None
+    """One statement that runs as it stands on `server`."""
+    risk: str | None = None
+    undo: str | None = None
+    server: str | None = None
+    """The finding's own server, unless the advisor names another."""
+    restart: bool = False
+    manual: bool = False
+    """Shown, but never run by a key: it can lose data, hide divergence, or rests on a guess."""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    severity: Severity
+    title: str
+    """What is happening and who causes it. The first screen has room for about 130 characters."""
+    key: str = ""
+    """Tells apart two findings of one advisor, and stays the same while the trouble lasts."""
+    evidence: tuple[str, ...] = ()
+    sessions: tuple[int, ...] = ()
+    """The culprits alone."""
+    victims: tuple[int, ...] = ()
+    statement: str | None = None
+    """What the culprit runs, or last ran."""
+    fix: tuple[Fix, ...] = ()
+    """Safest first."""
+    since: float | None = None
+    """Unix time, if the evidence tells. Otherwise it becomes the time when it was first seen."""
+    explains: tuple[str, ...] = ()
+    """Ids of findings that are this one's consequences, and are folded into its evidence."""
+    # Filled in from the advisor.
+    id: str = ""
+    kind: Kind = "incident"
+    panel: str | None = None

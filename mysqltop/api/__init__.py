@@ -1,0 +1,32 @@
+"""The public API: all that a plugin may import. What is here keeps working in later releases."""
+
+from mysqltop import units
+from mysqltop.advice.advisor import Advisor, Context, advisor
+from mysqltop.advice.finding import Finding, Fix, Severity
+from mysqltop.model.section import Gap
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.window import Window
+from mysqltop.readings import Frame, Reading, number
+from mysqltop.sources.source import Query, Source
+from mysqltop.text import one_line, sql_name, sql_string
+
+__all__ = [
+    "Advisor",
+    "Context",
+    "Finding",
+    "Fix",
+    "Frame",
+    "Gap",
+    "Query",
+    "Reading",
+    "Severity",
+    "Snapshot",
+    "Source",
+    "Window",
+    "advisor",
+    "number",
+    "one_line",
+    "sql_name",
+    "sql_string",
+    "units",
+]

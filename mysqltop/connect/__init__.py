@@ -1,0 +1,1 @@
+"""Reaching a server: targets, option files, TLS and SSH."""

@@ -1,0 +1,23 @@
+"""Failures that the user sees as one line, each with its exit status."""
+
+
+class MysqltopError(Exception):
+    exit_status = 2
+
+
+class UsageError(MysqltopError):
+    """Wrong usage or configuration."""
+
+
+class UnreadableError(MysqltopError):
+    """A server or a file could not be read."""
+
+    exit_status = 3
+
+
+class ServerError(UnreadableError):
+    """A server refused a login or a statement, or the link to it failed."""
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code

@@ -1,0 +1,1 @@
+"""Pure: readings in, typed figures out. Differences between server versions end here."""

@@ -1,0 +1,46 @@
+"""What every part of a snapshot shares: its age, and why a figure is unknown."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from mysqltop.readings import Frame
+
+
+class Gap(Struct, frozen=True):
+    """Why something cannot be seen, and what mends that."""
+
+    reason: str
+    remedy: str | None = None
+    """In words, where no statement does it: "Set performance_schema=ON and restart"."""
+    sql: str | None = None
+    """One statement that mends it."""
+    undo: str | None = None
+    """Given when `sql` turns on a counter or an instrument, which the console then offers to do."""
+    cost: str | None = None
+
+    def __str__(self) -> str:
+        mend = self.sql or self.remedy
+        return f"{self.reason}: {mend}" if mend else self.reason
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    missing: Gap | None = None
+    """Set when the whole section is unknown."""
+    gaps: Mapping[str, Gap] = {}
+    """By field, for each figure that is None, stale or partial."""
+    age: float = 0.0
+    """Seconds since it was read, if that was before this tick."""
+
+
+NEEDS_TWO_READINGS = Gap("a rate needs two readings")
+PERFORMANCE_SCHEMA_OFF = Gap("performance_schema is off", "set performance_schema=ON and restart")
+
+
+def source_gap(frame: Frame, source: str) -> Gap | None:
+    """Why the source's last attempt failed, or that it has not answered yet; None if all is well."""
+    if failure := frame.failures.get(source):
+        return Gap(failure.message, sql=failure.grant)
+    if source not in frame.latest:
+        return Gap(frame.tick.error or "not read yet")
+    return None

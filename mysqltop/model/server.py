@@ -1,0 +1,52 @@
+"""Who the server is, and its headline load."""
+
+import re
+from typing import Literal
+
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_gap
+from mysqltop.readings import Frame, number
+
+
+class Server(Section, frozen=True, kw_only=True):
+    flavor: Literal["mysql", "mariadb"] | None = None
+    version: str | None = None
+    release: tuple[int, ...] = ()
+    """(8, 4, 2), for comparisons; empty when unknown."""
+    hostname: str | None = None
+    account: str | None = None
+    """Ours, as user@host."""
+    clock_offset: float | None = None
+    """How far the server's clock is ahead of ours."""
+    read_only: bool = False
+    uptime: float | None = None
+    queries_per_second: float | None = None
+    threads_running: float | None = None
+    connections: float | None = None
+    max_connections: float | None = None
+
+
+def read_server(frame: Frame) -> Server:
+    banner = frame.variable("version") or ""
+    version = re.match(r"\d+(\.\d+)*", banner)
+    # Proxies and cloud services rewrite the version, but not the variables that only MariaDB has.
+    mariadb = frame.variable("gtid_domain_id") is not None or "mariadb" in banner.lower()
+    identity = next(iter(frame.records("identity")), {})
+    server_time = number(identity.get("server_time"))
+    queries = frame.rate("Questions")
+    return Server(
+        missing=None if "status" in frame.latest else source_gap(frame, "status"),
+        gaps={} if queries is not None else {"queries_per_second": NEEDS_TWO_READINGS},
+        age=frame.age("status") or 0.0,
+        flavor="mariadb" if mariadb else "mysql" if banner else None,
+        version=version[0] if version else None,
+        release=tuple(map(int, version[0].split("."))) if version else (),
+        hostname=frame.variable("hostname"),
+        account=identity.get("account"),
+        clock_offset=None if server_time is None else server_time - frame.latest["identity"].wall,
+        read_only=frame.enabled("read_only"),
+        uptime=frame.status("Uptime"),
+        queries_per_second=queries,
+        threads_running=frame.status("Threads_running"),
+        connections=frame.status("Threads_connected"),
+        max_connections=frame.setting("max_connections"),
+    )

@@ -1,0 +1,174 @@
+"""Raw answers from a server: all that is recorded, and all that the model is built from."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+Value = str | int | float | None
+Row = tuple[Value, ...]
+State = Literal["up", "stalled", "down"]
+
+
+class Result(NamedTuple):
+    """A statement's answer."""
+
+    columns: tuple[str, ...]
+    rows: Sequence[Row]
+
+
+class Failure(Struct, frozen=True):
+    message: str
+    code: int | None = None
+    grant: str | None = None
+    """The GRANT statement that mends it, when a privilege is what is missing."""
+
+
+class Reading(Struct, frozen=True, dict=True):
+    """One source's answer, or its failure to give one."""
+
+    source: str
+    wall: float
+    clock: float
+    columns: tuple[str, ...] = ()
+    """In lower case."""
+    rows: Sequence[Row] = ()
+    took: float = 0.0
+    query: str = ""
+    """The name of the alternative that answered."""
+    version: int = 1
+    failure: Failure | None = None
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.columns, row, strict=False)) for row in self.rows)
+
+    @property
+    def pairs(self) -> Mapping[str, Value]:
+        """The second column by the first, as in SHOW GLOBAL STATUS."""
+        cache = self.__dict__
+        if "pairs" not in cache:
+            cache["pairs"] = dict(self.rows if len(self.columns) == 2 else (row[:2] for row in self.rows))  # type: ignore[arg-type]
+        return cache["pairs"]  # type: ignore[no-any-return]
+
+
+class Tick(Struct, frozen=True):
+    """What one round of sampling learnt about one server."""
+
+    server: str
+    wall: float
+    """Unix time, for display."""
+    clock: float
+    """Close to Unix time, but it never jumps: rates, windows and seeks use it."""
+    readings: tuple[Reading, ...] = ()
+    """Only those that arrived since the last tick."""
+    dropped: tuple[str, ...] = ()
+    """Sources that are no longer asked, because the signal that called for them has gone."""
+    state: State = "up"
+    error: str | None = None
+    since: float | None = None
+    """When a stalled or down server last answered, in wall time."""
+    started: float | None = None
+    """When mysqld started, in wall time. It changes only with a restart."""
+    own_sessions: tuple[int, ...] = ()
+    interval: float = 1.0
+
+
+def number(value: Value) -> int | float | None:
+    """The value as a finite number, or None."""
+    if isinstance(value, str):
+        try:
+            return int(value)
+        except ValueError:
+            try:
+                value = float(value)
+            except ValueError:
+                return None
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def counter_rate(now: float | None, before: float | None, seconds: float) -> float | None:
+    """Growth a second. A counter that went back was reset or wrapped, so its rate is unknown."""
+    if now is None or before is None or seconds <= 0 or now < before:
+        return None
+    return (now - before) / seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """All that is known at one tick: each source's last two answers, and its failure since, if any."""
+
+    tick: Tick
+    latest: Mapping[str, Reading] = field(default_factory=dict)
+    previous: Mapping[str, Reading] = field(default_factory=dict)
+    failures: Mapping[str, Failure] = field(default_factory=dict)
+
+    @classmethod
+    def first(cls, tick: Tick) -> "Frame":
+        return cls(tick).advance(tick)
+
+    def advance(self, tick: Tick) -> "Frame":
+        """The frame after `tick`. Nothing is carried over a restart."""
+        base = self if tick.started == self.tick.started else Frame(tick)
+        latest, previous, failures = dict(base.latest), dict(base.previous), dict(base.failures)
+        for source in tick.dropped:
+            for known in (latest, previous, failures):
+                known.pop(source, None)
+        for reading in tick.readings:
+            source = reading.source
+            if reading.failure:
+                failures[source] = reading.failure
+                continue
+            failures.pop(source, None)
+            if source in latest:
+                previous[source] = latest[source]
+            latest[source] = reading
+        return Frame(tick, latest, previous, failures)
+
+    def records(self, source: str) -> list[dict[str, Any]]:
+        reading = self.latest.get(source)
+        return list(reading.records()) if reading else []
+
+    def value(self, source: str, name: str) -> Value:
+        reading = self.latest.get(source)
+        return reading.pairs.get(name) if reading else None
+
+    def status(self, name: str) -> int | float | None:
+        """A status counter, spelt as the server spells it: Threads_running."""
+        return number(self.value("status", name))
+
+    def metric(self, name: str) -> int | float | None:
+        """An InnoDB metric, or None while it is disabled."""
+        return number(self.value("metrics", name))
+
+    def variable(self, *names: str) -> str | None:
+        """The first of these global variables that the server has."""
+        for name in names:
+            if (value := self.value("variables", name)) is not None:
+                return str(value)
+        return None
+
+    def setting(self, *names: str) -> int | float | None:
+        """`variable`, as a number."""
+        return number(self.variable(*names))
+
+    def enabled(self, *names: str) -> bool:
+        return self.variable(*names) in ("ON", "1", "YES")
+
+    def rate(self, name: str, source: str = "status") -> float | None:
+        """A counter's growth a second between the source's last two answers."""
+        now, before = self.latest.get(source), self.previous.get(source)
+        if now is None or before is None:
+            return None
+        seconds = now.clock - before.clock
+        return counter_rate(number(now.pairs.get(name)), number(before.pairs.get(name)), seconds)
+
+    def age(self, source: str) -> float | None:
+        """Seconds since the source last answered: 0 if it did in this tick, None if it never has."""
+        reading = self.latest.get(source)
+        if reading is None:
+            return None
+        if any(reading is fresh for fresh in self.tick.readings):
+            return 0.0
+        return max(self.tick.clock - reading.clock, 0.0)

@@ -1,0 +1,1 @@
+"""Asking live servers, gently and with deadlines."""

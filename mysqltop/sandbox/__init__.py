@@ -1,0 +1,1 @@
+"""Throwaway real servers and staged incidents."""

@@ -1,0 +1,1 @@
+"""Recordings, the rewind buffer and importers of saved text."""

@@ -1,0 +1,76 @@
+"""What screens and exports are given: diagnosed moments, and a past to move through."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from mysqltop.advice.finding import Finding, Severity
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.window import Window
+from mysqltop.readings import Tick
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """One server at one moment."""
+
+    window: Window
+    findings: tuple[Finding, ...]
+    """Worst first."""
+
+    @property
+    def now(self) -> Snapshot:
+        return self.window.now
+
+
+Moment = Mapping[str, Diagnosis]
+"""Every server, by name."""
+
+Vitals = Mapping[str, float]
+"""One tick's few figures that are charted, by name. An unknown one is absent."""
+
+
+class Mark(Struct, frozen=True):
+    """A point on the timeline. A finding leaves `began` and `ended`, and `worsened` between them."""
+
+    kind: Literal["began", "worsened", "ended", "restart", "gap", "variable", "action"]
+    server: str
+    wall: float
+    clock: float
+    text: str
+    id: str = ""
+    """The finding's id, or the variable's name."""
+    key: str = ""
+    severity: Severity | None = None
+
+
+class Past(Protocol):
+    """Stored ticks: a recording, imported text, or the live console's rewind buffer."""
+
+    @property
+    def servers(self) -> Sequence[str]: ...
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The clocks of the first and the last tick."""
+
+    @property
+    def marks(self) -> Sequence[Mark]: ...
+
+    @property
+    def damage(self) -> Sequence[str]:
+        """One line for each part that could not be read."""
+
+    def window_at(self, server: str, clock: float) -> Window | None:
+        """The window at the server's last tick that is not after `clock`."""
+
+    def step(self, server: str, clock: float, ticks: int) -> float:
+        """The clock that many of the server's ticks later, or earlier if negative; it stops at the ends."""
+
+    def vitals(self, server: str, clock: float, count: int) -> Sequence[tuple[float, Vitals]]:
+        """Up to `count` (clock, vitals), oldest first, that end at `clock`."""
+
+    def ticks(self, start: float | None = None, end: float | None = None) -> Iterator[Tick]:
+        """All servers' ticks in order. Each server's first carries every reading then in force."""

@@ -1,0 +1,1 @@
+"""The built-in advisors, written against mysqltop.api alone."""
