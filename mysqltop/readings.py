@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -44,13 +45,11 @@ class Reading(Struct, frozen=True, dict=True):
     def records(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.columns, row, strict=False)) for row in self.rows)
 
-    @property
+    @cached_property
     def pairs(self) -> Mapping[str, Value]:
         """The second column by the first, as in SHOW GLOBAL STATUS."""
-        cache = self.__dict__
-        if "pairs" not in cache:
-            cache["pairs"] = dict(self.rows if len(self.columns) == 2 else (row[:2] for row in self.rows))  # type: ignore[arg-type]
-        return cache["pairs"]  # type: ignore[no-any-return]
+        rows: Any = self.rows if len(self.columns) == 2 else (row[:2] for row in self.rows)
+        return dict(rows)
 
 
 class Tick(Struct, frozen=True):
