@@ -2,15 +2,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mysqltop.model.section import Gap, Section
+from mysqltop.model.section import source_gap
+from mysqltop.model.locks.types import Locks
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
 
-class Locks(Section, frozen=True, kw_only=True):
-    pass
-
-
 def read_locks(snapshot: Snapshot) -> Locks:
-    return Locks(missing=Gap("not built yet"))
+    return Locks(missing=source_gap(snapshot.frame, "sessions"))

@@ -1,0 +1,5 @@
+"""The types of `snapshot.statements`."""
+
+from mysqltop.model.statements import Digest, Statements
+
+__all__ = ["Digest", "Statements"]

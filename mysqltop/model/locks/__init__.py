@@ -1,0 +1,6 @@
+"""One wait graph across every kind of lock."""
+
+from mysqltop.model.locks.read import read_locks
+from mysqltop.model.locks.types import Blocker, LockKind, LockNode, Locks, LockWait, PreparedTransaction
+
+__all__ = ["Blocker", "LockKind", "LockNode", "LockWait", "Locks", "PreparedTransaction", "read_locks"]

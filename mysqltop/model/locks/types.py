@@ -1,0 +1,105 @@
+"""Who waits for whom."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from mysqltop.model.section import Section
+
+LockKind = Literal["row", "gap", "metadata", "table", "flush", "global", "backup", "user"]
+
+
+class LockWait(Struct, frozen=True, gc=False):
+    """One session waiting for one holder. A session that waits for several has one for each."""
+
+    kind: LockKind
+    waiter: int
+    blocker: int | None = None
+    """None when no session holds the lock, or none can be told."""
+    root: int | None = None
+    """The session at the head of the chain."""
+    xid: str | None = None
+    """The detached XA transaction at the head of the chain, as XA COMMIT takes it."""
+    object: str | None = None
+    """As in shop.orders, or a user-level lock's name."""
+    seconds: float = 0.0
+    index: str | None = None
+    mode: str | None = None
+    """What the waiter asks for, in the server's words."""
+    blocker_mode: str | None = None
+    data: str | None = None
+    """The key of the row."""
+    probable: bool = False
+    """The server does not record who holds this lock, so `blocker` is the likeliest session."""
+
+
+class LockNode(Struct, frozen=True, gc=False):
+    """One line of the lock tree."""
+
+    session: int | None
+    """None for a root that is no session: see `Blocker`."""
+    depth: int
+    """0 for a root. A node's parent is the nearest earlier node that is one less deep."""
+    behind: int
+    """How many sessions wait behind it, at any depth."""
+    wait: LockWait | None = None
+    """What it waits for. A root has none, unless it is part of a cycle."""
+    holds: tuple[str, ...] = ()
+    """What others wait for, in words: "row lock on shop.orders (PRIMARY)"."""
+    last: bool = True
+    """Whether it is its parent's last child."""
+    xid: str | None = None
+    probable: bool = False
+
+
+class Blocker(Struct, frozen=True):
+    """The head of a chain: a session, a prepared XA transaction, or (with neither) a holder unknown."""
+
+    session: int | None
+    xid: str | None
+    waits: Sequence[LockWait]
+    """The waits directly on it, longest first."""
+    victims: Sequence[int]
+    """Every session behind it, at any depth."""
+    seconds: float
+    """The longest wait among them."""
+    holds: tuple[str, ...] = ()
+    probable: bool = False
+    cycle: bool = False
+    """It waits in turn for one of its victims: a deadlock that the server has not broken."""
+
+
+class PreparedTransaction(Struct, frozen=True):
+    """An XA transaction between PREPARE and its end."""
+
+    xid: str
+    """As XA COMMIT takes it."""
+    session: int | None = None
+    """The session that still holds it, if that can be told."""
+    seconds: float | None = None
+    rows_locked: int | None = None
+    rows_modified: int | None = None
+
+
+class Locks(Section, frozen=True, kw_only=True):
+    """Gaps: `row` and `metadata` when waits of that family are unseen or unproven, and `prepared`."""
+
+    waits: Sequence[LockWait] = ()
+    by_waiter: Mapping[int, LockWait] = {}
+    """The wait by which each waiting session hangs in the tree."""
+    roots: Sequence[Blocker] = ()
+    """Those with most victims first."""
+    tree: Sequence[LockNode] = ()
+    """Flat, in the order of display: each root, then those behind it."""
+    blockers: frozenset[int] = frozenset()
+    """Every session that someone waits for."""
+    prepared: Sequence[PreparedTransaction] = ()
+
+    @property
+    def waiting(self) -> int:
+        return len(self.by_waiter)
+
+    @property
+    def longest(self) -> float:
+        return max((root.seconds for root in self.roots), default=0.0)

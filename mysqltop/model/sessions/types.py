@@ -1,0 +1,153 @@
+"""Sessions and their transactions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from mysqltop.model.section import Section
+
+Role = Literal["client", "replication", "system", "monitor"]
+"""`monitor` is one of our own sampling connections."""
+
+Activity = Literal[
+    "running",
+    "row lock",
+    "metadata lock",
+    "other lock",
+    "sort or temp table",
+    "commit",
+    "network",
+    "sleep",
+    "idle in transaction",
+    "idle",
+]
+
+ACTIVE: tuple[Activity, ...] = (
+    "running",
+    "row lock",
+    "metadata lock",
+    "other lock",
+    "sort or temp table",
+    "commit",
+    "network",
+    "sleep",
+)
+"""What a session at work can be doing, in the order in which a chart stacks them."""
+
+
+class Transaction(Struct, frozen=True, gc=False):
+    """An open InnoDB transaction."""
+
+    id: str
+    """InnoDB's id. It changes at the first write, and read-only transactions share or reuse theirs."""
+    session: int | None
+    """None for one that no session owns: a detached XA transaction, or one in crash recovery."""
+    started: int
+    """Unix time by the server's clock. With `session`, it tells this transaction from the next."""
+    seconds: float
+    state: str = "RUNNING"
+    """RUNNING, LOCK WAIT, ROLLING BACK or COMMITTING."""
+    rows_locked: int | None = None
+    rows_modified: int | None = None
+    tables_locked: int | None = None
+    isolation: str | None = None
+    """As in "REPEATABLE READ"."""
+    autocommit_read: bool = False
+    """A lone SELECT that takes no locks."""
+    waited: float | None = None
+    """Seconds in its present lock wait."""
+    last_statement: str | None = None
+    """What it runs, or what it last ran if it is idle."""
+
+    @property
+    def rolling_back(self) -> bool:
+        return self.state == "ROLLING BACK"
+
+
+class Execution(Struct, frozen=True, gc=False):
+    """performance_schema's record of a session's running statement, or of its last one."""
+
+    id: int
+    """The event id, which grows with each statement of the session."""
+    text: str | None = None
+    running: bool = False
+    digest: str | None = None
+    rows_examined: int | None = None
+    """For a running statement, the least that it can have read so far."""
+    rows_sent: int | None = None
+    no_index_used: bool = False
+    full_joins: int = 0
+    disk_temp_tables: int = 0
+
+
+class Session(Struct, frozen=True, gc=False):
+    id: int
+    user: str
+    host: str
+    """With the client's port, where the server reports it."""
+    db: str | None
+    command: str
+    state: str
+    seconds: int
+    """In this command."""
+    statement: str | None
+    """What it runs now; None while it is idle."""
+    since: int = 0
+    """When the command began, in Unix time by the server's clock; readings can differ by a second."""
+    role: Role = "client"
+    activity: Activity = "idle"
+    transaction: Transaction | None = None
+    thread_id: int | None = None
+    """performance_schema's id. Known at least wherever `execution` is."""
+    execution: Execution | None = None
+    """Read only for sessions that matter: in a transaction, running for a while, or holding a lock."""
+
+    @property
+    def idle(self) -> bool:
+        return self.command == "Sleep"
+
+    @property
+    def active(self) -> bool:
+        """At work for a client or for replication. Threads that only wait for work are not."""
+        return self.activity in ACTIVE
+
+    @property
+    def address(self) -> str:
+        """The host without the port."""
+        name, colon, port = self.host.rpartition(":")
+        return name if colon and port.isdigit() and not name.endswith(":") else self.host
+
+    @property
+    def account(self) -> str:
+        return f"{self.user}@{self.address}" if self.host else self.user
+
+    @property
+    def last_statement(self) -> str | None:
+        """What it runs, or else what it last ran, if that is known."""
+        return self.statement or (self.execution.text if self.execution else None)
+
+    @property
+    def rolling_back(self) -> bool:
+        return self.transaction is not None and self.transaction.rolling_back
+
+    @property
+    def killable(self) -> bool:
+        """Whether a kill may be offered."""
+        return self.role == "client" and self.command != "Killed" and not self.rolling_back
+
+
+class Sessions(Section, frozen=True, kw_only=True):
+    """Gaps: `transactions`, `last_statement`, and `all` when some sessions are hidden from us."""
+
+    all: Sequence[Session] = ()
+    by_id: Mapping[int, Session] = {}
+    transactions: Sequence[Transaction] = ()
+    """Oldest first, with those that no session owns."""
+    activity: Mapping[Activity, int] = {}
+    """How many sessions do what, leaving out our own."""
+
+    @property
+    def active(self) -> list[Session]:
+        """Those at work, without our own."""
+        return [s for s in self.all if s.activity in ACTIVE and s.role != "monitor"]
