@@ -1,0 +1,62 @@
+"""Removing passwords from each reading, before anything else sees it."""
+
+import re
+from collections.abc import Sequence
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from mysqltop import sql_text
+from mysqltop.readings import Reading, Row
+from mysqltop.sources.source import Source
+
+_SECRET_VARIABLE = re.compile(
+    r"(?:_password|_passwd|_pwd|sst_auth|_secret|_secret_key|_token)$", re.IGNORECASE
+)
+# Settings that end like a secret's name, such as disconnect_on_expired_password.
+_HARMLESS_VALUES = frozenset({None, "", "ON", "OFF"})
+
+
+def remove_passwords(reading: Reading, source: Source) -> Reading:
+    """The reading without passwords. It is the same object if it had none, and so is each clean row."""
+    if reading.failure:
+        message = sql_text.remove_passwords(reading.failure.message)
+        if message == reading.failure.message:
+            return reading
+        return replace(reading, failure=replace(reading.failure, message=message))
+    rows = _without_secret_variables(reading.rows) if source.name == "variables" else reading.rows
+    for index, column in enumerate(reading.columns):
+        if column not in source.safe_columns:
+            rows = _without_passwords(rows, index)
+    return reading if rows is reading.rows else replace(reading, rows=rows)
+
+
+def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
+    texts = [cell for cell in map(itemgetter(index), rows) if type(cell) is str]
+    if not sql_text.may_hold_password("\n".join(texts)):
+        return rows
+    cleaned = {text: clean for text in set(texts) if (clean := sql_text.remove_passwords(text)) != text}
+    if not cleaned:
+        return rows
+    return [
+        (*row[:index], cleaned[cell], *row[index + 1 :])
+        if isinstance(cell := row[index], str) and cell in cleaned
+        else row
+        for row in rows
+    ]
+
+
+def _without_secret_variables(rows: Sequence[Row]) -> Sequence[Row]:
+    cleaned = [_variable(row) for row in rows]
+    return rows if cleaned == list(rows) else cleaned
+
+
+def _variable(row: Row) -> Row:
+    name, value = str(row[0]), row[1]
+    if value in _HARMLESS_VALUES:
+        return row
+    if _SECRET_VARIABLE.search(name):
+        return (name, sql_text.SECRET)
+    if isinstance(value, str) and len(value) > 8 and (clean := sql_text.remove_passwords(value)) != value:
+        return (name, clean)
+    return row
