@@ -30,6 +30,9 @@ class Advisor:
     panel: str | None
     sources: tuple[Source, ...]
     when_unreachable: bool
+    slow: bool = False
+    file: str = ""
+    line: int | None = None
 
 
 def advisor(
@@ -40,15 +43,30 @@ def advisor(
     panel: str | None = None,
     sources: Sequence[Source] = (),
     when_unreachable: bool = False,
+    slow: bool = False,
 ) -> Callable[[Examine], Advisor]:
     """Make a pure function an advisor. Its docstring is its entry in the catalogue.
 
     `panel` names the view that shows its evidence. It is skipped while the server is stalled or down,
-    when the figures are old, unless `when_unreachable` is set.
+    when the figures are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
+    much: it sees no peers, and only one snapshot in ten seconds, plus each that brings new variables or
+    a new answer from one of its `sources`.
     """
 
     def declare(examine: Examine) -> Advisor:
-        about = cleandoc(examine.__doc__ or "")
-        return Advisor(id, examine, about, kind, thresholds or {}, panel, tuple(sources), when_unreachable)
+        code = getattr(examine, "__code__", None)
+        return Advisor(
+            id,
+            examine,
+            cleandoc(examine.__doc__ or ""),
+            kind,
+            thresholds or {},
+            panel,
+            tuple(sources),
+            when_unreachable,
+            slow,
+            file=code.co_filename if code else "",
+            line=code.co_firstlineno if code else None,
+        )
 
     return declare

@@ -41,7 +41,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Unix time, if the evidence tells. Otherwise it becomes the time when it was first seen."""
     explains: tuple[str, ...] = ()
     """Ids of findings that are this one's consequences, and are folded into its evidence."""
-    # Filled in from the advisor.
+    # Filled in by the engine. A finding may name a `panel` other than its advisor's.
     id: str = ""
     kind: Kind = "incident"
     panel: str | None = None
+    folded: tuple[str, ...] = ()
+    """Ids of the consequences that were found, and folded into `evidence`."""

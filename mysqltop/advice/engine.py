@@ -1,0 +1,142 @@
+"""Running every advisor over a server's window."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import msgspec
+from msgspec.structs import replace
+
+from mysqltop.advice.advisor import Advisor, Context
+from mysqltop.advice.finding import Finding
+from mysqltop.advice.folding import fold
+from mysqltop.advice.pace import slow_window
+from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from, suggestion
+from mysqltop.advice.settings import AdviceSettings
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.window import Window
+from mysqltop.sources.source import Source
+
+MAX_FINDINGS = 100
+"""From one advisor about one server at one tick."""
+
+_Tuned = tuple[Advisor, Mapping[str, float]]
+
+
+class _Plan(NamedTuple):
+    """The advisors that run for one server, each with its thresholds."""
+
+    every_tick: list[_Tuned]
+    slow: list[_Tuned]
+    unreachable: list[_Tuned]
+    mute: frozenset[str]
+
+
+class Advisors:
+    def __init__(
+        self,
+        advisors: Iterable[Advisor] = (),
+        settings: AdviceSettings | None = None,
+        problems: Iterable[Problem] = (),
+    ) -> None:
+        self.all = tuple(advisors)
+        self.by_id = {advisor.id: advisor for advisor in self.all}
+        self.settings = settings or AdviceSettings()
+        self.sources: tuple[Source, ...] = tuple(
+            {source.name: source for advisor in self.all for source in advisor.sources}.values()
+        )
+        self.problems = [*problems, *dict.fromkeys(_unknown_names(self.settings, self.by_id))]
+        """It grows when an advisor fails for the first time."""
+        self._failed: set[str] = set()
+        self._plans: dict[str | None, _Plan] = {}
+        self._slow_sources = {"variables", *(s.name for a in self.all if a.slow for s in a.sources)}
+        self._remembered: WeakKeyDictionary[Snapshot, tuple[list[float], list[Finding]]] = WeakKeyDictionary()
+
+    def diagnose(self, name: str, windows: Mapping[str, Window]) -> tuple[Finding, ...]:
+        """What is wrong with server `name`: folded, worst first, and a function of `windows` alone."""
+        window, plan = windows[name], self._plan(name)
+        if window.now.state != "up":
+            return fold(self._run(plan.unreachable, plan.mute, name, window, windows))
+        findings = self._run(plan.every_tick, plan.mute, name, window, windows)
+        return fold(findings + self._run_slow(plan, name, window))
+
+    def _plan(self, name: str) -> _Plan:
+        key = name if name in self.settings.servers else None
+        if key not in self._plans:
+            settings = self.settings.for_server(name)
+            tuned: list[_Tuned] = [
+                (advisor, {**advisor.thresholds, **settings.thresholds.get(advisor.id, {})})
+                for advisor in self.all
+                if advisor.id not in settings.mute
+            ]
+            self._plans[key] = _Plan(
+                every_tick=[each for each in tuned if not each[0].slow],
+                slow=[each for each in tuned if each[0].slow],
+                unreachable=[each for each in tuned if each[0].when_unreachable],
+                mute=settings.mute,
+            )
+        return self._plans[key]
+
+    def _run_slow(self, plan: _Plan, name: str, window: Window) -> list[Finding]:
+        if not plan.slow:
+            return []
+        thinned = slow_window(window, self._slow_sources)
+        # Clocks, not the snapshots themselves, which would keep one another alive for ever.
+        clocks = [snapshot.clock for snapshot in thinned.snapshots]
+        known = self._remembered.get(thinned.now)
+        if known is None or known[0] != clocks:
+            known = clocks, self._run(plan.slow, plan.mute, name, thinned, {name: thinned})
+            self._remembered[thinned.now] = known
+        return known[1]
+
+    def _run(
+        self,
+        advisors: Sequence[_Tuned],
+        mute: frozenset[str],
+        name: str,
+        window: Window,
+        peers: Mapping[str, Window],
+    ) -> list[Finding]:
+        findings: list[Finding] = []
+        for advisor, thresholds in advisors:
+            try:
+                answer = advisor.examine(window, Context(thresholds, peers))
+                if answer is not None and (raw := list(islice(answer, MAX_FINDINGS))):
+                    by_key = {each.key: each for each in (_complete(one, advisor, name) for one in raw[::-1])}
+                    findings += (each for key, each in by_key.items() if f"{advisor.id}:{key}" not in mute)
+            except PLUGIN_FAILURES as error:
+                if advisor.id not in self._failed:
+                    self._failed.add(advisor.id)
+                    self.problems.append(problem_from(error, advisor.file, advisor.line, advisor.id))
+        return findings
+
+
+def _complete(finding: object, advisor: Advisor, server: str) -> Finding:
+    if not isinstance(finding, Finding):
+        raise TypeError(f"an advisor must yield Finding objects, not {type(finding).__name__}")
+    # Structs take any value, and a wrong one would break the screen or the export, far from its cause.
+    checked = msgspec.convert(msgspec.to_builtins(finding), Finding)
+    return replace(
+        checked,
+        id=advisor.id,
+        kind=advisor.kind,
+        panel=checked.panel or advisor.panel,
+        fix=tuple(fix if fix.server else replace(fix, server=server) for fix in checked.fix),
+    )
+
+
+def _unknown_names(
+    settings: AdviceSettings, known: Mapping[str, Advisor], file: str = ""
+) -> Iterator[Problem]:
+    file = file or settings.file
+    for id in sorted({*settings.thresholds, *(entry.partition(":")[0] for entry in settings.mute)}):
+        if id not in known:
+            yield Problem(file, settings.line, f"there is no advisor named {id}{suggestion(id, known)}")
+            continue
+        for name in settings.thresholds.get(id, {}):
+            if name not in known[id].thresholds:
+                offered = ", ".join(known[id].thresholds) or "none"
+                yield Problem(file, settings.line, f"{id} has no threshold named {name}; it has {offered}")
+    for server in settings.servers.values():
+        yield from _unknown_names(server, known, file)

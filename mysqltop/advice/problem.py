@@ -1,0 +1,41 @@
+"""What went wrong with a plugin, and where."""
+
+import difflib
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mysqltop.text import one_line
+
+# A plugin that calls sys.exit() must not take the console with it. Ctrl-C still gets through.
+PLUGIN_FAILURES = (Exception, SystemExit, GeneratorExit)
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return one_line(f"{place}: {self.message}")
+
+
+def problem_from(error: BaseException, file: str, line: int | None = None, subject: str = "") -> Problem:
+    """The error at the last line of `file` that it passed through, or else at `line`."""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_filename == file:
+            line = number
+    if isinstance(error, SyntaxError) and error.filename and error.filename != "<unknown>":
+        file, line, detail = error.filename, error.lineno, error.msg
+    else:
+        detail = traceback.format_exception_only(error)[0].partition(": ")[2]
+    message = f"{type(error).__name__}: {one_line(detail, 300)}".removesuffix(": ")
+    return Problem(file, line, f"{subject}: {message}" if subject else message)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A tail for a message about an unknown name; empty when nothing comes close."""
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""

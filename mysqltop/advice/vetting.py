@@ -1,0 +1,53 @@
+"""What an advisor's declaration must satisfy before it is run."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from mysqltop.advice.advisor import Advisor
+from mysqltop.advice.read_only import why_not_read_only
+from mysqltop.sources.source import Query, Source
+
+_ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
+
+
+def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mapping[str, Source]) -> str | None:
+    """Why the advisor cannot join these, or None. Plugins are not type-checked, so nothing is assumed."""
+    if not isinstance(advisor.id, str) or not _ID.fullmatch(advisor.id):
+        return f"the id {advisor.id!r} must be up to 64 lower-case letters, digits and hyphens"
+    if first := advisors.get(advisor.id):
+        return f"the id {advisor.id} is taken by {first.file}:{first.line}"
+    if advisor.kind not in ("incident", "config"):
+        return f"{advisor.id}: kind must be incident or config"
+    if not isinstance(advisor.panel, str | None):
+        return f"{advisor.id}: panel must be a name"
+    if not isinstance(advisor.thresholds, Mapping) or not all(
+        isinstance(name, str) and isinstance(value, int | float) and math.isfinite(value)
+        for name, value in advisor.thresholds.items()
+    ):
+        return f"{advisor.id}: thresholds must map names to numbers"
+    for source in advisor.sources:
+        if reason := _source_objection(source, sources):
+            return f"{advisor.id}: {reason}"
+    return None
+
+
+def _source_objection(source: object, known: Mapping[str, Source]) -> str | None:
+    if not isinstance(source, Source) or not isinstance(source.name, str) or not source.name:
+        return "sources must be named Source objects"
+    if source.name in known:
+        return None if known[source.name] == source else f"another source is already named {source.name}"
+    queries = source.queries
+    if not isinstance(queries, tuple | list) or not queries:
+        return f"source {source.name} needs a tuple of queries"
+    if not isinstance(source.every, int | float) or not isinstance(source.order, int):
+        return f"source {source.name}: `every` and `order` must be numbers"
+    for query in queries:
+        if not isinstance(query, Query) or not isinstance(query.sql, str):
+            return f"source {source.name}: each query must be a Query"
+        if reason := why_not_read_only(query.sql):
+            return f"source {source.name} is not read-only: {reason}"
+        signals = (source.when, source.sooner, query.applies, query.arguments)
+        if not all(signal is None or callable(signal) for signal in signals):
+            return f"source {source.name}: `when`, `sooner`, `applies` and `arguments` must be functions"
+    return None

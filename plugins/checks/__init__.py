@@ -1,0 +1,1 @@
+"""Misconfigurations: in YAML, or in Python where a condition is not enough."""
