@@ -1,0 +1,173 @@
+"""Watching live servers: a sampler for each, all feeding one pipeline."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from mysqltop.advice.loader import Advisors, load_advisors
+from mysqltop.connect.route import Route
+from mysqltop.connect.target import Target
+from mysqltop.errors import UsageError
+from mysqltop.pipeline import Pipeline, Update
+from mysqltop.readings import Tick
+from mysqltop.sampling.pace import Pace
+from mysqltop.sampling.sampler import Sampler
+from mysqltop.sources import builtin_sources
+from mysqltop.sources.replication import heartbeat_source
+from mysqltop.sources.source import Source
+from mysqltop.timeline import Mark, Moment
+
+T = TypeVar("T")
+
+SAMPLE_PATIENCE = 3.0
+STAGGER = 0.02
+"""Seconds between the ticks of neighbouring servers, unless there are too many for that."""
+
+
+class Monitor:
+    def __init__(
+        self, targets: Sequence[Target], advisors: Advisors | None = None, interval: float = 1.0
+    ) -> None:
+        self.advisors = advisors or load_advisors(user=False)
+        self.interval = interval
+        """As asked for. A tick's own `interval` is longer while this machine cannot keep up."""
+        self.sources = {source.name: source for source in (*builtin_sources(), *self.advisors.sources)}
+        self._pipeline = Pipeline(self.advisors)
+        self.episodes = self._pipeline.episodes
+        self._pace = Pace(interval)
+        self._samplers: dict[str, Sampler] = {}
+        self._loops: dict[str, asyncio.Task[None]] = {}
+        self._listeners: list[Callable[[Update], object]] = []
+        self._waiting_marks: defaultdict[str, list[Mark]] = defaultdict(list)
+        self._running = False
+        self._news = asyncio.Event()
+        self._crash: BaseException | None = None
+        for target in targets:
+            self.add(target)
+
+    @property
+    def moment(self) -> Moment:
+        """The servers that have had a tick, in the order in which they were named."""
+        moment = self._pipeline.moment
+        return {name: moment[name] for name in self._samplers if name in moment}
+
+    @property
+    def targets(self) -> Mapping[str, Target]:
+        return {name: sampler.target for name, sampler in self._samplers.items()}
+
+    def route(self, server: str) -> Route:
+        """The way to a server, for an action's own short-lived connection."""
+        return self._samplers[server].route
+
+    def add(self, target: Target) -> None:
+        if target.name in self._samplers:
+            raise UsageError(f"{target.name} is already watched")
+        sources = dict(self.sources)
+        if target.heartbeat_table:
+            heartbeat = heartbeat_source(target.heartbeat_table)
+            sources[heartbeat.name] = heartbeat
+        self._samplers[target.name] = Sampler(target, sources.values(), self.interval)
+        if self._running:
+            self._start(target.name, delay=0.0)
+
+    async def remove(self, server: str) -> None:
+        sampler = self._samplers.pop(server)
+        if loop := self._loops.pop(server, None):
+            loop.cancel()
+            await asyncio.wait([loop])
+        self._pipeline.forget(server)
+        await sampler.close()
+
+    def subscribe(self, listener: Callable[[Update], object]) -> None:
+        self._listeners.append(listener)
+
+    def mark(self, mark: Mark) -> None:
+        """Put an action on the timeline, with its server's next update."""
+        self._waiting_marks[mark.server].append(mark)
+
+    def request(self, server: str, source: Source) -> None:
+        """Read a source that is too costly to sample, once, in the server's next tick."""
+        self.sources.setdefault(source.name, source)
+        self._samplers[server].request(source)
+
+    def hurry(self, server: str) -> None:
+        """Read all of a server's sources in its next tick: something was just changed there."""
+        self._samplers[server].hurry()
+
+    async def sample(self, *, everything: bool = True, patience: float = SAMPLE_PATIENCE) -> Moment:
+        """One tick of every server, now: the alternative to sampling in the background."""
+        samplers = list(self._samplers.values())
+        if everything:
+            for sampler in samplers:
+                sampler.hurry()
+        ticks = await asyncio.gather(*(sampler.tick(patience) for sampler in samplers))
+        for tick in sorted(ticks, key=lambda tick: tick.clock):
+            self._publish(tick)
+        return self.moment
+
+    async def until(self, condition: Callable[[Moment], T | None], timeout: float | None = None) -> T:
+        """Wait until every server has had a tick and the condition gives something true."""
+        async with asyncio.timeout(timeout):
+            while True:
+                if self._crash:
+                    raise self._crash
+                complete = len(self._pipeline.moment) == len(self._samplers)
+                if complete and (found := condition(self.moment)):
+                    return found
+                self._news.clear()
+                await self._news.wait()
+
+    async def wait(self) -> None:
+        """Never returns; raises what sampling or a listener raised."""
+        await self.until(lambda _: None)
+
+    async def __aenter__(self) -> Self:
+        self._running = True
+        stagger = min(STAGGER, self.interval / max(len(self._samplers), 1))
+        for index, server in enumerate(self._samplers):
+            self._start(server, delay=index * stagger)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+        if self._crash and exception[0] is None:
+            raise self._crash
+
+    async def close(self) -> None:
+        self._running = False
+        loops = list(self._loops.values())
+        self._loops.clear()
+        for loop in loops:
+            loop.cancel()
+        await asyncio.gather(*loops, return_exceptions=True)
+        await asyncio.gather(*(sampler.close() for sampler in self._samplers.values()))
+
+    def _start(self, server: str, delay: float) -> None:
+        self._loops[server] = asyncio.create_task(self._sample_for_ever(self._samplers[server], delay))
+
+    async def _sample_for_ever(self, sampler: Sampler, delay: float) -> None:
+        time = asyncio.get_running_loop().time
+        due = time() + delay
+        try:
+            while True:
+                await asyncio.sleep(due - time())
+                self._publish(await sampler.tick())
+                self._pace.measure()
+                interval = sampler.interval = self._pace.interval
+                due += interval
+                # Missed ticks are skipped, whole ones at a time so that the servers stay staggered.
+                if (late := time() - due) > interval / 2:
+                    due += (late // interval + 1) * interval
+        except Exception as crash:
+            self._crash = crash
+            self._news.set()
+
+    def _publish(self, tick: Tick) -> None:
+        update = self._pipeline.add(tick)
+        if actions := self._waiting_marks.pop(tick.server, None):
+            update = replace(update, marks=(*actions, *update.marks))
+        for listener in self._listeners:
+            listener(update)
+        self._news.set()

@@ -1,0 +1,242 @@
+"""Sampling one server over two connections.
+
+The quick lane asks what cannot block, the other lane what can. A statement that hangs keeps its lane
+and is never sent again until it returns; meanwhile the other lane takes over whatever does not wait
+on the same thing. A tick reports what has arrived by its deadline, so ticks never queue up.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from mysqltop.connect.route import Route
+from mysqltop.connect.target import Target
+from mysqltop.readings import Failure, Reading, State, Tick
+from mysqltop.sampling import clock, watchdog
+from mysqltop.sampling.host import HostReader
+from mysqltop.sampling.inbox import Inbox
+from mysqltop.sampling.lane import Lane
+from mysqltop.sampling.question import LinkLost, Question
+from mysqltop.sources.source import Source
+from mysqltop.store.scrub import remove_passwords
+from mysqltop.text import one_line
+
+PATIENCE = 0.8
+"""How long a tick waits for its answers."""
+STALLED_AFTER = 1.5
+FIRST_ANSWER = 2.5
+FIRST_ANSWER_OVER_SSH = 15.0
+HEAD_START = 0.3
+"""How long the second lane waits for the first, whose readings are its signals."""
+RETRY_SECOND_CONNECTION = 30.0
+
+
+class Sampler:
+    def __init__(self, target: Target, sources: Iterable[Source], interval: float) -> None:
+        self.target = target
+        self.route = Route(target)
+        self.interval = interval
+        asked = sorted((source for source in sources if source.queries), key=lambda source: source.order)
+        self._questions = [Question(source) for source in asked]
+        self._requests: list[Question] = []
+        self._quick, self._other = self._lanes = (Lane(self.route, interval), Lane(self.route, interval))
+        self._inbox = Inbox(target.name)
+        self._host = HostReader(self.route)
+        self._host_round: asyncio.Task[None] | None = None
+        self._watchdog: asyncio.Task[None] | None = None
+        self._status_wanted_since: float | None = None
+        self._answered: float | None = None
+
+    def request(self, source: Source) -> None:
+        """Read a source once, in the next tick."""
+        if all(waiting.source.name != source.name for waiting in self._requests):
+            self._requests.append(Question(source))
+
+    def hurry(self) -> None:
+        """Read every source in the next tick, whatever its cadence."""
+        for question in self._questions:
+            question.hurry()
+
+    async def tick(self, patience: float = PATIENCE) -> Tick:
+        began = clock.now()
+        if self._answered is None and self._status_wanted_since is None:
+            patience = max(patience, FIRST_ANSWER_OVER_SSH if self.target.ssh else FIRST_ANSWER)
+        if self._status_wanted_since is None:
+            self._status_wanted_since = began
+        elif (until_stalled := self._status_wanted_since + STALLED_AFTER - began) > 0:
+            patience = min(patience, until_stalled + 0.05) if patience == PATIENCE else patience
+        self._raise_crashes()
+        self._watch_silent_lanes(began)
+
+        rounds = []
+        if not self._quick.busy:
+            self._quick.round = asyncio.create_task(self._quick_round())
+        if self._quick.round and (self._quick.waited(began) < STALLED_AFTER or self._status_is_late(began)):
+            rounds.append(self._quick.round)
+        if not self._other.busy:
+            self._other.round = asyncio.create_task(self._other_round())
+            rounds.append(self._other.round)
+        if rounds:
+            await asyncio.wait(rounds, timeout=patience)
+        await self._read_host(max(began + patience - clock.now(), 0.05))
+        self._raise_crashes()
+        return self._report()
+
+    async def close(self) -> None:
+        helpers = [task for task in (self._watchdog, self._host_round) if task]
+        for task in helpers:
+            task.cancel()
+        await asyncio.gather(*helpers, *(lane.close() for lane in self._lanes), return_exceptions=True)
+        await self.route.close()
+
+    async def _quick_round(self) -> None:
+        lane, other = self._lanes
+        # A connection that was killed while idle is replaced within the same tick.
+        for _ in range(2):
+            if not lane.connected:
+                if not await lane.open():
+                    return
+                self.hurry()
+            with suppress(LinkLost):
+                await self._ask(lane, other, blocking=False)
+                if other.asking and other.waited(clock.now()) > STALLED_AFTER:
+                    await self._ask(lane, other, blocking=True)
+                return
+
+    async def _other_round(self) -> None:
+        quick, lane = self._lanes
+        if quick.round and quick.waited(clock.now()) < STALLED_AFTER:
+            connecting = not quick.connected and not lane.connected
+            await asyncio.wait([quick.round], timeout=None if connecting else HEAD_START)
+        for _ in range(2):
+            if not lane.connected and not await self._open_second():
+                await self._ask_on_the_only_connection()
+                return
+            with suppress(LinkLost):
+                if not quick.connected or quick.waited(clock.now()) > STALLED_AFTER:
+                    await self._ask(lane, quick, blocking=False)
+                await self._ask(lane, quick, blocking=True)
+                await lane.keep_alive()
+                return
+
+    async def _open_second(self) -> bool:
+        quick, lane = self._lanes
+        if not quick.connected or clock.now() < lane.retry_at:
+            return False
+        if await lane.open():
+            return True
+        lane.retry_at = clock.now() + RETRY_SECOND_CONNECTION
+        return False
+
+    async def _ask_on_the_only_connection(self) -> None:
+        quick, other = self._lanes
+        if quick.round:
+            await asyncio.wait([quick.round], timeout=STALLED_AFTER)
+        if quick.connected and not quick.busy:
+
+            async def borrowed_round() -> None:
+                with suppress(LinkLost):
+                    await self._ask(quick, other, blocking=True)
+
+            quick.round = asyncio.create_task(borrowed_round())
+            await asyncio.wait([quick.round], timeout=STALLED_AFTER)
+
+    async def _ask(self, lane: Lane, partner: Lane, *, blocking: bool) -> None:
+        for question in self._questions:
+            if (question.source.blocks_on is not None) == blocking:
+                await self._ask_if_due(question, lane, partner)
+        while blocking and self._requests:
+            await self._ask_if_due(self._requests.pop(0), lane, partner)
+
+    async def _ask_if_due(self, question: Question, lane: Lane, partner: Lane) -> None:
+        source = question.source
+        if (held := partner.asking) and (
+            held is question or (source.blocks_on and held.source.blocks_on == source.blocks_on)
+        ):
+            return
+        frame = self._inbox.frame
+        lane.asking = question
+        try:
+            if not question.wanted(frame):
+                self._inbox.drop(source.name)
+            elif question.due(frame, clock.now(), self.interval) and (
+                reading := await question.ask(lane.run, frame)
+            ):
+                self._receive(remove_passwords(reading, source), lane)
+        except LinkLost:
+            raise
+        except Exception as error:
+            # A source's conditions may be a plugin's code, and must cost only that source.
+            message = one_line(f"source {source.name} failed: {type(error).__name__}: {error}", 200)
+            self._inbox.put(question.failed(Failure(message)))
+        finally:
+            lane.asking = None
+
+    def _receive(self, reading: Reading, lane: Lane) -> None:
+        if reading.source == "status":
+            self._status_wanted_since, self._answered = None, reading.wall
+            if not reading.failure and lane.connection and self._inbox.restarted(reading, lane.connection.id):
+                self._other.retry_at = 0.0
+                for question in self._questions:
+                    question.reset()
+        self._inbox.put(reading)
+
+    async def _read_host(self, patience: float) -> None:
+        async def read() -> None:
+            for reading in await self._host.read(self._inbox.frame):
+                self._inbox.put(reading)
+
+        if self._host_round is None or self._host_round.done():
+            self._host_round = asyncio.create_task(read())
+            await asyncio.wait([self._host_round], timeout=patience)
+
+    def _watch_silent_lanes(self, now: float) -> None:
+        if (self._watchdog is None or self._watchdog.done()) and (
+            silent := watchdog.suspects(self._lanes, now)
+        ):
+            witness = Lane(self.route, self.interval)
+            self._watchdog = asyncio.create_task(watchdog.drop_dead_links(silent, witness))
+
+    def _raise_crashes(self) -> None:
+        tasks: Sequence[asyncio.Task[None] | None] = (
+            self._quick.round,
+            self._other.round,
+            self._host_round,
+            self._watchdog,
+        )
+        for task in tasks:
+            if task and task.done() and not task.cancelled():
+                task.result()
+
+    def _status_is_late(self, now: float) -> bool:
+        return self._status_wanted_since is not None and now - self._status_wanted_since >= STALLED_AFTER
+
+    def _report(self) -> Tick:
+        now = clock.now()
+        state: State = "up"
+        error = None
+        if self._status_wanted_since is not None:
+            refusal = self._quick.error
+            if refusal and not any(lane.connected for lane in self._lanes):
+                state, error = "down", str(refusal)
+            elif self._status_is_late(now):
+                state, error = "stalled", "the server does not answer"
+        if state == "up":
+            self._report_hanging_sources(now)
+        return self._inbox.take(
+            state=state,
+            error=error,
+            since=None if state == "up" else self._answered,
+            own_sessions=tuple(
+                lane.connection.id for lane in self._lanes if lane.connection and lane.connected
+            ),
+            interval=self.interval,
+        )
+
+    def _report_hanging_sources(self, now: float) -> None:
+        for lane in self._lanes:
+            question = lane.asking
+            if question and lane.waited(now) > STALLED_AFTER:
+                failure = Failure("the server has not answered this read")
+                if self._inbox.frame.failures.get(question.source.name) != failure:
+                    self._inbox.put(question.failed(failure))
