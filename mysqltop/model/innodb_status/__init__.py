@@ -15,7 +15,9 @@ from mysqltop.model.innodb_status.parts import (
     StatusLock,
     StatusTransaction,
 )
-from mysqltop.model.section import Section, source_gap
+from mysqltop.model.innodb_status.status import StatusText
+from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.readings import Reading
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
@@ -30,25 +32,90 @@ __all__ = [
     "Queue",
     "SemaphoreWait",
     "StatusLock",
+    "StatusText",
     "StatusTransaction",
     "read_innodb_status",
 ]
 
 
+SOURCE = "innodb_status"
+_EMPTY = Gap("InnoDB status is empty")
+_TRUNCATED = Gap("InnoDB status was cut short, so some transactions are not listed")
+
+
 class InnodbStatus(Section, frozen=True, kw_only=True):
-    text: str = ""
-    time: float | None = None
-    truncated: bool = False
-    semaphore_waits: tuple[SemaphoreWait, ...] | None = None
-    deadlock: Deadlock | None = None
-    foreign_key_error: ForeignKeyError | None = None
-    transactions: tuple[StatusTransaction, ...] = ()
-    history_list_length: int | None = None
-    log: Log = Log()
-    buffer_pool: BufferPool = BufferPool()
-    pending_io: PendingIO = PendingIO()
-    queue: Queue = Queue()
+    parsed: StatusText = StatusText("")
+    """Shared by every snapshot that has the same reading."""
+
+    @property
+    def text(self) -> str:
+        return self.parsed.text
+
+    @property
+    def time(self) -> float | None:
+        """When the server printed it, in Unix time."""
+        return self.parsed.time
+
+    @property
+    def truncated(self) -> bool:
+        return self.parsed.truncated
+
+    @property
+    def semaphore_waits(self) -> tuple[SemaphoreWait, ...] | None:
+        """None when the text has no such section."""
+        return self.parsed.semaphore_waits
+
+    @property
+    def deadlock(self) -> Deadlock | None:
+        return self.parsed.deadlock
+
+    @property
+    def foreign_key_error(self) -> ForeignKeyError | None:
+        return self.parsed.foreign_key_error
+
+    @property
+    def transactions(self) -> tuple[StatusTransaction, ...]:
+        """The costly part. MySQL 5.7 and later leave out those that have only read."""
+        return self.parsed.transactions
+
+    @property
+    def history_list_length(self) -> int | None:
+        return self.parsed.history_list_length
+
+    @property
+    def log(self) -> Log:
+        return self.parsed.log
+
+    @property
+    def buffer_pool(self) -> BufferPool:
+        return self.parsed.buffer_pool
+
+    @property
+    def pending_io(self) -> PendingIO:
+        return self.parsed.pending_io
+
+    @property
+    def queue(self) -> Queue:
+        return self.parsed.queue
+
+
+def _parsed(reading: Reading) -> StatusText:
+    """Kept on the reading, which outlives a tick, so that nothing is parsed twice."""
+    kept: dict[str, StatusText] = vars(reading)
+    if "parsed" not in kept:
+        text = next(reading.records(), {}).get("status")
+        kept["parsed"] = StatusText(text if isinstance(text, str) else "", reading.wall)
+    return kept["parsed"]
 
 
 def read_innodb_status(snapshot: Snapshot) -> InnodbStatus:
-    return InnodbStatus(missing=source_gap(snapshot.frame, "innodb_status"))
+    frame = snapshot.frame
+    gap = source_gap(frame, SOURCE)
+    reading = frame.latest.get(SOURCE)
+    if reading is None:
+        return InnodbStatus(missing=gap)
+    parsed = _parsed(reading)
+    if parsed.text.isspace():
+        return InnodbStatus(missing=_EMPTY)
+    gaps = {"text": gap} if gap else {"transactions": _TRUNCATED} if parsed.truncated else {}
+    return InnodbStatus(parsed=parsed, gaps=gaps, age=frame.age(SOURCE) or 0.0)

@@ -108,6 +108,12 @@ class ForeignKeyError(Struct, frozen=True, kw_only=True):
     transaction: StatusTransaction | None = None
 
 
+class PurgePosition(Struct, frozen=True, kw_only=True):
+    next_id: int | None = None
+    """The id that the next transaction will get."""
+    purged_to: int | None = None
+
+
 class Log(Struct, frozen=True, kw_only=True):
     lsn: int | None = None
     flushed: int | None = None

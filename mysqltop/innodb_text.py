@@ -1,0 +1,125 @@
+"""The layout of InnoDB status text: where its sections are, and where a statement inside it ends.
+
+InnoDB prints other sessions' statements as they are, line breaks and all, so a line that looks like a
+heading may be part of a string literal. Everything that reads the text goes through here.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+FOREIGN_KEY = "LATEST FOREIGN KEY ERROR"
+DEADLOCK = "LATEST DETECTED DEADLOCK"
+TRANSACTIONS = "TRANSACTIONS"
+END = "END OF INNODB MONITOR OUTPUT"
+WITH_STATEMENTS = (FOREIGN_KEY, DEADLOCK, TRANSACTIONS)
+TITLES = "|".join(
+    (
+        *WITH_STATEMENTS,
+        "BACKGROUND THREAD",
+        "SEMAPHORES",
+        "FILE I/O",
+        "INSERT BUFFER AND ADAPTIVE HASH INDEX",
+        "LOG",
+        "BUFFER POOL AND MEMORY",
+        "INDIVIDUAL BUFFER POOL INFO",
+        "ROW OPERATIONS",
+    )
+)
+
+_HEADING = rf"-{{3,}}+\n(?P<title>{TITLES})\n-{{3,}}+|(?:-{{3,}}+\n)?{END}"
+_SESSION = r"(?:MySQL|MariaDB) thread id [0-9][^\n]*+"
+_AFTER_STATEMENT = (
+    r"---TRANSACTION [0-9A-F(]|\*\*\* (?:\([0-9]+\) )?(?:TRANSACTION|WAITING|HOLDS|CONFLICTING|WE ROLL)"
+    r"|Trx read view will|Trx #rec lock|------- TRX HAS|TABLE LOCK table |RECORD LOCKS space "
+    r"|Foreign key constraint fails for|\.\.\. truncated\.\.\.|TOO MANY LOCKS|"
+) + _HEADING.replace("?P<title>", "?:")
+
+_NEXT_HEADING = re.compile(rf"\n(?:{_HEADING})")
+_NEXT_HEADING_OR_SESSION = re.compile(rf"\n(?:{_HEADING}|(?P<session>{_SESSION}))")
+_NEXT_SESSION = re.compile(rf"\n(?P<session>{_SESSION})")
+_STATEMENT_END = re.compile(rf"\n(?:{_AFTER_STATEMENT})")
+_WHOLE_TOKENS = re.compile(
+    r"""(?:[^'"`/#\n-]++|'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|/\*.*?\*/|/(?!\*)"""
+    rf"|(?:#|-- )[^\n]*+|-|\n(?!{_AFTER_STATEMENT}))*+",
+    re.DOTALL,
+)
+
+# InnoDB cuts a statement at one of the first lengths, or with its session line at one of the second.
+_STATEMENT_CUTS = (300, 600, 1024, 3000)
+_BUFFER_CUTS = (1023, 3071)
+_LONGEST = 3500
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Statement(NamedTuple):
+    """Positions of a "MySQL thread id" line, and of the statement that may follow it."""
+
+    session: int
+    start: int
+    end: int
+
+
+def _is_cut(text: str, session: int, start: int, end: int) -> bool:
+    length = len(text[start + 1 : end].encode(errors="replace"))
+    return length in _STATEMENT_CUTS or length + start + 1 - session in _BUFFER_CUTS
+
+
+def _statement_end(text: str, session: int, start: int, limit: int) -> int:
+    """InnoDB's next line is the first that is outside quotes, or that comes just where InnoDB cuts."""
+    following = _STATEMENT_END.search(text, start)
+    first = min(following.start(), limit) if following else limit
+    if first in (start, limit) or first - start > _LONGEST:
+        return first
+    reach = min(start + _LONGEST, limit)
+    tokens = _WHOLE_TOKENS.match(text, start, reach)
+    balanced = tokens.end() if tokens else start
+    if balanced == first or _is_cut(text, session, start, first):
+        return first
+    later = [match.start() for match in _STATEMENT_END.finditer(text, first + 1, reach)] + [reach]
+    ends = (end for end in later if end < reach or end == limit)
+    return next((end for end in ends if end == balanced or _is_cut(text, session, start, end)), first)
+
+
+def statements(text: str, span: Span) -> Iterator[Statement]:
+    """Every session line in the span. `text[start:end]` is its statement, after a line break, or empty."""
+    position = span.start
+    while match := _NEXT_SESSION.search(text, position, span.end):
+        position = _statement_end(text, match.start("session"), match.end(), span.end)
+        yield Statement(match.start("session"), match.end(), position)
+
+
+def _after_transactions(text: str, start: int) -> int | None:
+    """In a whole text the last FILE I/O heading is the real one, so a megabyte need not be walked."""
+    if END not in text[-120:]:
+        return None
+    position = text.rfind("\n--------\nFILE I/O\n--------\n", start)
+    return position if position >= 0 and text.find("\n---TRANSACTION ", position) < 0 else None
+
+
+def sections(text: str) -> dict[str, Span]:
+    """The body of each section by its title, in the text's order. Each starts at a line break.
+
+    What precedes the first is under "", and END is there if the text was not cut off.
+    """
+    found: dict[str, Span] = {}
+    title, start, position = "", 0, 0
+    while title != END:
+        pattern = _NEXT_HEADING_OR_SESSION if title in WITH_STATEMENTS else _NEXT_HEADING
+        match = pattern.search(text, position)
+        if match is None:
+            break
+        position = match.end()
+        if match.lastgroup == "session":
+            position = _statement_end(text, match.start("session"), position, len(text))
+        elif (heading := match["title"] or END) != title and heading not in found:
+            found[title] = Span(start, match.start())
+            title, start = heading, position
+            if title == TRANSACTIONS and "FILE I/O" not in found:
+                position = _after_transactions(text, start) or position
+    found[title] = Span(start, len(text))
+    return found

@@ -1,0 +1,65 @@
+"""SHOW ENGINE INNODB STATUS: up to a megabyte, so it is read seldom unless a counter calls for it."""
+
+import re
+
+from mysqltop.readings import Frame
+from mysqltop.sources.innodb_redaction import redact_status
+from mysqltop.sources.source import PROCESS, Query, Source
+
+NAME = "innodb_status"
+_BYTES_PER_SECOND = 500_000
+_LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
+
+
+def _latch_is_held(text: str) -> bool:
+    return bool(_LONG_WAIT.search(text, 0, max(text.find("\nTRANSACTIONS\n"), 0)))
+
+
+def _checkpoint_may_have_moved(frame: Frame, age: float) -> bool:
+    """Where only this text has the checkpoint (5.7, 8.0 before 8.0.30), follow it as fast as the log fills."""
+    counted = ("Innodb_redo_log_checkpoint_lsn", "Innodb_lsn_last_checkpoint")
+    if any(frame.status(name) for name in counted) or frame.metric("log_lsn_last_checkpoint"):
+        return False
+    written = (frame.rate("Innodb_os_log_written") or 0) * age
+    capacity = (frame.setting("innodb_log_file_size") or 0) * (
+        frame.setting("innodb_log_files_in_group") or 1
+    )
+    return written > capacity * 0.02 or (age >= 4.5 and written > 0)
+
+
+def _gate_may_be_full(frame: Frame, text: str) -> bool:
+    limit = frame.setting("innodb_thread_concurrency")
+    if not limit:
+        return False
+    return (frame.status("Threads_running") or 0) > limit + 2 or ", 0 queries in queue" not in text[-2000:]
+
+
+def _needed_now(frame: Frame) -> bool:
+    reading, age = frame.latest.get(NAME), frame.age(NAME) or 0.0
+    text = str(reading.rows[0][-1]) if reading and reading.rows else ""
+    if age < len(text) / _BYTES_PER_SECOND - 0.1:
+        return False
+    return (
+        bool(frame.rate("lock_deadlocks", "metrics") or frame.rate("Innodb_deadlocks"))
+        # It stands in for innodb_trx, which 9.6 cannot read while a statement holds an emoji.
+        or "transactions" in frame.failures
+        or _checkpoint_may_have_moved(frame, age)
+        or _gate_may_be_full(frame, text)
+        or _latch_is_held(text)
+    )
+
+
+SOURCES = (
+    Source(
+        NAME,
+        (Query("SHOW ENGINE INNODB STATUS", grants=(PROCESS,)),),
+        about="InnoDB status: semaphore waits, the latest deadlock, read views",
+        # Often enough to meet a semaphore wait before it is ten seconds old.
+        every=9,
+        sooner=_needed_now,
+        blocks_on="innodb",
+        order=70,
+        safe_columns=frozenset({"type", "name"}),
+        redactors={"status": redact_status},
+    ),
+)
