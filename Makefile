@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test quick lint gauntlet bench docs clean system-packages
+
+demo: $(VENV)/.demo
+	@$(BIN)/mysqltop demo $(INCIDENT)
+
+test: lint system-packages
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+quick: $(VENV)/.dev
+	$(BIN)/pytest -q -m "not server and not slow"
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+gauntlet: $(VENV)/.dev system-packages
+	$(BIN)/python -m tests.gauntlet $(ARGS)
+
+bench: $(VENV)/.dev system-packages
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+docs: $(VENV)/.dev
+	$(BIN)/mysqltop advisors --markdown > docs/advisors.md
+
+clean:
+	rm -rf $(VENV) build *.egg-info
+
+system-packages:
+	@sh .ci/system-packages.sh
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mysqltop needs Python 3.11 or later: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
