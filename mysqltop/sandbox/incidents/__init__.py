@@ -1,0 +1,1 @@
+"""Staged incidents, one file per topic. Every Incident declared here is found by name."""
