@@ -28,8 +28,10 @@ TITLES = "|".join(
 )
 
 _HEADING = rf"-{{3,}}+\n(?P<title>{TITLES})\n-{{3,}}+|(?:-{{3,}}+\n)?{END}"
+_OPENING = r"[0-9][\w :-]{12,60} INNODB MONITOR OUTPUT"
 _SESSION = r"(?:MySQL|MariaDB) thread id [0-9][^\n]*+"
 _AFTER_STATEMENT = (
+    rf"={{10,}}+\n{_OPENING}|"
     r"---TRANSACTION [0-9A-F(]|\*\*\* (?:\([0-9]+\) )?(?:TRANSACTION|WAITING|HOLDS|CONFLICTING|WE ROLL)"
     r"|Trx read view will|Trx #rec lock|------- TRX HAS|TABLE LOCK table |RECORD LOCKS space "
     r"|Foreign key constraint fails for|\.\.\. truncated\.\.\.|TOO MANY LOCKS|"
@@ -38,6 +40,9 @@ _AFTER_STATEMENT = (
 _NEXT_HEADING = re.compile(rf"\n(?:{_HEADING})")
 _NEXT_HEADING_OR_SESSION = re.compile(rf"\n(?:{_HEADING}|(?P<session>{_SESSION}))")
 _NEXT_SESSION = re.compile(rf"\n(?P<session>{_SESSION})")
+_NEXT_OUTPUT = re.compile(
+    rf"\n(?:(?P<opening>(?:={{10,}}+\n)?{_OPENING})|(?P<end>{END}(?:\n=++)?)|(?P<session>{_SESSION}))"
+)
 _STATEMENT_END = re.compile(rf"\n(?:{_AFTER_STATEMENT})")
 _WHOLE_TOKENS = re.compile(
     r"""(?:[^'"`/#\n-]++|'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|/\*.*?\*/|/(?!\*)"""
@@ -66,13 +71,15 @@ class Statement(NamedTuple):
 
 def _is_cut(text: str, session: int, start: int, end: int) -> bool:
     length = len(text[start + 1 : end].encode(errors="replace"))
-    return length in _STATEMENT_CUTS or length + start + 1 - session in _BUFFER_CUTS
+    # In a deadlock, MySQL 8 puts an empty line after the statement.
+    lengths = (length, length - 1) if text[end - 1] == "\n" else (length,)
+    return any(n in _STATEMENT_CUTS or n + start + 1 - session in _BUFFER_CUTS for n in lengths)
 
 
 def _statement_end(text: str, session: int, start: int, limit: int) -> int:
     """InnoDB's next line is the first that is outside quotes, or that comes just where InnoDB cuts."""
-    following = _STATEMENT_END.search(text, start)
-    first = min(following.start(), limit) if following else limit
+    following = _STATEMENT_END.search(text, start, limit)
+    first = following.start() if following else limit
     if first in (start, limit) or first - start > _LONGEST:
         return first
     reach = min(start + _LONGEST, limit)
@@ -123,3 +130,19 @@ def sections(text: str) -> dict[str, Span]:
                 position = _after_transactions(text, start) or position
     found[title] = Span(start, len(text))
     return found
+
+
+def outputs(text: str) -> Iterator[Span]:
+    """Each whole status in a longer text. One that was cut off runs up to the next."""
+    start: int | None = None
+    position = 0
+    while match := _NEXT_OUTPUT.search(text, position):
+        position = match.end()
+        if match.lastgroup == "session":
+            position = _statement_end(text, match.start("session"), position, len(text))
+            continue
+        if start is not None:
+            yield Span(start, position if match.lastgroup == "end" else match.start())
+        start = match.start() if match.lastgroup == "opening" else None
+    if start is not None:
+        yield Span(start, len(text))

@@ -14,7 +14,9 @@ _VICTIM = re.compile(r"\n\*\*\* WE ROLL BACK TRANSACTION \(([0-9]{1,9})\)")
 _FIRST_NUMBER = re.compile(r"\n\*\*\* \(([0-9]{1,9})\) TRANSACTION")
 _CHILD = re.compile(r"\nForeign key constraint fails for table ([^\n]{1,600}):\n")
 _DEFINED = re.compile(r"Error in (?:dropping of a )?foreign key constraint of table ([^\n]{1,600}?)[:,]\n")
-_CONSTRAINT = re.compile(r"\n ?+ ?+(CONSTRAINT [^\n]*+)")
+_CONSTRAINT = re.compile(
+    r"\n ?+ ?+(CONSTRAINT [^\n]*?)(?: in (?:parent|child) table, in index [^\n]*+)?(?=\n|$)"
+)
 _PARENT = re.compile(r" REFERENCES ([^(\n]{1,600}) \(")
 
 
@@ -58,9 +60,9 @@ def _summary(details: str, child: str | None, parent: str | None) -> str:
     child, parent = child or "the child table", parent or "the parent table"
     if "does not currently exist" in details:
         return f"A row could not be added to {child}: its parent table {parent} does not exist"
-    if "\nTrying to add" in details:
+    if "\nBut in parent table" in details or "\nTrying to add" in details:
         return f"A row added to {child} has no parent in {parent}"
-    if "\nTrying to delete or update" in details or "\nTrying an update" in details:
+    if "\nBut in child table" in details or "\nTrying " in details:
         return f"A row of {parent} could not be deleted or changed: rows of {child} refer to it"
     return f"A foreign key of {child} was violated"
 

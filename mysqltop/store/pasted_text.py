@@ -1,0 +1,85 @@
+"""Undoing what clients, mail, tickets and system logs do to InnoDB status on its way to us."""
+
+import codecs
+import html
+import re
+from collections import Counter
+from itertools import islice
+
+from mysqltop.innodb_text import TITLES
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_HEADING = re.compile(rf"\n-{{3,}}+\n(?:{TITLES})\n-{{3,}}")
+_BARE_TITLE = re.compile(rf"\n(?:#{{1,3}} )?({TITLES})(?:\n-{{3,}}+)?(?=\n)")
+_BATCH_ROW = re.compile(r"\nInnoDB\s++\\n={10}[^\n]*+")
+_ESCAPE = re.compile(r"\\(.)")
+_ESCAPED = {"n": "\n", "t": "\t", "r": "", "0": "\0"}
+_LINE_START = re.compile(
+    r"Per second averages calc|srv_master_thread l|OS WAIT ARRAY INFO|--Thread \w++ has waited|Trx id counter|"
+    r"History list length|mysql tables in use|(?:MySQL|MariaDB) thread id|RECORD LOCKS space|"
+    r"Log sequence number|Last checkpoint at|Modified db pages"
+)
+_LONGEST_PREFIX = 120
+
+
+def decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    sample = data[:2000]
+    if sample.count(0) > len(sample) / 4:
+        return data.decode(
+            "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be", "replace"
+        )
+    return data.decode("utf-8", "replace")
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), text)
+
+
+def _trimmed(text: str) -> str:
+    """Without blanks at the ends of lines. The last line may have been cut, so it gains no line break."""
+    return "\n".join(line.rstrip(" \t") for line in text.split("\n"))
+
+
+def _shape(prefix: str) -> str:
+    """A pattern for this prefix on any line: in a system log its time and process id change."""
+    words = (re.sub(r"[0-9]+", "[0-9]++", re.escape(word)) for word in prefix.split())
+    return r"[ \t]*+" + r"[ \t]*+".join(words) + (r"[ \t]*+" if prefix[-1:].isspace() else "")
+
+
+def _without_prefix(text: str) -> str:
+    """Remove "> ", an indent, or a system log's stamp: whatever precedes most of InnoDB's own lines."""
+    shapes: Counter[str] = Counter()
+    for match in islice(_LINE_START.finditer(text), 200):
+        before = text[max(match.start() - _LONGEST_PREFIX, 0) : match.start()]
+        _, line_break, prefix = before.rpartition("\n")
+        if line_break:
+            shapes[_shape(prefix) if prefix else ""] += 1
+    commonest = shapes.most_common(1)[0][0] if shapes else ""
+    return re.sub(rf"\n{commonest}", "\n", text) if commonest else text
+
+
+def restore(text: str) -> str:
+    """The text as near as can be to how the server printed it, with a line break first."""
+    text = re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "").replace("\xa0", " ")
+    text = _trimmed("\n" + text)
+    text = _BATCH_ROW.sub(lambda row: _unescape(row[0]), text)
+    # A statement may hold escapes of its own, so others are undone only when nothing can be read as it is.
+    if not _HEADING.search(text) and re.search(r"---(?:\\r)?\\n|\\n\*\*\* ", text):
+        text = _unescape(text)
+    if "n:o &lt; " in text or "\n&gt; " in text:
+        text = html.unescape(text)
+    text = _without_prefix(_trimmed(text))
+    if text.count("\n\n") > text.count("\n") * 0.4:
+        text = text.replace("\n\n", "\n")
+    if not _HEADING.search(text):
+        # Markdown takes the dashes for rules, and a copy of the page has none.
+        text = _BARE_TITLE.sub(r"\n---\n\1\n---", text)
+    return text
