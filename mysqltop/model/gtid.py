@@ -60,6 +60,13 @@ class GtidSet:
         """The numbers that are missing below each origin's highest."""
         return _set((origin, _without([(1, spans[-1][1])], spans)) for origin, spans in self.spans.items())
 
+    def beyond(self, other: "GtidSet") -> "GtidSet":
+        """What follows the highest number that `other` has, for the origins that it knows."""
+        return _set(
+            (origin, _without(self.spans.get(origin, ()), [(1, spans[-1][1])]))
+            for origin, spans in other.spans.items()
+        )
+
     def without_uuids(self, uuids: Iterable[str | None]) -> "GtidSet":
         dropped = set(uuids)
         return _set(item for item in self.spans.items() if item[0][0] not in dropped)
@@ -96,7 +103,7 @@ def _without(spans: Sequence[Span], holes: Sequence[Span]) -> tuple[Span, ...]:
     return tuple(left)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def parse_set(text: str | None) -> GtidSet | None:
     """None for text that is no GTID set. Servers break long sets into lines."""
     if text is None:

@@ -4,16 +4,25 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mysqltop.model.gtid import parse_set
+from mysqltop.model.replication.channels import read_channel
+from mysqltop.model.replication.lag import with_lag
+from mysqltop.model.replication.replicas import read_replicas
+from mysqltop.model.replication.rows import by_channel, gtid_text, modern_records, text, whole
+from mysqltop.model.replication.semi_sync import read_semi_sync
 from mysqltop.model.replication.types import (
     Channel,
     Position,
     Replica,
     Replication,
+    Role,
     SemiSync,
     ThreadError,
     Worker,
 )
-from mysqltop.model.section import Gap
+from mysqltop.model.replication.workers import mariadb_workers, read_worker
+from mysqltop.model.section import Gap, source_gap
+from mysqltop.readings import Frame
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
@@ -29,6 +38,85 @@ __all__ = [
     "read_replication",
 ]
 
+_GAP_FIELDS = {
+    "replica_status": "channels",
+    "replica_workers": "workers",
+    "replica_receivers": "heartbeat_age",
+    "written": "gtid_executed",
+    "heartbeat": "heartbeat_table_age",
+}
+_ROLES: dict[tuple[bool, bool], Role] = {
+    (False, False): "standalone",
+    (False, True): "primary",
+    (True, False): "replica",
+    (True, True): "relay",
+}
+
 
 def read_replication(snapshot: Snapshot) -> Replication:
-    return Replication(missing=Gap("not built yet"))
+    frame = snapshot.frame
+    known = "replica_status" in frame.latest
+    channels = _channels(snapshot)
+    replicas = read_replicas(snapshot)
+    written = next(iter(frame.records("written")), {})
+    executed = gtid_text(written.get("executed", written.get("executed_gtid_set")))
+    if executed is None and channels:
+        executed = channels[0].executed
+    gtids = parse_set(executed)
+    return Replication(
+        missing=None if known else source_gap(frame, "replica_status"),
+        gaps=_gaps(frame, channels),
+        age=(frame.age("replica_status") or 0.0) if channels else 0.0,
+        role=_ROLES[bool(channels), bool(replicas)] if known else None,
+        gtid_executed=executed,
+        channels=channels,
+        gtid_gaps=None if gtids is None else str(gtids.gaps()),
+        gtid_mode=frame.variable("gtid_mode"),
+        server_uuid=frame.variable("server_uuid"),
+        server_id=whole(frame.setting("server_id")),
+        binlog_position=binlog_position(frame),
+        semi_sync=read_semi_sync(frame),
+        replicas=replicas,
+    )
+
+
+def binlog_position(frame: Frame) -> Position | None:
+    written = next(iter(frame.records("written")), {})
+    return Position.of(written.get("file"), written.get("position")) or Position.of(
+        frame.value("status", "Binlog_snapshot_file"), frame.value("status", "Binlog_snapshot_position")
+    )
+
+
+def _channels(snapshot: Snapshot) -> tuple[Channel, ...]:
+    frame = snapshot.frame
+    rows = modern_records(frame.latest.get("replica_status"))
+    if not rows:
+        return ()
+    workers, receivers = by_channel(frame, "replica_workers"), by_channel(frame, "replica_receivers")
+    pool = mariadb_workers(snapshot) if "using_gtid" in rows[0] else ()
+    timeout = frame.setting("replica_net_timeout", "slave_net_timeout")
+    channels = []
+    for row in rows:
+        name = text(row, "channel_name")
+        if name.startswith("group_replication_"):
+            continue
+        receiver = receivers.get(name, [{}])[0]
+        shared = pool if row.get("replica_sql_running") == "Yes" else ()
+        own = shared or [read_worker(worker) for worker in workers.get(name, ())]
+        channels.append(with_lag(read_channel(row, receiver, own, timeout), receiver, frame))
+    return tuple(channels)
+
+
+def _gaps(frame: Frame, channels: tuple[Channel, ...]) -> dict[str, Gap]:
+    gaps = {
+        field: gap
+        for source, field in _GAP_FIELDS.items()
+        if source in frame.failures and (gap := source_gap(frame, source))
+    }
+    if any(channel.lag is None for channel in channels):
+        gaps["lag"] = Gap("a replica that is not running cannot tell its lag", "watch its source too")
+    if "heartbeat" in frame.latest and any(channel.heartbeat_table_age is None for channel in channels):
+        gaps["heartbeat_table_age"] = Gap(
+            "the heartbeat table has no row from the source", "run pt-heartbeat --update on the source"
+        )
+    return gaps

@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from mysqltop.model.section import Section
+from mysqltop.readings import Value, number
 
 Role = Literal["standalone", "primary", "replica", "relay"]
 ThreadState = Literal["running", "connecting", "stopped"]
-LagBasis = Literal["heartbeat table", "commit timestamps", "caught up", "reported", "backlog", "source"]
+LagBasis = Literal["heartbeat table", "commit timestamps", "stuck worker", "caught up", "reported"]
 
 
 class ThreadError(Struct, frozen=True):
@@ -23,14 +24,15 @@ class ThreadError(Struct, frozen=True):
 class Worker(Struct, frozen=True, kw_only=True):
     id: int
     session: int | None = None
+    thread_id: int | None = None
     running: bool = False
     state: str | None = None
     applying: str | None = None
-    """The GTID in hand. MySQL 5.7 and MariaDB do not tell."""
+    """The GTID in hand. MariaDB does not tell."""
     applying_seconds: float | None = None
     last_applied: str | None = None
     lag: float | None = None
-    """Seconds since the transaction in hand was first committed."""
+    """Seconds since the source committed the transaction in hand, clock skew included."""
     retries: int | None = None
     error: ThreadError | None = None
 
@@ -42,6 +44,11 @@ class Position(Struct, frozen=True, order=True):
     """The number that ends the file's name."""
     offset: int
     file: str
+
+    @classmethod
+    def of(cls, file: Value, offset: Value) -> "Position | None":
+        sequence, place = number(str(file).rpartition(".")[2]), number(offset)
+        return None if sequence is None or place is None else cls(int(sequence), int(place), str(file))
 
     def __str__(self) -> str:
         return f"{self.file}:{self.offset}"
@@ -62,6 +69,10 @@ class Channel(Struct, frozen=True, kw_only=True):
     """The most telling of `errors`: a worker's own, before the coordinator's summary."""
     errors: tuple[ThreadError, ...] = ()
     lag_basis: LagBasis | None = None
+    commit_age: float | None = None
+    """How old the oldest transaction in hand is, set delay and clock skew included."""
+    heartbeat_table_age: float | None = None
+    """How old pt-heartbeat's row is, likewise."""
     delay: float = 0.0
     remaining_delay: float | None = None
     heartbeat_period: float | None = None
@@ -90,6 +101,12 @@ class Channel(Struct, frozen=True, kw_only=True):
     until: str | None = None
     """The UNTIL condition that it was started with."""
     workers: tuple[Worker, ...] = ()
+
+    @property
+    def behind(self) -> bool:
+        """Whether it has received something that it has not applied."""
+        # Each test alone can stay true for ever: after a skipped transaction, or a rotated log.
+        return self.unapplied_transactions != 0 and self.read_position != self.applied_position
 
 
 class SemiSync(Struct, frozen=True, kw_only=True):

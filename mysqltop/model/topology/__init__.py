@@ -1,47 +1,24 @@
-"""What only several servers together can tell."""
+"""What only several servers together can tell. Each function takes every watched server's window by name."""
 
-from collections.abc import Mapping
+from mysqltop.model.topology.errant import errant_gtids
+from mysqltop.model.topology.lag import clock_skew, silence, true_lag, unreceived_for, unreceived_transactions
+from mysqltop.model.topology.links import Peers, source_of
+from mysqltop.model.topology.members import Absence, absent_members, cluster_members, fellows
+from mysqltop.model.topology.tree import Node, arrange
 
-from msgspec import Struct
-
-from mysqltop.model.cluster import Member
-from mysqltop.model.replication import Channel
-from mysqltop.model.window import Window
-
-Peers = Mapping[str, Window]
-
-
-class Node(Struct, frozen=True, kw_only=True):
-    """One row of the fleet."""
-
-    name: str
-    depth: int = 0
-    parent: str | None = None
-    last: bool = True
-    """Whether it is its parent's last child."""
-    role: str | None = None
-    sources: tuple[str, ...] = ()
-    """Every watched server that it replicates from."""
-    in_ring: bool = False
-    cluster: str | None = None
-
-
-def arrange(peers: Peers) -> tuple[Node, ...]:
-    """Every server once, each replica after its source, and the members of a cluster together."""
-    return tuple(Node(name=name) for name in peers)
-
-
-def source_of(name: str, channel: Channel, peers: Peers) -> str | None:
-    return None
-
-
-def errant_gtids(name: str, peers: Peers) -> str | None:
-    return None
-
-
-def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
-    return channel.lag
-
-
-def cluster_members(name: str, peers: Peers) -> tuple[Member, ...]:
-    return peers[name].now.cluster.members
+__all__ = [
+    "Absence",
+    "Node",
+    "Peers",
+    "absent_members",
+    "arrange",
+    "clock_skew",
+    "cluster_members",
+    "errant_gtids",
+    "fellows",
+    "silence",
+    "source_of",
+    "true_lag",
+    "unreceived_for",
+    "unreceived_transactions",
+]

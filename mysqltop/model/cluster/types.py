@@ -1,15 +1,10 @@
-"""Group Replication and Galera, as one member sees them."""
+"""What Group Replication and Galera have in common."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from mysqltop.model.section import Section
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 
 class Member(Struct, frozen=True, kw_only=True):
@@ -66,5 +61,6 @@ class Cluster(Section, frozen=True, kw_only=True):
         return next((member for member in self.members if member.local), None)
 
 
-def read_cluster(snapshot: Snapshot) -> Cluster:
-    return Cluster()
+def tolerated_losses(size: int, alive: int) -> int:
+    """A cluster goes on while more than half of its last agreed membership is alive."""
+    return max(alive - (size // 2 + 1), 0)

@@ -1,0 +1,58 @@
+"""The types of `snapshot.replication` and `snapshot.cluster`, and what `context.peers` adds to them."""
+
+from mysqltop.model.cluster import Cluster, FlowControl, Member
+from mysqltop.model.gtid import GtidPosition, GtidSet, parse_position, parse_set
+from mysqltop.model.replication import Channel, Position, Replica, Replication, SemiSync, ThreadError, Worker
+from mysqltop.model.replication.applying import scanned_table
+from mysqltop.model.replication.syntax import (
+    change_source_statement,
+    channel_statement,
+    empty_transaction,
+    skip_statements,
+)
+from mysqltop.model.topology import (
+    Absence,
+    absent_members,
+    clock_skew,
+    cluster_members,
+    errant_gtids,
+    fellows,
+    silence,
+    source_of,
+    true_lag,
+    unreceived_for,
+    unreceived_transactions,
+)
+
+__all__ = [
+    "Absence",
+    "Channel",
+    "Cluster",
+    "FlowControl",
+    "GtidPosition",
+    "GtidSet",
+    "Member",
+    "Position",
+    "Replica",
+    "Replication",
+    "SemiSync",
+    "ThreadError",
+    "Worker",
+    "absent_members",
+    "change_source_statement",
+    "channel_statement",
+    "clock_skew",
+    "cluster_members",
+    "empty_transaction",
+    "errant_gtids",
+    "fellows",
+    "parse_position",
+    "parse_set",
+    "scanned_table",
+    "silence",
+    "skip_statements",
+    "source_of",
+    "true_lag",
+    "unreceived_for",
+    "unreceived_transactions",
+]

@@ -1,0 +1,132 @@
+"""Lag and silence, judged over time and against what the source has really written."""
+
+from mysqltop.model.gtid import GtidSet, parse_position, parse_set
+from mysqltop.model.replication import Channel
+from mysqltop.model.replication.lag import heartbeat_row
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topology.links import Peers, source_of
+from mysqltop.model.window import Window
+
+MEASURING_ERROR = 0.5
+"""A difference between two clocks that is smaller than this may be our own delay in reading them."""
+HEARTBEAT_TABLE_TRUSTED = 5.0
+"""For this long after its row last moved."""
+
+
+def clock_skew(replica: Snapshot, source: Snapshot) -> float | None:
+    """How far the replica's clock is ahead of its source's."""
+    ours, theirs = replica.server.clock_offset, source.server.clock_offset
+    if ours is None or theirs is None:
+        return None
+    doubt = MEASURING_ERROR + sum(snapshot.frame.latest["identity"].took for snapshot in (replica, source))
+    return ours - theirs if abs(ours - theirs) > doubt else 0.0
+
+
+def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
+    """`channel.lag`, corrected by the source's clock and by what it has written, if it is watched too."""
+    window = peers[name]
+    found = source_of(name, channel, peers)
+    source = peers[found] if found else None
+    skew = clock_skew(window.now, source.now) if source else None
+    lag = channel.lag
+    if channel.heartbeat_table_age is not None and (
+        channel.lag_basis == "heartbeat table" or _heartbeat_table_moved(window, channel)
+    ):
+        lag = channel.heartbeat_table_age - (skew or 0.0) - channel.delay
+    elif channel.lag_basis in ("commit timestamps", "stuck worker") and skew is not None:
+        lag = (channel.commit_age or 0.0) - skew - channel.delay
+    waited = _waiting_on_source(window.now, channel, source, applied=True) if source else None
+    if waited is not None:
+        lag = max(lag or 0.0, waited - channel.delay)
+    return None if lag is None else round(max(lag, 0.0), 3)
+
+
+def unreceived_for(name: str, channel: Channel, peers: Peers) -> float | None:
+    """For how long, at least, the source has had a transaction that the replica has not received."""
+    source = source_of(name, channel, peers)
+    return _waiting_on_source(peers[name].now, channel, peers[source], applied=False) if source else None
+
+
+def unreceived_transactions(channel: Channel, source: Snapshot) -> int | None:
+    return _lacking(channel, source, applied=False)
+
+
+def silence(window: Window, channel: Channel) -> float | None:
+    """For how long, at least, a connected channel has received neither an event nor a heartbeat."""
+    frame = window.now.frame
+    if channel.receiver != "running":
+        return None
+    now = frame.latest["replica_status"].clock
+    watched = 0.0
+    # The server's own figure misses what is no whole transaction, and in MySQL 5.7 transactions too. So
+    # it counts only up to when we last saw progress, or else up to when the channel would have reconnected.
+    receivers = frame.latest.get("replica_receivers")
+    longest = (channel.net_timeout or 0.0) if receivers and receivers.query == "timestamps" else 0.0
+    for snapshot in reversed(window.snapshots[:-1]):
+        before = snapshot.replication.channel(channel.name)
+        if before is None or snapshot.frame.tick.started != frame.tick.started:
+            break
+        age = now - snapshot.frame.latest["replica_status"].clock
+        if _progress(before) != _progress(channel):
+            longest = age
+            break
+        watched = age
+    own = channel.heartbeat_age
+    return max(watched, own) if watched and own is not None and own <= longest else watched
+
+
+def _progress(channel: Channel) -> object:
+    return channel.receiver, channel.read_position, channel.heartbeats
+
+
+def _heartbeat_table_moved(window: Window, channel: Channel) -> bool:
+    frames = (window.now.frame, window.ago(HEARTBEAT_TABLE_TRUSTED).frame)
+    if window.now.clock - frames[1].tick.clock > 2 * HEARTBEAT_TABLE_TRUSTED:
+        return False
+    now, before = (heartbeat_row(frame.latest.get("heartbeat"), channel, frames[0]) for frame in frames)
+    return now is not None and before is not None and now["ts"] != before["ts"]
+
+
+def _waiting_on_source(replica: Snapshot, channel: Channel, source: Window, applied: bool) -> float | None:
+    status = replica.frame.latest["replica_status"]
+    waited = None
+    for snapshot in reversed(source.snapshots):
+        written = snapshot.frame.latest.get("written")
+        if written is None or snapshot.frame.tick.started != source.now.frame.tick.started:
+            break
+        lacks = _lacks(channel, snapshot, applied)
+        if not lacks:
+            # A source that no longer answers may have written more since.
+            return 0.0 if waited is None and lacks is not None and source.now.state == "up" else waited
+        waited = max(status.clock - status.took - written.clock, 0.0)
+    return waited
+
+
+def _lacks(channel: Channel, source: Snapshot, applied: bool) -> bool | None:
+    place = channel.applied_position if applied else channel.read_position
+    end = source.replication.binlog_position
+    if place and end and place >= end:
+        return False
+    count = _lacking(channel, source, applied)
+    if count is not None:
+        return count > 0
+    return True if place and end else None
+
+
+def _lacking(channel: Channel, source: Snapshot, applied: bool) -> int | None:
+    written = source.replication.gtid_executed
+    if source.server.flavor == "mariadb":
+        theirs, ours = (
+            parse_position(written),
+            parse_position(channel.executed if applied else channel.retrieved),
+        )
+        if theirs is None or ours is None or not channel.uses_gtids:
+            return None
+        return sum(last - first + 1 for first, last in theirs.beyond(ours).values())
+    all_written, have = parse_set(written), parse_set(channel.executed)
+    if all_written is None or have is None or source.replication.gtid_mode != "ON":
+        return None
+    if not applied:
+        have |= parse_set(channel.retrieved) or GtidSet()
+    # A channel that was started at a file position never fetches the older transactions that it lacks.
+    return (all_written - have if channel.uses_gtids else all_written.beyond(have)).count
