@@ -4,6 +4,7 @@ A message here never repeats the text, since a mistyped URL may hold a password 
 """
 
 import ipaddress
+import os
 import re
 from urllib.parse import unquote
 
@@ -94,3 +95,26 @@ def _parse_url(url: str) -> dict[str, str]:
             raise UsageError(f"a URL has an unknown option after its ?; known are {', '.join(URL_OPTIONS)}")
         options[key] = _decode(value)
     return options
+
+
+def parse_destination(text: str) -> str:
+    if not text or text.startswith("-") or " " in text or not text.isprintable():
+        raise UsageError("an SSH destination must be [user@]host or ssh://[user@]host[:port]")
+    return text
+
+
+def parse_table(text: str) -> str:
+    if not re.fullmatch(r"[^.\0]+\.[^.\0]+", text):
+        raise UsageError("a heartbeat table must be written as database.table")
+    return text
+
+
+def expand_home(path: str) -> str:
+    """Unlike Path.expanduser, this leaves an unknown ~user as it is."""
+    return os.path.expanduser(path)  # noqa: PTH111
+
+
+def hide_password(word: str) -> str:
+    """A word of a command line, fit to be shown."""
+    word = re.sub(r"(?s)^(-p|--pass[\w-]*=).+", r"\1***", word)
+    return re.sub(r"(?s)^((?:[^:]*://)?[^:]*:)(?!//[^:]*$).*@", r"\1***@", word)

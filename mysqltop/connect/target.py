@@ -42,7 +42,9 @@ class Tls:
     @classmethod
     def from_options(cls, options: Mapping[str, str]) -> "Tls":
         files = {name: options.get(f"ssl-{name}") or None for name in ("ca", "capath", "cert", "key", "crl")}
-        implied = TlsMode.VERIFY_CA if files["ca"] or files["capath"] else TlsMode.PREFERRED
+        implied = TlsMode.REQUIRED if options.get("ssl") == "1" else TlsMode.PREFERRED
+        if (files["ca"] or files["capath"]) and options.get("ssl-verify-server-cert") != "0":
+            implied = TlsMode.VERIFY_CA
         return cls(
             mode=TlsMode.parse(options["ssl-mode"]) if "ssl-mode" in options else implied,
             cipher=options.get("ssl-cipher") or None,

@@ -1,0 +1,136 @@
+"""The connection to one SSH destination, shared by all the servers behind it and remade when it ends."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Sequence
+from subprocess import DEVNULL, PIPE
+from typing import ClassVar
+
+from mysqltop.connect.address import format_address
+from mysqltop.connect.ssh.master import Master
+from mysqltop.connect.ssh.shell import RemoteShell
+from mysqltop.connect.target import Target
+from mysqltop.errors import ServerError
+from mysqltop.text import one_line, printable
+
+CANNOT_CONNECT = 2003
+RETRY_AFTER = 1.0
+RETRY_REFUSED_LOGIN_AFTER = 30.0
+"""Longer, because a host may ban an address that keeps failing to log in."""
+
+_POLL = 0.02
+_WAIT_FOR_PROMPTS = 3.0
+
+
+class Link:
+    _shared: ClassVar[dict[tuple[str, str | None], "Link"]] = {}
+
+    def __init__(self, destination: str, config: str | None) -> None:
+        self.destination, self._config = destination, config
+        self.shell = RemoteShell(destination, self._ready_master)
+        self.master: Master | None = None
+        self._started = 0.0
+        self._tunnels: dict[str, str] = {}
+        self._forwarding = asyncio.Lock()
+        self._users: set[object] = set()
+
+    @classmethod
+    def to(cls, target: Target) -> "Link":
+        assert target.ssh
+        key = target.ssh, target.ssh_config
+        if key not in cls._shared:
+            cls._shared[key] = cls(*key)
+        return cls._shared[key]
+
+    def hold(self, user: object) -> "Link":
+        self._users.add(user)
+        return self
+
+    async def release(self, user: object) -> None:
+        """The last user to leave ends the connection."""
+        self._users.discard(user)
+        if self._users:
+            return
+        self._shared.pop((self.destination, self._config), None)
+        master, self.master = self.master, None
+        if master:
+            master.stop()
+        await self.shell.close()
+        deadline = time.monotonic() + 2
+        while master and not master.ended and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL)
+
+    def start(self, interactive: bool = False) -> Master:
+        if self.master:
+            self.master.stop()
+        try:
+            self.master = Master(self.destination, self._config, interactive)
+        except OSError as error:
+            raise self.error(f"cannot be started: {error.strerror}") from None
+        self._started, self._tunnels = time.monotonic(), {}
+        return self.master
+
+    def error(self, reason: str) -> ServerError:
+        return ServerError(one_line(f"ssh {self.destination}: {reason}"), CANNOT_CONNECT)
+
+    async def _ready_master(self) -> Master:
+        """Cancelling this leaves ssh connecting, so a slow login is there for the next attempt."""
+        if not self._users:
+            raise self.error("the connection is closed")
+        master = self.master or self.start()
+        if master.ended:
+            pause = RETRY_REFUSED_LOGIN_AFTER if master.needs_an_answer() else RETRY_AFTER
+            if time.monotonic() - self._started >= pause:
+                master = self.start()
+        while not master.ready:
+            if master.ended:
+                raise self.error(master.failure())
+            await asyncio.sleep(_POLL)
+        return master
+
+    async def tunnel(self, target: Target) -> str:
+        """A local socket, in a directory that only we may enter, that leads to the target."""
+        master = await self._ready_master()
+        far_end = f"[{target.socket}]" if target.socket else format_address(target.host, target.port)
+        async with self._forwarding:
+            tunnels = self._tunnels
+            if master is not self.master:
+                raise self.error(master.failure())
+            if far_end not in tunnels:
+                # The name is taken before ssh is asked, so a cancelled attempt cannot lend it to another.
+                path = str(master.directory / f"{time.monotonic_ns():x}")
+                await self._forward(master, f"{path}:{far_end}")
+                tunnels[far_end] = path
+            return tunnels[far_end]
+
+    async def _forward(self, master: Master, forwarding: str) -> None:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *master.client("-O", "forward", "-L", forwarding), stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE
+            )
+        except OSError as error:
+            raise self.error(f"cannot be started: {error.strerror}") from None
+        _, complaint = await process.communicate()
+        if process.returncode:
+            raise self.error(complaint.decode(errors="replace").strip() or "cannot make a tunnel")
+
+
+def open_links(targets: Sequence[Target]) -> None:
+    """Log in while ssh can still ask on the terminal. A failure is left for each server's row to show."""
+    links = list(dict.fromkeys(Link.to(target) for target in targets if target.ssh))
+    try:
+        if len(links) > 1 or not all(target.ssh for target in targets):
+            # Try all at once and in silence first, so that a dead host holds up the others only briefly.
+            masters = [link.start() for link in links]
+            deadline = time.monotonic() + _WAIT_FOR_PROMPTS
+            while time.monotonic() < deadline and not all(master.ready or master.ended for master in masters):
+                time.sleep(_POLL)
+            links = [link for link, master in zip(links, masters, strict=True) if master.needs_an_answer()]
+        for link in links:
+            master = link.start(interactive=True)
+            while not (master.ready or master.ended):
+                sys.stderr.write(printable(master.news()))  # Such as the instructions for a second factor.
+                time.sleep(_POLL)
+    except ServerError:
+        return
