@@ -1,0 +1,13 @@
+about: Light text on a dark ground
+dark: true
+background: "#14161b"
+text: "#d5d9e0"
+dim: "#8a92a0"
+bar: "#262b35"
+cursor: "#2f3a4d"
+chart: "#7f93b2"
+past: "#b9a0f0"
+ok: "#7fc98f"
+info: "#7db7e8"
+warning: "#e8b85c"
+critical: "#ff7a78"

@@ -1,0 +1,13 @@
+about: The terminal's own 16 colours
+dark: true
+background: default
+text: default
+dim: default
+bar: default
+cursor: default
+chart: default
+past: magenta
+ok: green
+info: cyan
+warning: yellow
+critical: red
