@@ -59,6 +59,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     monkeypatch.setenv("HOME", str(directory))
     monkeypatch.setenv("MYSQL_UNIX_PORT", str(directory / "no.sock"))
+    monkeypatch.setenv("MYSQLTOP_ROOT", str(directory / "root"))
     for kind, path in _XDG.items():
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(directory / path))
     return directory

@@ -1,16 +1,172 @@
+"""Where mysqld's memory is: by event, by code area and by session."""
+
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mysqltop.model.section import Gap, Section
+from msgspec import Struct
+
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.readings import Frame, Reading, number
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
+    from mysqltop.model.window import Window
+
+_SWITCH = (
+    "UPDATE performance_schema.setup_instruments SET enabled = '{}'"
+    " WHERE name LIKE 'memory/%' AND name NOT LIKE 'memory/performance_schema/%'"
+)
+_INSTRUMENTS_OFF = Gap(
+    "the memory instruments are off",
+    sql=_SWITCH.format("YES"),
+    undo=_SWITCH.format("NO"),
+    cost="Little. Only what is allocated from then on is counted.",
+)
+_TURNED_ON_LATE = Gap(
+    "the memory instruments were turned on after start-up, so the buffer pool and more are not counted",
+    "set performance_schema_instrument='memory/%=ON' and restart",
+)
+_TOO_MANY_SESSIONS = Gap(
+    "adding up each session's memory costs too much on this version with so many sessions"
+)
+
+
+class Use(Struct, frozen=True, gc=False):
+    """An event, such as memory/innodb/buf_buf_pool, or a code area, such as innodb."""
+
+    name: str
+    bytes: int
+    growth_per_second: float | None = None
+    """Negative while it shrinks."""
+
+
+class SessionMemory(Struct, frozen=True):
+    id: int
+    account: str
+    bytes: int
+    growth_per_second: float | None = None
+    events: Sequence[Use] = ()
+    """Largest first; read only for sessions that hold much."""
 
 
 class Memory(Section, frozen=True, kw_only=True):
-    pass
+    """All lists have the largest first. Gaps: `total`, `events`, `sessions` and `resident`."""
+
+    total: int | None = None
+    """All that the instruments count."""
+    growth_per_second: float | None = None
+    resident: int | None = None
+    """The process's, as the operating system sees it."""
+    buffer_pool: int | None = None
+    """As configured."""
+    reported: int | None = None
+    """MariaDB's own count, which leaves out the buffer pool."""
+    events: Sequence[Use] = ()
+    areas: Sequence[Use] = ()
+    sessions: Sequence[SessionMemory] = ()
+    """The twenty largest."""
+
+
+def _sizes(reading: Reading | None) -> dict[str, int]:
+    # What was allocated before an instrument was turned on is subtracted when freed, and can go below 0.
+    sizes = ((str(row[0]), number(row[1]) or 0) for row in reading.rows) if reading else ()
+    return {name: int(size) for name, size in sizes if size > 0}
+
+
+def _by_area(events: Mapping[str, int]) -> Counter[str]:
+    areas: Counter[str] = Counter()
+    for name, size in events.items():
+        areas[name.removeprefix("memory/").partition("/")[0]] += size
+    return areas
+
+
+def _uses(now: Mapping[str, int], before: Mapping[str, int], seconds: float) -> list[Use]:
+    uses = [
+        Use(name, size, (size - before.get(name, 0)) / seconds if seconds > 0 else None)
+        for name, size in now.items()
+    ]
+    return sorted(uses, key=lambda use: -use.bytes)
+
+
+def _between(now: Reading | None, before: Reading | None) -> float:
+    return now.clock - before.clock if now and before else 0.0
+
+
+def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMemory]:
+    now = frame.latest.get("memory_sessions")
+    before = (earlier.latest if earlier else frame.previous).get("memory_sessions")
+    old, seconds = _sizes(before), _between(now, before)
+    events = defaultdict(list)
+    for row in frame.records("memory_session_events"):
+        events[row["id"]].append(Use(row["event"], int(row["bytes"])))
+    sessions = []
+    for row in frame.records("memory_sessions"):
+        id, size = row["id"], int(number(row["bytes"]) or 0)
+        if size > 0 and id not in frame.tick.own_sessions:
+            growth = (size - old[str(id)]) / seconds if seconds > 0 and str(id) in old else None
+            largest = sorted(events[id], key=lambda use: -use.bytes)
+            sessions.append(SessionMemory(id, row["account"] or "", size, growth, largest))
+    return sorted(sessions, key=lambda session: -session.bytes)
+
+
+def _events_gap(frame: Frame, areas: Mapping[str, int]) -> Gap | None:
+    if frame.variable("performance_schema") == "OFF":
+        return PERFORMANCE_SCHEMA_OFF
+    if "memory_events" not in frame.latest:
+        return source_gap(frame, "memory_events")
+    # performance_schema's own instruments cannot be turned off.
+    return None if areas.keys() - {"performance_schema"} else _INSTRUMENTS_OFF
+
+
+def _sessions_gap(frame: Frame, unknown: Gap | None) -> Gap | None:
+    if "memory_sessions" in frame.latest:
+        return source_gap(frame, "memory_sessions")
+    failure = frame.failures.get("memory_sessions")
+    # An older MySQL has no total for a session (1054), and then only the costly way is left.
+    too_costly = (frame.status("Threads_connected") or 0) > 300 and (not failure or failure.code == 1054)
+    return unknown or (_TOO_MANY_SESSIONS if too_costly else source_gap(frame, "memory_sessions"))
+
+
+def _read(frame: Frame, earlier: Frame | None) -> Memory:
+    now = frame.latest.get("memory_events")
+    before = (earlier.latest if earlier else frame.previous).get("memory_events")
+    events, old, seconds = _sizes(now), _sizes(before), _between(now, before)
+    areas = _by_area(events)
+    pool, reported = frame.setting("innodb_buffer_pool_size"), frame.status("Memory_used")
+    resident = None if "host" in frame.failures else number(frame.value("host_process", "resident"))
+    unknown = _events_gap(frame, areas)
+    if unknown:
+        events, areas = {}, Counter()
+    partial = unknown or (None if "memory/innodb/buf_buf_pool" in events else _TURNED_ON_LATE)
+    gaps = {
+        "events": partial or source_gap(frame, "memory_events"),
+        "total": partial,
+        "sessions": _sessions_gap(frame, unknown),
+        "resident": source_gap(frame, "host"),
+    }
+    return Memory(
+        missing=unknown if "memory_sessions" not in frame.latest else None,
+        gaps={name: gap for name, gap in gaps.items() if gap},
+        age=frame.age("memory_events") or 0.0,
+        total=None if partial else areas.total(),
+        growth_per_second=(areas.total() - sum(old.values())) / seconds if events and seconds > 0 else None,
+        resident=None if resident is None else int(resident),
+        buffer_pool=None if pool is None else int(pool),
+        reported=None if reported is None or reported < 0 else int(reported),
+        events=_uses(events, old, seconds),
+        areas=_uses(areas, _by_area(old), seconds),
+        sessions=session_memory(frame, earlier),
+    )
 
 
 def read_memory(snapshot: Snapshot) -> Memory:
-    return Memory(missing=Gap("not built yet"))
+    return _read(snapshot.frame, None)
+
+
+def memory_over(window: Window, seconds: float = 300) -> Memory:
+    """The same, with growth averaged over a stretch, or over as much of it as has been seen."""
+    seen = (each.frame for each in window.last(seconds) if "memory_events" in each.frame.latest)
+    return _read(window.now.frame, next(seen, None))

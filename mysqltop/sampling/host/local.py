@@ -1,0 +1,148 @@
+"""This machine, through psutil. Every read runs in a thread: a dead NFS mount can hang one for ever."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from mysqltop.sampling import clock
+from mysqltop.sampling.host import procfs
+from mysqltop.sampling.host.machine import MachineSample, Processes, Request, Sample, Stamp
+from mysqltop.sampling.host.proof import PROGRAMS
+
+T = TypeVar("T")
+
+SHARED_FOR = 0.45
+"""Targets that ask within this many seconds of each other get the same sample."""
+_LONGEST_FILE = 16 * 2**20
+_shared: dict[object, tuple[float, Any]] = {}
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Unlike asyncio.to_thread, a read that hangs does not keep the program from ending."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[T] = loop.create_future()
+
+    def run() -> None:
+        settle: Callable[[Any], None]
+        outcome: object
+        try:
+            settle, outcome = future.set_result, work()
+        except Exception as error:
+            settle, outcome = future.set_exception, error
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(lambda: None if future.done() else settle(outcome))
+
+    threading.Thread(target=run, name="host", daemon=True).start()
+    return await future
+
+
+def _recent(key: object) -> Any:
+    until, value = _shared.get(key, (0.0, None))
+    return value if clock.now() < until else None
+
+
+def _share(key: object, value: T, seconds: float = SHARED_FOR) -> T:
+    if len(_shared) > 1000:
+        _shared.clear()
+    _shared[key] = (clock.now() + seconds, value)
+    return value
+
+
+def read_files(paths: Sequence[str]) -> dict[str, str]:
+    files = {}
+    for path in paths:
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            try:
+                data = bytearray()
+                while len(data) < _LONGEST_FILE and (more := os.read(descriptor, 16384)):
+                    data += more
+                files[path] = data.decode(errors="replace")
+            finally:
+                os.close(descriptor)
+    return files
+
+
+def _processes(pid_file: str) -> Processes:
+    import psutil
+
+    def servers(pids: Sequence[int]) -> dict[int, float]:
+        started = {}
+        for pid in pids:
+            with suppress(psutil.Error, ValueError, OverflowError):
+                if (process := psutil.Process(pid)).name() in PROGRAMS:
+                    started[pid] = process.create_time()
+        return started
+
+    named = procfs.first_number(read_files([pid_file]).get(pid_file))
+    # The pid file may be of another server than the one that we talk to, such as one in a container.
+    everyone = _recent("servers") or _share("servers", [servers(psutil.pids())], seconds=5)
+    started = everyone[0] | servers([named] if isinstance(named, int) else [])
+    ages = {pid: clock.wall() - at for pid, at in started.items()}
+    return Processes(os.uname().nodename, os.uname().sysname, psutil.cpu_count(), ages)
+
+
+def _machine() -> MachineSample:
+    import psutil
+
+    stamp = Stamp(clock.wall(), clock.now())
+    figures = procfs.extras(read_files(procfs.EXTRA_FILES))
+    disks = []
+    with suppress(OSError, psutil.Error):
+        times, memory, swap = psutil.cpu_times(), psutil.virtual_memory(), psutil.swap_memory()
+        kinds = ("user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal")
+        figures |= procfs.cpu_seconds(*(getattr(times, kind, 0.0) for kind in kinds))
+        figures |= {"load": round(os.getloadavg()[0], 2), "memory_total": memory.total}
+        figures |= {"memory_available": memory.available, "swap_total": swap.total, "swap_used": swap.used}
+        # On Linux psutil takes a page to be 4K; on macOS it counts file paging as swapping.
+        if psutil.LINUX:
+            scale = os.sysconf("SC_PAGE_SIZE") // 4096
+            figures |= {"swap_in": swap.sin * scale, "swap_out": swap.sout * scale}
+    with suppress(OSError, ValueError, NotImplementedError):
+        disks = [
+            (name, *counters[:6], getattr(counters, "busy_time", None))
+            for name, counters in psutil.disk_io_counters(perdisk=True, nowrap=False).items()
+        ]
+    return MachineSample(stamp, figures, disks)
+
+
+def _sample(request: Request) -> Sample:
+    import psutil
+
+    machine = _recent("machine") or _share("machine", _machine())
+    stamp = Stamp(clock.wall(), clock.now())
+    files = read_files(request.paths)
+    # psutil would walk every mapping of the process to find its swapped size.
+    figures = procfs.process(files, request.pid)
+    if not psutil.LINUX:
+        with suppress(psutil.Error):
+            process = psutil.Process(request.pid)
+            figures = {"cpu": sum(process.cpu_times()[:2]), "resident": process.memory_info().rss}
+    room = {}
+    for directory in request.directories:
+        with suppress(OSError):
+            usage = psutil.disk_usage(directory)
+            room[directory] = (usage.used, usage.free)
+    return _share(request, Sample(stamp, machine, figures, files, room))
+
+
+class LocalMachine:
+    source = "local"
+
+    async def processes(self, pid_file: str) -> Processes:
+        return await _in_thread(lambda: _processes(pid_file))
+
+    async def files(self, paths: Sequence[str]) -> procfs.Files:
+        return await _in_thread(lambda: read_files(paths))
+
+    async def libraries(self, pid: int) -> str:
+        return "".join((await self.files([f"/proc/{pid}/maps"])).values())
+
+    async def resolve(self, paths: Sequence[str]) -> Mapping[str, str]:
+        return await _in_thread(lambda: {p: os.path.realpath(p) for p in paths if os.access(p, os.F_OK)})
+
+    async def sample(self, request: Request) -> Sample:
+        return _recent(request) or await _in_thread(lambda: _sample(request))

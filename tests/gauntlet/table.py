@@ -1,0 +1,47 @@
+"""The gauntlet's results as Markdown."""
+
+from mysqltop.sandbox import VERSIONS
+
+_HEADINGS = [version.replace("mariadb", "MariaDB") for version in VERSIONS]
+
+
+def _cell(incident, version, results, reasons):
+    if reason := incident.cannot.get(version):
+        return f"n/a ({reasons.setdefault(reason, len(reasons) + 1)})"
+    result = results.get((incident.name, version))
+    if result is None:
+        return "not run"
+    if not result["passed"]:
+        return "**FAIL**"
+    figure = "calm" if result["seconds"] is None else f"{result['seconds']:.1f} s"
+    return figure + ("*" if result.get("retried") else "")
+
+
+def render(incidents, results):
+    groups = {
+        "Incident": [each for each in incidents if each.finding == each.name],
+        "Variant": [each for each in incidents if each.finding not in (None, each.name)],
+        "Healthy server": [each for each in incidents if each.finding is None],
+    }
+    lines, reasons = [], {}
+    for heading, group in groups.items():
+        if group:
+            lines += ["| " + " | ".join([heading, *_HEADINGS]) + " |", "|---" * (len(VERSIONS) + 1) + "|"]
+            for incident in group:
+                cells = [_cell(incident, version, results, reasons) for version in VERSIONS]
+                lines.append("| " + " | ".join([f"`{incident.name}`", *cells]) + " |")
+            lines.append("")
+    lines += [f"{number}. {reason}" for reason, number in reasons.items()]
+    names = {incident.name for incident in incidents}
+    shown = [result for result in results.values() if result["name"] in names]
+    lines += ["", f"{sum(result['passed'] for result in shown)} of {len(shown)} runs passed."]
+    lines.append(
+        "A time is from the condition holding until the first screen showed the finding and its fix."
+    )
+    if any(result.get("retried") for result in shown):
+        lines.append("A run marked * failed beside other runs, and passed when repeated alone.")
+    if any(result["quick"] or not result["screen"] for result in shown):
+        lines.append("Some runs had lowered thresholds or no screen, so this is not the full gauntlet.")
+    if failed := [result for result in shown if not result["passed"]]:
+        lines += ["", *(f"- `{r['name']}` on {r['version']}: {r['detail'].splitlines()[0]}" for r in failed)]
+    return "\n".join(lines)
