@@ -12,6 +12,7 @@ COMMANDS = {
     "record": "record to a file or directory, without a screen",
     "replay": "open a recording in the console",
     "report": "write up the incidents in a recording",
+    "cut": "copy part of a recording, or all of it without literals",
     "serve": "serve /metrics for Prometheus",
     "doctor": "say what cannot be seen on a server, and what mends it",
     "discover": "find the rest of a topology from one member",

@@ -1,0 +1,102 @@
+"""Deciding where segments, key frames and bases go, for a file and for the rewind buffer alike."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from mysqltop.readings import Frame
+from mysqltop.store.recording.blocks import BlockWriter, compress, decompress
+from mysqltop.store.recording.payload import pack_base
+from mysqltop.timeline import Vitals
+
+# A window keeps the first tick of each of these periods, so a seek finds most of its ticks in key frames.
+LONG_PERIOD = 60
+SHORT_PERIOD = 10
+LARGE_BLOCK = 60_000
+"""Bytes. A block this large is slow to seek in, and ends with the short period."""
+KEYS_PER_BASE = 12
+"""A new base is due when the key frames since the last add up to this many times its size."""
+
+
+class Base(NamedTuple):
+    number: int
+    packed: bytes
+
+
+class Packed(NamedTuple):
+    """One tick, ready to be stored."""
+
+    server: str
+    clock: float
+    data: bytes
+    base: Base | None
+    """Given when the tick is a key frame, which begins a block."""
+    begins_segment: bool
+
+
+@dataclass(slots=True)
+class _Stream:
+    frame: Frame
+    base: Base
+    base_rows: dict[str, int]
+    writer: BlockWriter | None = None
+    key_bytes: int = 0
+    block_bytes: int = 0
+
+
+class Packer:
+    def __init__(self, *, short_start: bool = False) -> None:
+        """With `short_start` the first segments are short, so that damage costs a brief recording little."""
+        self._short_start = short_start
+        self._streams: dict[str, _Stream] = {}
+        self._base_numbers = count()
+        self._first_clock: float | None = None
+        self._segment_clock: float | None = None
+        self._large = False
+
+    def interrupt(self) -> None:
+        """Begin a new segment with the next tick: the last one was not stored."""
+        self._segment_clock = None
+
+    def segment_is_due(self, clock: float) -> bool:
+        if self._segment_clock is None or self._first_clock is None:
+            return True
+        young = self._short_start and clock - self._first_clock < LONG_PERIOD / 2
+        period = SHORT_PERIOD if self._large or young else LONG_PERIOD
+        return clock // period > self._segment_clock // period
+
+    def pack(self, frame: Frame, vitals: Vitals) -> Packed:
+        tick = frame.tick
+        if begins_segment := self.segment_is_due(tick.clock):
+            self._begin_segment(tick.clock)
+        stream = self._streams.get(tick.server)
+        if stream and stream.writer and stream.frame.advance(tick) == frame:
+            data, base = stream.writer.pack(frame, vitals), None
+            stream.block_bytes += len(data)
+            self._large |= stream.block_bytes > LARGE_BLOCK
+        else:
+            if stream is None or _needs_a_base(stream, frame):
+                base = Base(next(self._base_numbers), compress(pack_base(frame)))
+                rows = {source: len(reading.rows) for source, reading in frame.latest.items()}
+                stream = self._streams[tick.server] = _Stream(frame, base, rows)
+            stream.writer = BlockWriter(decompress(stream.base.packed))
+            data, base = stream.writer.pack(frame, vitals), stream.base
+            stream.key_bytes += len(data)
+            stream.block_bytes = 0
+        stream.frame = frame
+        return Packed(tick.server, tick.clock, data, base, begins_segment)
+
+    def _begin_segment(self, clock: float) -> None:
+        if self._first_clock is None:
+            self._first_clock = clock
+        self._segment_clock, self._large = clock, False
+        for server, stream in list(self._streams.items()):
+            stream.writer = None
+            if clock - stream.frame.tick.clock > 10 * max(stream.frame.tick.interval, LONG_PERIOD):
+                del self._streams[server]
+
+
+def _needs_a_base(stream: _Stream, frame: Frame) -> bool:
+    unknown = sum(len(each.rows) for source, each in frame.latest.items() if source not in stream.base_rows)
+    outgrown = unknown > sum(stream.base_rows.values()) / 2
+    return outgrown or stream.key_bytes > KEYS_PER_BASE * len(stream.base.packed)

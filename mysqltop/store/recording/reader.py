@@ -1,0 +1,71 @@
+"""A recording, or a directory of them, as a Past."""
+
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from pathlib import Path
+
+from mysqltop.errors import UnreadableError
+from mysqltop.store.recording.blocks import TooLargeError
+from mysqltop.store.recording.past import Segment, StoredPast
+from mysqltop.store.recording.volume import SegmentCache, Volume
+from mysqltop.timeline import Mark
+
+VERIFIED_BYTES = 64 * 2**20
+"""A recording up to this size is checked for damage at once, and a larger one as it is read."""
+
+
+class Recording(StoredPast):
+    def __init__(self, *paths: Path) -> None:
+        super().__init__()
+        self._refused: list[str] = []
+        self._volumes = self._open(paths)
+        if sum(volume.size for volume in self._volumes) <= VERIFIED_BYTES:
+            for volume in self._volumes:
+                volume.verify()
+        self._segments: dict[str, list[Segment]] = {}
+        self._spans: dict[str, tuple[float, float]] = {}
+        for volume in self._volumes:
+            for server, (first, last) in volume.spans.items():
+                known = self._spans.get(server, (first, last))
+                self._spans[server] = (min(first, known[0]), max(last, known[1]))
+        # Each file repeats the beginnings of the episodes that were under way when it was begun.
+        marks = dict.fromkeys(mark for volume in self._volumes for mark in volume.marks)
+        self._marks = sorted(marks, key=attrgetter("clock"))
+        self._check_readable(paths[0] if len(paths) == 1 else paths[0].parent)
+
+    @property
+    def spans(self) -> Mapping[str, tuple[float, float]]:
+        return self._spans
+
+    @property
+    def marks(self) -> Sequence[Mark]:
+        return self._marks
+
+    @property
+    def damage(self) -> Sequence[str]:
+        return [*self._refused, *(line for volume in self._volumes for line in list(volume.damage.values()))]
+
+    def segments(self, server: str) -> Sequence[Segment]:
+        if server not in self._segments:
+            holding = (volume for volume in self._volumes if server in volume.spans)
+            segments = (segment for volume in holding for segment in volume.segments)
+            self._segments[server] = sorted(segments, key=attrgetter("first"))
+        return self._segments[server]
+
+    def _open(self, paths: Sequence[Path]) -> list[Volume]:
+        cache, volumes = SegmentCache(), []
+        for path in paths:
+            try:
+                volumes.append(Volume(path, cache))
+            except UnreadableError as refusal:
+                self._refused.append(str(refusal))
+        if not volumes:
+            raise UnreadableError(self._refused[0])
+        return volumes
+
+    def _check_readable(self, path: Path) -> None:
+        readable = any(next(self.entries_of(server), None) for server in self._spans)
+        if any(volume.too_large for volume in self._volumes):
+            raise UnreadableError(f"{path} is refused: {TooLargeError()}")
+        if not readable:
+            raise UnreadableError("; ".join([f"{path} holds no whole tick", *self.damage[:1]]))

@@ -1,0 +1,141 @@
+"""A table as its differences from an earlier one."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, compress
+from operator import add, itemgetter, ne, sub
+from typing import Any
+
+from msgspec import Struct
+
+from mysqltop.readings import Row, Value
+
+MAX_CELLS = 20_000_000
+_MILLION = 1_000_000
+_LARGEST_SCALED = 4e9
+
+Change = Value | tuple[int]
+"""0 for no change, another integer for a difference, [n] for the integer n, or else the new value."""
+
+
+class Delta(Struct, array_like=True, omit_defaults=True):
+    runs: list[int] | None = None
+    """Pairs of (old position, or -1 for blank rows; count). None keeps the old rows where they are."""
+    steps: list[int] = []
+    """From each changed row to the next."""
+    columns: list[list[Change] | None] = []
+    """The changed rows' cells. None stands for a column without a change."""
+
+
+def diff(old: Sequence[Row], new: Sequence[Row], width: int) -> Delta:
+    runs = None
+    positions = list(compress(range(len(new)), map(ne, old, new)))
+    if len(old) != len(new) or any(old[position][0] != new[position][0] for position in positions):
+        runs = _match_rows(old, new)
+        old = _arrange(old, runs, width)
+        positions = list(compress(range(len(new)), map(ne, old, new)))
+    before = zip(*[old[position] for position in positions], strict=True)
+    after = zip(*[new[position] for position in positions], strict=True)
+    steps = list(map(sub, positions, [0, *positions]))
+    return Delta(runs, steps, list(map(_diff_column, before, after)))
+
+
+def patch(old: Sequence[Row], delta: Delta, width: int) -> Sequence[Row]:
+    """The new table, which shares its unchanged rows with the old. A malformed delta raises."""
+    if delta.runs is None and not delta.steps:
+        return old
+    rows = list(old) if delta.runs is None else _arrange(old, delta.runs, width)
+    positions = list(accumulate(delta.steps))
+    if len(positions) > len(rows):
+        raise ValueError("more changes than rows")
+    if positions:
+        before = zip(*[rows[position] for position in positions], strict=True)
+        after = [_patch_column(*pair) for pair in zip(before, delta.columns, strict=True)]
+        for position, row in zip(positions, zip(*after, strict=True), strict=True):
+            rows[position] = row
+    return rows
+
+
+def _match_rows(old: Sequence[Row], new: Sequence[Row]) -> list[int]:
+    """Pair each new row with an old one by its first columns. A poor match costs only bytes."""
+    if not old:
+        return [-1, len(new)]
+    for length in (1, 2, 3):
+        key: Callable[[Row], object] = itemgetter(slice(length) if length > 1 else 0)
+        known = dict(zip(map(key, old), range(len(old)), strict=True))
+        if len(known) == len(old):
+            break
+    runs: list[int] = []
+    expected = None
+    for name in map(key, new):
+        position = known.get(name, -1)
+        if position == expected:
+            runs[-1] += 1
+        else:
+            runs += (position, 1)
+        expected = position + 1 if position >= 0 else -1
+    return runs
+
+
+def _arrange(old: Sequence[Row], runs: list[int], width: int) -> list[Row]:
+    counts = runs[1::2]
+    if sum(counts) * max(width, 1) > MAX_CELLS or min(counts, default=0) < 0:
+        raise ValueError("too many cells")
+    blank: Row = (None,) * width
+    rows: list[Row] = []
+    for start, count in zip(runs[::2], counts, strict=True):
+        rows += old[start : start + count] if start >= 0 else [blank] * count
+    return rows
+
+
+def _all_integers(*columns: Sequence[object]) -> bool:
+    return all(type(column[0]) is int and set(map(type, column)) == {int} for column in columns)
+
+
+def _diff_column(old: tuple[Any, ...], new: tuple[Any, ...]) -> list[Change] | None:
+    if old == new:
+        return None
+    if _all_integers(old, new):
+        return list(map(sub, new, old))
+    return [0 if before == after else _change(before, after) for before, after in zip(old, new, strict=True)]
+
+
+def _change(old: Any, new: Any) -> Change:
+    kind = type(new)
+    if kind is int:
+        return new - old if type(old) is int else new if old is None and new else (new,)
+    if kind is type(old):
+        # SHOW GLOBAL STATUS gives its counters as text.
+        if kind is str and _is_counter(new) and _is_counter(old):
+            return int(new) - int(old)
+        if kind is float and abs(new) < _LARGEST_SCALED > abs(old):
+            scaled = round(new * _MILLION)
+            if scaled / _MILLION == new:
+                return scaled - round(old * _MILLION) or new
+    return new  # type: ignore[no-any-return]
+
+
+def _is_counter(text: str) -> bool:
+    return len(text) < 19 and text.isdigit() and text.isascii() and (text[0] != "0" or text == "0")
+
+
+def _patch_column(old: tuple[Any, ...], changes: list[Any] | None) -> Sequence[Value]:
+    if changes is None:
+        return old
+    if len(changes) == len(old) and _all_integers(old, changes):
+        return list(map(add, old, changes))
+    return [
+        (_shifted(before, change) if change else before)
+        if type(change) is int
+        else change[0]
+        if type(change) is tuple
+        else change
+        for before, change in zip(old, changes, strict=True)
+    ]
+
+
+def _shifted(old: Value, difference: int) -> Value:
+    if isinstance(old, str):
+        return str(int(old) + difference)
+    if isinstance(old, float):
+        return (round(old * _MILLION) + difference) / _MILLION
+    return (old or 0) + difference

@@ -1,0 +1,167 @@
+"""The recent past in memory, encoded as in a recording."""
+
+from array import array
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+
+from mysqltop.model.vitals import read_vitals
+from mysqltop.pipeline import Update
+from mysqltop.readings import Frame
+from mysqltop.store.marks import unfinished
+from mysqltop.store.recording.blocks import Block
+from mysqltop.store.recording.packer import Base, Packed, Packer
+from mysqltop.store.recording.past import Segment, StoredPast
+from mysqltop.store.recording.payload import rounded_vitals
+from mysqltop.store.recording.writer import write_recording
+from mysqltop.timeline import Mark, Vitals
+
+HOUR = 3600.0
+DEFAULT_BYTES = 32 * 2**20
+CHARTED_TICKS = 240
+"""The latest vitals are kept unpacked as well: the live screen asks for them at every tick."""
+_TICK_OVERHEAD = 90
+_MARK_OVERHEAD = 200
+
+
+@dataclass(slots=True, eq=False)
+class _MemorySegment:
+    first: float
+    size: int = 0
+    held: dict[str, list[Block]] = field(default_factory=dict)
+    bases: dict[int, bytes] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+
+    def blocks(self) -> Mapping[str, Sequence[Block]]:
+        return self.held
+
+    def base(self, number: int) -> bytes:
+        return self.bases[number]
+
+    def report(self, block: Block, position: int, error: Exception) -> None:
+        raise error
+
+
+class Rewind(StoredPast):
+    """It forgets what is older than `seconds`, and its oldest minute while it holds over `limit` bytes."""
+
+    def __init__(
+        self, seconds: float = HOUR, limit: float = DEFAULT_BYTES, damage: Sequence[str] = ()
+    ) -> None:
+        super().__init__()
+        self.size = 0
+        self._seconds, self._limit, self._damage = seconds, limit, damage
+        self._packer = Packer()
+        self._segments: list[_MemorySegment] = []
+        self._spans: dict[str, tuple[float, float]] = {}
+        self._marks: list[Mark] = []
+        self._inherited_marks: list[Mark] = []
+        self._base_holders: dict[int, _MemorySegment] = {}
+        self._charted: dict[str, deque[tuple[float, tuple[str, ...], array[float]]]] = {}
+
+    @property
+    def spans(self) -> Mapping[str, tuple[float, float]]:
+        return self._spans
+
+    @property
+    def marks(self) -> Sequence[Mark]:
+        return self._marks
+
+    @property
+    def damage(self) -> Sequence[str]:
+        return self._damage
+
+    def segments(self, server: str) -> Sequence[Segment]:
+        return self._segments
+
+    def append(self, update: Update) -> None:
+        now = update.diagnosis.now
+        self.add(now.frame, read_vitals(now), update.marks)
+
+    def add(self, frame: Frame, vitals: Vitals, marks: Sequence[Mark] = ()) -> None:
+        tick = self._packer.pack(frame, vitals)
+        if tick.begins_segment:
+            self._segments = [*self._segments, _MemorySegment(tick.clock)]
+        segment = self._segments[-1]
+        if tick.base:
+            self._begin_block(segment, tick, tick.base)
+        block = segment.held[tick.server][-1]
+        block.packed.append(tick.data)
+        block.clocks.append(tick.clock)
+        segment.marks += marks
+        self._marks += marks
+        size = len(tick.data) + _TICK_OVERHEAD + sum(len(mark.text) + _MARK_OVERHEAD for mark in marks)
+        segment.size += size
+        self.size += size
+        self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
+        self._chart(tick, vitals)
+        while len(self._segments) > 1 and (
+            self.size > self._limit or self._segments[1].first < tick.clock - self._seconds
+        ):
+            self._forget_oldest()
+
+    def vitals(self, server: str, clock: float, count: int) -> Sequence[tuple[float, Vitals]]:
+        charted = self._charted.get(server, deque())
+        end = bisect_right(charted, clock, key=itemgetter(0))
+        if not charted or (end < count and charted[0][0] > self._spans[server][0]):
+            return super().vitals(server, clock, count)
+        return [
+            (time, dict(zip(names, values, strict=True)))
+            for time, names, values in islice(charted, max(end - count, 0), end)
+        ]
+
+    def save(self, path: Path) -> int:
+        """Write a new recording, and give the number of its ticks. It may run in another thread."""
+        return write_recording(Path(path), self._packed(self._segments, self._inherited_marks))
+
+    @staticmethod
+    def _packed(segments: list[_MemorySegment], marks: list[Mark]) -> Iterator[tuple[Packed, list[Mark]]]:
+        for segment in segments:
+            marks, begins = [*marks, *segment.marks], True
+            for block in [block for blocks in list(segment.held.values()) for block in blocks]:
+                base: Base | None = Base(block.base, segment.bases[block.base])
+                for clock, data in zip(block.clocks, block.packed, strict=False):
+                    yield Packed(block.server, clock, data, base, begins), marks
+                    marks, begins, base = [], False, None
+
+    def _begin_block(self, segment: _MemorySegment, tick: Packed, base: Base) -> None:
+        segment.first = min(segment.first, tick.clock)
+        segment.bases[base.number] = base.packed
+        segment.held.setdefault(tick.server, []).append(Block(tick.server, base.number))
+        # A base counts against the last segment that needs it, and is freed with that one.
+        if holder := self._base_holders.get(base.number):
+            holder.size -= len(base.packed)
+        else:
+            self.size += len(base.packed)
+        segment.size += len(base.packed)
+        self._base_holders[base.number] = segment
+
+    def _chart(self, tick: Packed, vitals: Vitals) -> None:
+        charted = self._charted.setdefault(tick.server, deque(maxlen=CHARTED_TICKS))
+        rounded = rounded_vitals(vitals)
+        names = tuple(rounded)
+        shared = charted[-1][1] if charted and charted[-1][1] == names else names
+        charted.append((tick.clock, shared, array("d", rounded.values())))
+
+    def _forget_oldest(self) -> None:
+        oldest, *self._segments = self._segments
+        self.size -= oldest.size
+        self._base_holders = {
+            number: each for number, each in self._base_holders.items() if each is not oldest
+        }
+        self._inherited_marks = unfinished([*self._inherited_marks, *oldest.marks])
+        self._marks = [*self._inherited_marks, *(mark for each in self._segments for mark in each.marks)]
+        self._charts.cache_clear()
+        spans = {}
+        for server, (_, last) in self._spans.items():
+            blocks = next((each.held[server] for each in self._segments if server in each.held), None)
+            if blocks:
+                spans[server] = (blocks[0].clocks[0], last)
+            else:
+                self._charted.pop(server, None)
+                self._cursors.pop(server, None)
+        self._spans = spans
