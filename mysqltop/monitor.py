@@ -17,6 +17,7 @@ from mysqltop.sampling.sampler import Sampler
 from mysqltop.sources import builtin_sources
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
+from mysqltop.store.redact import redact_tick
 from mysqltop.timeline import Mark, Moment
 
 T = TypeVar("T")
@@ -28,7 +29,12 @@ STAGGER = 0.02
 
 class Monitor:
     def __init__(
-        self, targets: Sequence[Target], advisors: Advisors | None = None, interval: float = 1.0
+        self,
+        targets: Sequence[Target],
+        advisors: Advisors | None = None,
+        interval: float = 1.0,
+        *,
+        redact: bool = False,
     ) -> None:
         self.advisors = advisors or load_advisors(user=False)
         self.interval = interval
@@ -37,6 +43,7 @@ class Monitor:
         self._pipeline = Pipeline(self.advisors)
         self.episodes = self._pipeline.episodes
         self._pace = Pace(interval)
+        self._redact = redact
         self._samplers: dict[str, Sampler] = {}
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[Update], object]] = []
@@ -165,7 +172,7 @@ class Monitor:
             self._news.set()
 
     def _publish(self, tick: Tick) -> None:
-        update = self._pipeline.add(tick)
+        update = self._pipeline.add(redact_tick(tick, self.sources) if self._redact else tick)
         if actions := self._waiting_marks.pop(tick.server, None):
             update = replace(update, marks=(*actions, *update.marks))
         for listener in self._listeners:

@@ -1,0 +1,212 @@
+"""A moment as the document that schema.json describes. Every other format is made from it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from mysqltop.advice.finding import Finding
+from mysqltop.export.plain import fields, iso_time, plain
+from mysqltop.model.flushing import flush_checklist
+from mysqltop.model.purge import purge_trend, read_views
+from mysqltop.model.redo import redo_trend
+from mysqltop.model.rocksdb import read_rocksdb
+from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.sessions import Session
+from mysqltop.model.thread_pool import read_thread_pool
+from mysqltop.model.topology import errant_gtids, true_lag
+from mysqltop.model.window import Window
+from mysqltop.readings import number
+from mysqltop.timeline import Diagnosis, Moment
+
+SCHEMA = 1
+
+Document = dict[str, Any]
+Peers = Mapping[str, Window]
+
+
+class Part(NamedTuple):
+    """One key of a server's document, and the sections whose age and gaps are its own."""
+
+    value: Any
+    sections: tuple[Section, ...]
+    gaps: Mapping[str, Gap] = {}
+
+
+def _whole(section: Section, value: Callable[[], Any] | None = None) -> Part:
+    if section.missing:
+        return Part(None, (section,))
+    return Part(value() if value else fields(section), (section,))
+
+
+def _session(session: Session) -> Document:
+    names = ("id", "user", "host", "db", "command", "state", "seconds", "statement", "role", "activity")
+    return fields(session, *names, "last_statement", "transaction")
+
+
+def _sessions(window: Window, _: Peers) -> Part:
+    sessions = window.now.sessions
+    return _whole(sessions, lambda: [_session(session) for session in sessions.all])
+
+
+def _lock_waits(window: Window, _: Peers) -> Part:
+    locks = window.now.locks
+    return _whole(locks, lambda: plain(locks.waits))
+
+
+def _semaphore_waits(window: Window, _: Peers) -> Part:
+    semaphores = window.now.semaphores
+    return _whole(semaphores, lambda: plain(semaphores.waits))
+
+
+def _deadlock(window: Window, _: Peers) -> Part:
+    status = window.now.innodb_status
+    return _whole(status, lambda: plain(status.deadlock))
+
+
+def _foreign_key_error(window: Window, _: Peers) -> Part:
+    status = window.now.innodb_status
+    return _whole(status, lambda: plain(status.foreign_key_error))
+
+
+def _innodb(window: Window, _: Peers) -> Part:
+    now = window.now
+    purge, redo = fields(now.purge), fields(now.redo)
+    trend, rates = purge_trend(window), redo_trend(window)
+    value = {
+        "history_list_length": purge["history_list_length"],
+        "history_growth_per_second": plain(trend.growth_per_second),
+        "purged_per_second": plain(trend.purged_per_second),
+        "read_views": plain(now.derive(read_views)),
+        **redo,
+        "redo_written_per_hour": plain(rates.written_per_hour),
+        "redo_seconds_held": plain(rates.seconds_held),
+    }
+    gaps = dict(trend.gaps)
+    if now.purge.missing:
+        gaps["history_list_length"] = now.purge.missing
+    if now.redo.missing:
+        gaps.update(dict.fromkeys(redo, now.redo.missing))
+    return Part(value, (now.purge, now.redo), gaps)
+
+
+def _page_cleaner(window: Window, _: Peers) -> Part:
+    flushing = window.now.flushing
+
+    def value() -> Document:
+        checklist = [
+            {**fields(line, "name", "passed", "seen"), "unavailable": line.gap and str(line.gap)}
+            for line in flush_checklist(window)
+        ]
+        return {**fields(flushing), "checklist": checklist}
+
+    return _whole(flushing, value)
+
+
+def _replication(window: Window, peers: Peers) -> Part:
+    name, replication = window.now.name, window.now.replication
+    if replication.missing:
+        return _whole(replication)
+    value = fields(replication)
+    errant = value["errant_gtids"] = errant_gtids(name, peers)
+    for entry, channel in zip(value["channels"], replication.channels, strict=True):
+        entry["lag"] = plain(true_lag(name, channel, peers))
+    unknown = Gap("they can be told only with GTIDs on and every source among the targets")
+    return Part(
+        value, (replication,), {"errant_gtids": unknown} if errant is None and replication.channels else {}
+    )
+
+
+def _cluster(window: Window, _: Peers) -> Part:
+    cluster = window.now.cluster
+    return _whole(cluster, lambda: fields(cluster) if cluster.kind else None)
+
+
+def _statements(window: Window, _: Peers) -> Part:
+    statements = window.now.statements
+    return _whole(statements, lambda: plain(statements.digests))
+
+
+def _pairs(source: str) -> Callable[[Window, Peers], Part]:
+    def build(window: Window, _: Peers) -> Part:
+        frame = window.now.frame
+        reading = frame.latest.get(source)
+        section = Section(missing=None if reading else source_gap(frame, source), age=frame.age(source) or 0)
+        pairs = reading.pairs if reading else {}
+        return _whole(section, lambda: {name: _number_or_text(value) for name, value in pairs.items()})
+
+    return build
+
+
+def _number_or_text(value: Any) -> Any:
+    """Only what reads back the same: version 10.10 and a name such as 007 stay text."""
+    figure = number(value)
+    return figure if isinstance(figure, int) and str(figure) == value else plain(value)
+
+
+PARTS: dict[str, Callable[[Window, Peers], Part]] = {
+    "server": lambda window, _: _whole(window.now.server),
+    "sessions": _sessions,
+    "lock_waits": _lock_waits,
+    "semaphore_waits": _semaphore_waits,
+    "deadlock": _deadlock,
+    "foreign_key_error": _foreign_key_error,
+    "innodb": _innodb,
+    "page_cleaner": _page_cleaner,
+    "replication": _replication,
+    "cluster": _cluster,
+    "memory": lambda window, _: _whole(window.now.memory),
+    "host": lambda window, _: _whole(window.now.host),
+    "statements": _statements,
+    "thread_pool": lambda window, _: _whole(window.now.derive(read_thread_pool)),
+    "rocksdb": lambda window, _: _whole(window.now.derive(read_rocksdb)),
+    "status": _pairs("status"),
+    "variables": _pairs("variables"),
+    "innodb_metrics": _pairs("metrics"),
+}
+
+
+def _finding(finding: Finding) -> Document:
+    names = (
+        "id",
+        "key",
+        "kind",
+        "severity",
+        "since",
+        "title",
+        "evidence",
+        "sessions",
+        "victims",
+        "statement",
+    )
+    return fields(finding, *names, "fix")
+
+
+def _unavailable(key: str, part: Part) -> dict[str, str]:
+    if all(section.missing for section in part.sections):
+        return {key: str(part.sections[0].missing)}
+    gaps = {name: gap for section in part.sections for name, gap in section.gaps.items()} | dict(part.gaps)
+    return {f"{key}.{name}": str(gap) for name, gap in gaps.items()}
+
+
+def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:
+    now = diagnosis.now
+    parts = {key: build(diagnosis.window, peers) for key, build in PARTS.items()}
+    ages = {key: max(section.age for section in part.sections) for key, part in parts.items()}
+    return {
+        "name": now.name,
+        "state": now.state,
+        "error": now.frame.tick.error,
+        "time": iso_time(now.wall),
+        "flavor": now.server.flavor,
+        "version": now.server.version,
+        "findings": [_finding(finding) for finding in diagnosis.findings],
+        **{key: part.value for key, part in parts.items()},
+        "age": {key: round(age, 3) for key, age in ages.items() if age},
+        "unavailable": {
+            name: reason for key, part in parts.items() for name, reason in _unavailable(key, part).items()
+        },
+    }
+
+
+def document(moment: Moment) -> Document:
+    peers = {name: diagnosis.window for name, diagnosis in moment.items()}
+    return {"schema": SCHEMA, "servers": [server_document(each, peers) for each in moment.values()]}

@@ -1,0 +1,65 @@
+"""A snapshot as Markdown, for a ticket."""
+
+import re
+from collections.abc import Iterator
+
+from mysqltop.export import outline
+from mysqltop.export.document import Document
+from mysqltop.text import one_line, printable
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+
+
+def escaped(text: object) -> str:
+    """One line in which nothing is markup, a link or a mention."""
+    return _MARKUP.sub(lambda match: "\\" + match[0], one_line(str(text)))
+
+
+def code_block(text: str, language: str = "sql") -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def _finding(finding: Document) -> Iterator[str]:
+    yield f"### {finding['severity'].capitalize()}: {escaped(finding['title'])}"
+    if finding["statement"]:
+        yield code_block(finding["statement"])
+    if finding["evidence"]:
+        yield "\n".join(f"- {escaped(line)}" for line in finding["evidence"])
+    for fix in finding["fix"]:
+        risk = f" *Risk:* {escaped(fix['risk'])}" if fix["risk"] else ""
+        yield f"**Fix:** {escaped(fix['text'])}{risk}"
+        if fix["sql"]:
+            yield code_block(fix["sql"] + ";")
+
+
+def _table(table: outline.Table) -> Iterator[str]:
+    rows = [table.columns, ["---"] * len(table.columns)]
+    rows += [
+        ["" if cell is None else escaped(one_line(str(cell), 300)) for cell in row] for row in table.rows
+    ]
+    yield f"### {table.title}"
+    yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    if table.left_out:
+        yield f"And {table.left_out:,} more."
+
+
+def _server(server: Document) -> Iterator[str]:
+    yield f"## {escaped(outline.headline(server))}"
+    notes = [f for f in server["findings"] if f["kind"] == "config" and f["severity"] == "info"]
+    if server["state"] == "up" and all(finding["kind"] != "incident" for finding in server["findings"]):
+        yield "No incident found."
+    for finding in server["findings"]:
+        if finding not in notes:
+            yield from _finding(finding)
+    if outline.has_figures(server):
+        yield from _table(outline.Table("Vital signs", ("sign", "figures"), outline.vitals(server)))
+        for table in outline.tables(server):
+            yield from _table(table)
+    if notes:
+        yield "### Notes on the configuration"
+        yield "\n".join(f"- {escaped(note['title'])}" for note in notes)
+
+
+def as_markdown(document: Document) -> str:
+    return "\n\n".join(block for server in document["servers"] for block in _server(server)) + "\n"

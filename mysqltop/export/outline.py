@@ -1,0 +1,165 @@
+"""What a person wants from a snapshot, in order: the part that text and Markdown share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from mysqltop.export.document import Document
+from mysqltop.units import count, duration, percent, plural, size
+
+MOST_ROWS = 40
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    left_out: int = 0
+
+
+def headline(server: Document) -> str:
+    product = {"mysql": "MySQL", "mariadb": "MariaDB"}.get(server["flavor"])
+    role = (server["replication"] or {}).get("role")
+    state = None if server["state"] == "up" else f"{server['state'].upper()}: {server['error']}"
+    parts = (server["name"], product and f"{product} {server['version']}", role, server["time"], state)
+    return "  ".join(part for part in parts if part)
+
+
+def has_figures(server: Document) -> bool:
+    return server["state"] == "up" or server["server"] is not None
+
+
+def _load(load: Document) -> str:
+    return (
+        f"{count(load['queries_per_second'])} queries/s, {count(load['threads_running'])} running, "
+        f"{count(load['connections'])} of {count(load['max_connections'])} connections, "
+        f"up {duration(load['uptime'])}"
+    )
+
+
+def _locks(waits: list[Document]) -> str:
+    waiting = len({wait["waiter"] for wait in waits})
+    return f"{waiting} waiting, longest {duration(max(w['seconds'] for w in waits))}" if waits else "no waits"
+
+
+def _latches(waits: list[Document]) -> str:
+    return f"{len(waits)} waiting, longest {duration(waits[0]['seconds'])}" if waits else "no waits"
+
+
+def _redo(innodb: Document) -> str:
+    return (
+        f"checkpoint age {size(innodb['checkpoint_age'])} of {size(innodb['redo_capacity'])}, "
+        f"writers stall at {size(innodb['checkpoint_stall_age'])}"
+    )
+
+
+def _flushing(cleaner: Document) -> str:
+    return (
+        f"{count(cleaner['flushed_pages_per_second'])} pages/s, {count(cleaner['dirty_pages'])} dirty, "
+        f"{count(cleaner['free_pages'])} free"
+    )
+
+
+def _replication(replication: Document) -> str:
+    channels = replication["channels"]
+    return plural(len(channels), "channel") if channels else "not a replica"
+
+
+def _host(host: Document) -> str:
+    disks = "".join(f"; {disk['name']} {percent(disk['busy'])} busy" for disk in host["disks"])
+    return (
+        f"swap {size(host['swap_used'])} used, {size(host['swap_in_per_second'])}/s in, "
+        f"{size(host['swap_out_per_second'])}/s out{disks}"
+    )
+
+
+_VITALS = (
+    ("Load", "server", _load),
+    ("Locks", "lock_waits", _locks),
+    ("Latches", "semaphore_waits", _latches),
+    ("Purge", "innodb", lambda innodb: f"history list length {count(innodb['history_list_length'])}"),
+    ("Redo", "innodb", _redo),
+    ("Flushing", "page_cleaner", _flushing),
+    ("Replication", "replication", _replication),
+    ("Memory", "memory", lambda memory: f"{size(memory['total'])} instrumented"),
+    ("Host", "host", _host),
+)
+
+
+def vitals(server: Document) -> list[tuple[str, str]]:
+    unavailable = server["unavailable"]
+    return [
+        (label, f"unknown: {unavailable[key]}" if key in unavailable else describe(server[key]))  # type: ignore[operator]
+        for label, key, describe in _VITALS
+    ]
+
+
+def _table(title: str, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> Iterator[Table]:
+    if rows:
+        yield Table(title, columns, rows[:MOST_ROWS], max(len(rows) - MOST_ROWS, 0))
+
+
+def _busy_sessions(server: Document) -> list[tuple[Any, ...]]:
+    blockers = {wait["blocker"] for wait in server["lock_waits"] or ()}
+    sessions = [
+        session
+        for session in server["sessions"] or ()
+        if session["id"] in blockers or (session["activity"] != "idle" and session["role"] != "monitor")
+    ]
+    sessions.sort(key=lambda session: (session["id"] not in blockers, -session["seconds"]))
+    return [
+        (s["id"], s["user"], s["host"], duration(s["seconds"]), s["activity"], s["last_statement"])
+        for s in sessions
+    ]
+
+
+def tables(server: Document) -> Iterator[Table]:
+    yield from _table(
+        "Sessions at work or in a transaction",
+        ("id", "user", "host", "time", "doing", "statement"),
+        _busy_sessions(server),
+    )
+    yield from _table(
+        "Lock waits",
+        ("waiter", "blocker", "root", "time", "kind", "object"),
+        [
+            (w["waiter"], w["blocker"], w["root"] or w["xid"], duration(w["seconds"]), w["kind"], w["object"])
+            for w in server["lock_waits"] or ()
+        ],
+    )
+    yield from _table(
+        "Semaphore waits",
+        ("time", "place", "session", "holder", "latch"),
+        [
+            (duration(w["seconds"]), f"{w['file']}:{w['line']}", w["session"], w["holder"], w["latch"])
+            for w in server["semaphore_waits"] or ()
+        ],
+    )
+    if deadlock := server["deadlock"]:
+        yield from _table(
+            f"Latest deadlock, at {deadlock['time'] or 'an unknown time'}",
+            ("transaction", "session", "outcome", "statement"),
+            [
+                (
+                    t["id"],
+                    t["session"],
+                    "rolled back" if t["id"] == deadlock["victim"] else "went on",
+                    t["statement"],
+                )
+                for t in deadlock["transactions"]
+            ],
+        )
+    yield from _table(
+        "Replication channels",
+        ("channel", "source", "receiver", "applier", "lag", "error"),
+        [
+            (
+                c["name"] or "(default)",
+                c["source"],
+                c["receiver"],
+                c["applier"],
+                duration(c["lag"]),
+                c["error"],
+            )
+            for c in (server["replication"] or {}).get("channels", ())
+        ],
+    )

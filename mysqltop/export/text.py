@@ -1,0 +1,59 @@
+"""A snapshot as plain text, for a terminal or a mail from cron."""
+
+from collections.abc import Iterator
+
+from mysqltop.export import outline
+from mysqltop.export.document import Document
+from mysqltop.text import one_line
+
+WIDEST_CELL = 100
+_INDENT = " " * 9
+
+
+def _finding(finding: Document) -> Iterator[str]:
+    yield f"{finding['severity'].upper():<9}{one_line(finding['title'])}  [{finding['id']}]"
+    if finding["kind"] == "config" and finding["severity"] == "info":
+        return
+    if finding["statement"]:
+        yield f"{_INDENT}statement: {one_line(finding['statement'], 300)}"
+    for line in finding["evidence"]:
+        yield _INDENT + one_line(line)
+    for fix in finding["fix"]:
+        yield f"{_INDENT}fix: {one_line(fix['text'])}"
+        if fix["sql"]:
+            yield f"{_INDENT}     {one_line(fix['sql'])};"
+        if fix["risk"]:
+            yield f"{_INDENT}     risk: {one_line(fix['risk'])}"
+
+
+def _table(table: outline.Table) -> Iterator[str]:
+    rows = [[name.upper() for name in table.columns]]
+    rows += [
+        ["-" if cell is None else one_line(str(cell), WIDEST_CELL) for cell in row] for row in table.rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield ""
+    yield table.title
+    for row in rows:
+        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+    if table.left_out:
+        yield f"  and {table.left_out:,} more; --format json or csv has them all"
+
+
+def _server(server: Document) -> Iterator[str]:
+    yield one_line(outline.headline(server))
+    yield ""
+    if server["state"] == "up" and all(finding["kind"] != "incident" for finding in server["findings"]):
+        yield "No incident found."
+    for finding in server["findings"]:
+        yield from _finding(finding)
+    if outline.has_figures(server):
+        yield ""
+        for label, figures in outline.vitals(server):
+            yield f"{label:<13}{one_line(figures)}"
+        for table in outline.tables(server):
+            yield from _table(table)
+
+
+def as_text(document: Document) -> str:
+    return "\n".join("\n".join(_server(server)) + "\n" for server in document["servers"])

@@ -1,0 +1,96 @@
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+
+LOGIN_REFUSED = ("access denied", "not allowed to connect", "is blocked", "account is locked", "expired")
+
+
+def _last_seen(now: Snapshot) -> Iterator[str]:
+    """The frame still holds the last answers that the server gave."""
+    server = now.server
+    if server.missing:
+        return
+    yield (
+        f"Last seen: {units.count(server.queries_per_second)} queries/s, "
+        f"{units.count(server.threads_running)} running, {units.count(server.connections)} of "
+        f"{units.count(server.max_connections)} connections, up {units.duration(server.uptime)}."
+    )
+    if now.locks.waiting:
+        yield f"{units.plural(now.locks.waiting, 'session')} waited for locks."
+    if now.semaphores.longest:
+        yield f"A latch had been waited for {units.duration(now.semaphores.longest)}."
+    if now.redo.pressure and now.redo.pressure > 0.8:
+        yield f"Checkpoint age was at {units.percent(now.redo.pressure)} of the point where writers stall."
+    if now.flushing.free_page_waits_per_second:
+        yield "Sessions were waiting for free buffer pool pages."
+
+
+def _error_log(snapshot: Snapshot) -> str:
+    path = snapshot.frame.variable("log_error")
+    return f"the error log ({path})" if path and path != "stderr" else "the error log"
+
+
+def _what_to_look_at(now: Snapshot) -> tuple[Fix, ...]:
+    error = (now.frame.tick.error or "").lower()
+    if now.state == "stalled":
+        return (
+            Fix("On its host, see if mysqld is stopped, swapping or waiting for disk: top, vmstat 1, dmesg."),
+            Fix(f"Read {_error_log(now)} for long semaphore waits."),
+            Fix(
+                "If the host is calm and mysqld answers there, the network between here and there is at fault."
+            ),
+        )
+    if "too many connections" in error or "max_user_connections" in error:
+        return (Fix("Connections are full. Log in with an administrator's account, or by the admin port."),)
+    if any(words in error for words in LOGIN_REFUSED):
+        return (Fix("The server runs, but refuses our login. Check the account and its password."),)
+    return (
+        Fix(f"See whether mysqld runs, and read the end of {_error_log(now)}."),
+        Fix("If the log just ends, look for the out-of-memory killer: dmesg -T | grep -i oom"),
+    )
+
+
+def _unreachable(now: Snapshot) -> Finding:
+    tick = now.frame.tick
+    silence = "" if tick.since is None else f" for {units.duration(round(max(now.wall - tick.since, 0)))}"
+    if now.state == "stalled":
+        title = f"The server has not answered{silence}"
+    else:
+        title = f"The server cannot be reached{silence}: {tick.error}"
+    return Finding(
+        severity="critical",
+        title=title,
+        since=tick.since,
+        evidence=tuple(_last_seen(now)),
+        fix=_what_to_look_at(now),
+    )
+
+
+def _restart(window: Window, context: Context) -> Iterator[Finding]:
+    now = window.now
+    started, uptime = now.frame.tick.started, now.server.uptime
+    if uptime is None or uptime > context.thresholds["restart_seconds"]:
+        return
+    # Only a restart that we saw: a server that was started before we came is no incident.
+    before = [each for each in window.snapshots if each.frame.tick.started not in (None, started)]
+    if before:
+        yield Finding(
+            severity="warning",
+            key="restart",
+            title=f"The server restarted {units.duration(uptime)} ago",
+            since=started,
+            evidence=tuple(_last_seen(before[-1])),
+            fix=(Fix(f"Read {_error_log(now)} for the cause: a shutdown, a crash or a kill."),),
+        )
+
+
+@advisor("server-stalled", thresholds={"restart_seconds": 60}, when_unreachable=True)
+def server_stalled(window: Window, context: Context) -> Iterator[Finding]:
+    """The server has stopped answering, cannot be reached, or has just restarted.
+
+    It gives since when, and the last state seen. A restart is shown for `restart_seconds`.
+    """
+    if window.now.state == "up":
+        yield from _restart(window, context)
+    else:
+        yield _unreachable(window.now)
