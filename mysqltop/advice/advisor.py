@@ -33,6 +33,8 @@ class Advisor:
     slow: bool = False
     file: str = ""
     line: int | None = None
+    details: Callable[[], Mapping[str, str]] = dict
+    """For the catalogue: a YAML check's condition, versions and severity, as they were written."""
 
 
 def advisor(

@@ -16,6 +16,7 @@ from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from, sugg
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
+from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
 
 MAX_FINDINGS = 100
@@ -44,8 +45,9 @@ class Advisors:
         self.by_id = {advisor.id: advisor for advisor in self.all}
         self.settings = settings or AdviceSettings()
         self.sources: tuple[Source, ...] = tuple(
-            {source.name: source for advisor in self.all for source in advisor.sources}.values()
+            {s.name: s for advisor in self.all for s in advisor.sources if s not in ON_REQUEST}.values()
         )
+        """Those that are to be sampled."""
         self.problems = [*problems, *dict.fromkeys(_unknown_names(self.settings, self.by_id))]
         """It grows when an advisor fails for the first time."""
         self._failed: set[str] = set()

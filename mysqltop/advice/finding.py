@@ -41,6 +41,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Unix time, if the evidence tells. Otherwise it becomes the time when it was first seen."""
     explains: tuple[str, ...] = ()
     """Ids of findings that are this one's consequences, and are folded into its evidence."""
+    explained_by: tuple[str, ...] = ()
+    """The same from the other side: ids of findings that this one is folded into."""
     # Filled in by the engine. A finding may name a `panel` other than its advisor's.
     id: str = ""
     kind: Kind = "incident"

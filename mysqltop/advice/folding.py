@@ -14,10 +14,10 @@ def worst_first(finding: Finding) -> tuple[int, bool, str, str]:
 
 def explains(cause: Finding, effect: Finding) -> bool:
     """A finding about sessions that the cause has nothing to do with is a second incident."""
-    if effect is cause or effect.id not in cause.explains:
+    if effect is cause or not (effect.id in cause.explains or cause.id in effect.explained_by):
         return False
-    # A check must not swallow an incident: the first screen gives checks a single line.
-    if cause.kind == "config" and effect.kind == "incident":
+    # A check never hides an incident, and never makes one look worse than it is.
+    if cause.kind != effect.kind and (cause.kind == "config" or worst_first(effect) < worst_first(cause)):
         return False
     named = {*effect.sessions, *effect.victims}
     return not named or not named.isdisjoint((*cause.sessions, *cause.victims))
@@ -26,10 +26,11 @@ def explains(cause: Finding, effect: Finding) -> bool:
 def fold(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """The root causes, worst first. Of findings that explain each other in a circle, the worst stays."""
     ordered = sorted(findings, key=worst_first)
+    causes = {id for finding in ordered for id in finding.explained_by}
     effects = {
         position: [other for other, effect in enumerate(ordered) if explains(cause, effect)]
         for position, cause in enumerate(ordered)
-        if cause.explains
+        if cause.explains or cause.id in causes
     }
     if not any(effects.values()):
         return tuple(ordered)

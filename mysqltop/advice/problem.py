@@ -1,10 +1,10 @@
 """What went wrong with a plugin, and where."""
 
-import difflib
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mysqltop.advice.rules.values import RuleError
 from mysqltop.text import one_line
 
 # A plugin that calls sys.exit() must not take the console with it. Ctrl-C still gets through.
@@ -24,6 +24,8 @@ class Problem:
 
 def problem_from(error: BaseException, file: str, line: int | None = None, subject: str = "") -> Problem:
     """The error at the last line of `file` that it passed through, or else at `line`."""
+    if isinstance(error, RuleError):
+        return Problem(file, error.line or line, f"{subject}: {error}")
     for frame, number in traceback.walk_tb(error.__traceback__):
         if frame.f_code.co_filename == file:
             line = number
@@ -37,5 +39,7 @@ def problem_from(error: BaseException, file: str, line: int | None = None, subje
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A tail for a message about an unknown name; empty when nothing comes close."""
+    import difflib
+
     close = difflib.get_close_matches(word, list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""

@@ -1,0 +1,151 @@
+"""One YAML check, compiled and ready to examine a window."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from mysqltop.advice.advisor import Context
+from mysqltop.advice.finding import SEVERITY_RANK, Finding, Fix
+from mysqltop.advice.problem import suggestion
+from mysqltop.advice.rules.document import Node
+from mysqltop.advice.rules.expression import CONSTANTS, Compiler
+from mysqltop.advice.rules.scope import Evaluate, Scope
+from mysqltop.advice.rules.template import compile_setting, compile_sql, compile_text
+from mysqltop.advice.rules.values import RuleError, truth
+from mysqltop.advice.rules.versions import compile_versions
+from mysqltop.advice.variables import change, since_changed
+from mysqltop.model.window import Window
+
+FIX_KEYS = ("text", "set", "sql", "undo", "risk", "restart", "manual", "if")
+
+T = TypeVar("T")
+
+
+def fields(node: Node, what: str, allowed: Collection[str], required: Collection[str]) -> dict[str, Node]:
+    found = node.mapping(what)
+    for key, value in found.items():
+        if key not in allowed:
+            hint = suggestion(key, allowed) or f"; it may have {', '.join(allowed)}"
+            raise RuleError(f"{what} has no key named {key}{hint}", value.line)
+    for key in required:
+        if key not in found or found[key].value == "":
+            raise RuleError(f"{what} needs `{key}`", node.line)
+    return found
+
+
+def listed(spec: Mapping[str, Node], key: str) -> list[Node]:
+    return spec[key].several() if key in spec else []
+
+
+def named(spec: Mapping[str, Node], key: str) -> dict[str, Node]:
+    found = spec[key].mapping(key) if key in spec else {}
+    for name, node in found.items():
+        if not re.fullmatch(r"[a-z][a-z0-9_.]*", name) or name in CONSTANTS:
+            raise RuleError(f"{name} cannot be a name: use lower-case letters, digits and _", node.line)
+    return found
+
+
+def _at(node: Node, what: str, build: Callable[[str], T]) -> T:
+    """Mistakes found while compiling a node are reported at its line."""
+    try:
+        return build(node.text(what))
+    except RuleError as error:
+        raise RuleError(str(error), error.line or node.line) from None
+
+
+class Check:
+    def __init__(self, spec: Mapping[str, Node], thresholds: Collection[str]) -> None:
+        compiler = Compiler(thresholds)
+        for name, node in named(spec, "let").items():
+            _at(node, name, partial(compiler.define, name))
+        self._when = _at(spec["when"], "when", compiler.compile)
+        watched = [name for source, name in compiler.inputs if source == "variables"]
+        self._versions = [_at(node, "versions", compile_versions) for node in listed(spec, "versions")]
+        self._severity = _at(
+            spec.get("severity", Node("warning", 0)), "severity", partial(_severity, compiler)
+        )
+        self._title = _at(spec["title"], "title", partial(compile_text, compiler))
+        self._why = " ".join(spec["why"].text("why").split()) if "why" in spec else ""
+        self._fixes = [_FixRule(compiler, node) for node in listed(spec, "fix")]
+        self._explains, self._explained_by = (
+            tuple(node.text(key) for node in listed(spec, key)) for key in ("explains", "explained_by")
+        )
+        changed = (name for fix in self._fixes for name in fix.settings)
+        self._settings = {*watched, *changed}
+
+    def examine(self, window: Window, context: Context) -> tuple[Finding, ...]:
+        if self._versions and not any(applies(window.now.server) for applies in self._versions):
+            return ()
+        scope = Scope(window, context.thresholds)
+        if not truth(self._when(scope)):
+            return ()
+        # What was counted under other settings says nothing about these: taking the advice clears it.
+        if (current := since_changed(window, self._settings)) is not window:
+            scope = Scope(current, context.thresholds)
+            if not truth(self._when(scope)):
+                return ()
+        severity: Any = self._severity(scope)
+        title = " ".join(self._title(scope).split())
+        evidence = (*scope.evidence(), *filter(None, [self._why]))
+        fixes = tuple(fix for rule in self._fixes for fix in rule.render(scope))
+        severity = severity if severity in SEVERITY_RANK else "info"
+        return (
+            Finding(
+                severity=severity,
+                title=title,
+                evidence=evidence,
+                fix=fixes,
+                explains=self._explains,
+                explained_by=self._explained_by,
+            ),
+        )
+
+
+def _severity(compiler: Compiler, text: str) -> Evaluate:
+    outcomes = re.findall(r"(?:^|\belse\b)[\s(]*(\w*)", text)
+    if not all(outcome in SEVERITY_RANK for outcome in outcomes):
+        raise RuleError(
+            "severity must be info, warning or critical, or as in: critical if CONDITION else warning"
+        )
+    return compiler.compile(text)
+
+
+class _FixRule:
+    def __init__(self, compiler: Compiler, node: Node) -> None:
+        spec = {"text": node} if isinstance(node.value, str) else fields(node, "a fix", FIX_KEYS, ["text"])
+        if "set" in spec and spec.keys() & {"sql", "undo"}:
+            raise RuleError("`set` writes the sql and the undo itself: give one or the other", node.line)
+
+        def each(keys: tuple[str, ...], build: Callable[[Compiler, str], Evaluate]) -> dict[str, Evaluate]:
+            return {key: _at(spec[key], key, partial(build, compiler)) for key in keys if key in spec}
+
+        self._words = each(("text", "risk"), compile_text)
+        self._statements = each(("sql", "undo"), compile_sql)
+        self._flags = each(("if", "restart", "manual"), _flag)
+        self.settings = {
+            name: _at(value, name, partial(compile_setting, compiler))
+            for name, value in named(spec, "set").items()
+        }
+
+    def render(self, scope: Scope) -> Iterator[Fix]:
+        """Nothing, if the fix is not for this server or one of its values is unknown."""
+        flags = {key: truth(flag(scope)) for key, flag in self._flags.items()}
+        statements = {key: render(scope) for key, render in self._statements.items()}
+        values = {name: value(scope) for name, value in self.settings.items()}
+        if not flags.get("if", True) or None in statements.values():
+            return
+        words = {key: " ".join(render(scope).split()) for key, render in self._words.items()}
+        # In doubt, no key runs it.
+        restart, manual = (flags.get(key, False) is not False for key in ("restart", "manual"))
+        text, risk = words["text"], words.get("risk")
+        if not values:
+            yield Fix(
+                text, statements.get("sql"), risk, statements.get("undo"), restart=restart, manual=manual
+            )
+        elif all(isinstance(value, str | int | float) for value in values.values()):
+            yield from change(scope.now.frame, text, values, restart=restart, risk=risk, manual=manual)
+
+
+def _flag(compiler: Compiler, text: str) -> Evaluate:
+    return compiler.compile({"yes": "true", "no": "false"}.get(text.lower(), text))

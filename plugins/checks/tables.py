@@ -1,0 +1,158 @@
+"""Table definitions. These checks say nothing until the definitions are read, on request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, number, sql_name, units
+from mysqltop.api.checks import MAX_TABLES, SCHEMA_SOURCES, is_partial
+
+MAX_LISTED = 20
+_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+
+Table = dict[str, Any]
+
+
+def _tables(snapshot: Snapshot) -> list[Table]:
+    """Largest first."""
+    frame = snapshot.frame
+    keys = {(row["db"], row["name"]): row for row in frame.records("schema_keys")}
+    tables = [
+        row | keys[name]
+        for row in frame.records("schema_tables")
+        if (name := (row["db"], row["name"])) in keys
+    ]
+    return sorted(tables, key=lambda table: (-(number(table["row_count"]) or 0), table["db"], table["name"]))
+
+
+def _label(table: Table) -> str:
+    return f"{table['db']}.{table['name']}"
+
+
+def _several(tables: list[Table]) -> str:
+    others = f" and {units.plural(len(tables) - 1, 'other table')}" if len(tables) > 1 else ""
+    return _label(tables[0]) + others
+
+
+def _evidence(snapshot: Snapshot, lines: list[str], why: str) -> tuple[str, ...]:
+    more = [f"and {len(lines) - MAX_LISTED:,} more"] if len(lines) > MAX_LISTED else []
+    partial = [f"Only {MAX_TABLES:,} tables were looked at, the most written first."]
+    return (*lines[:MAX_LISTED], *more, *(partial if is_partial(snapshot.frame) else ()), why)
+
+
+@advisor(
+    "table-without-primary-key", kind="config", thresholds={"rows": 10_000}, sources=SCHEMA_SOURCES, slow=True
+)
+def table_without_primary_key(window: Window, context: Context) -> Iterator[Finding]:
+    """A replica may scan such a table once for each row that changes. Read on request.
+
+    A unique key over NOT NULL columns counts as a primary key. It is a warning from `rows` rows, with the
+    binary log on.
+    """
+    now = window.now
+    if tables := [table for table in now.derive(_tables) if not number(table["has_key"])]:
+        large = (number(tables[0]["row_count"]) or 0) >= context.thresholds["rows"]
+        yield Finding(
+            severity="warning" if large and now.frame.enabled("log_bin") else "info",
+            title=f"There is no primary key on {_several(tables)}",
+            evidence=_evidence(
+                now,
+                [
+                    f"{_label(table)}: about {units.count(number(table['row_count']))} rows"
+                    for table in tables
+                ],
+                "A replica may scan the whole table for each row that changes.",
+            ),
+            fix=(
+                Fix(
+                    "Add a primary key: columns that are unique already, or a new AUTO_INCREMENT one.",
+                    risk="The table is rebuilt, and a new column breaks any INSERT that lists no columns.",
+                ),
+            ),
+        )
+
+
+def _largest_value(column_type: str) -> int | None:
+    bits = _BITS.get(column_type.partition("(")[0].partition(" ")[0])
+    return None if bits is None else (1 << (bits if "unsigned" in column_type else bits - 1)) - 1
+
+
+@advisor(
+    "auto-increment-near-limit",
+    kind="config",
+    thresholds={"used": 0.8, "critical_used": 0.99},
+    sources=SCHEMA_SOURCES,
+    slow=True,
+)
+def auto_increment_near_limit(window: Window, context: Context) -> Iterator[Finding]:
+    """An AUTO_INCREMENT column nears the end of its type's range, where inserts fail. Read on request."""
+    now = window.now
+    full = []
+    for table in now.derive(_tables):
+        largest, value = _largest_value(str(table["counter_type"])), number(table["next_value"])
+        if largest and value and (used := (value - 1) / largest) >= context.thresholds["used"]:
+            full.append(table | {"used": used, "largest": largest})
+    if not full:
+        return
+    full.sort(key=lambda table: -table["used"])
+    worst = full[0]
+    lines = [
+        f"{_label(t)}.{t['counter']} ({t['counter_type']}): next is {t['next_value']} of {t['largest']}"
+        for t in full
+    ]
+    yield Finding(
+        severity="critical" if worst["used"] >= context.thresholds["critical_used"] else "warning",
+        title=f"AUTO_INCREMENT values are {units.percent(worst['used'])} used up in {_several(full)}",
+        evidence=_evidence(now, lines, "At the largest value, every insert fails."),
+        fix=tuple(
+            Fix(
+                f"Widen {_label(table)}.{table['counter']}, and the columns that refer to it.",
+                f"ALTER TABLE {sql_name(table['db'], table['name'])}"
+                f" MODIFY {sql_name(table['counter'])} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT",
+                risk="The table is copied while writes to it wait, and the column loses its comment.",
+                manual=True,
+            )
+            for table in full[:3]
+            if table["largest"] < (1 << 64) - 1
+        ),
+    )
+
+
+def _is_compressed(table: Table) -> bool:
+    options = "".join(c for c in str(table["options"]).lower() if c not in "'\"`").split()
+    return any(
+        option
+        in (
+            "compression=zlib",
+            "compression=lz4",
+            "page_compressed=1",
+            "page_compressed=on",
+            "page_compressed=yes",
+        )
+        for option in options
+    )
+
+
+@advisor("page-compression", kind="config", sources=SCHEMA_SOURCES, slow=True)
+def page_compression(window: Window, context: Context) -> Iterator[Finding]:
+    """Transparent page compression punches a hole in the file for each page. Read on request."""
+    now = window.now
+    if tables := [table for table in now.derive(_tables) if _is_compressed(table)]:
+        option = "PAGE_COMPRESSED=0" if now.server.flavor == "mariadb" else "COMPRESSION='None'"
+        yield Finding(
+            severity="info",
+            title=f"Transparent page compression is used by {_several(tables)}",
+            evidence=_evidence(
+                now,
+                [f"{_label(table)}: {table['options']}" for table in tables],
+                "The holes fragment the file, which slows writes, copies and DROP TABLE.",
+            ),
+            fix=tuple(
+                Fix(
+                    f"Stop compressing {_label(table)}.",
+                    f"ALTER TABLE {sql_name(table['db'], table['name'])} {option}",
+                    risk="The file grows to its full size, and the table may be rebuilt.",
+                    manual=True,
+                )
+                for table in tables[:3]
+            ),
+        )
