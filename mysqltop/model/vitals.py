@@ -7,7 +7,6 @@ ACTIVITY = "activity."
 """Starts the name of each count of sessions by what they do: "activity.row lock"."""
 
 _RATES = {
-    "reads": "Innodb_data_reads",
     "lock_waits": "Innodb_row_lock_waits",
     "connects": "Connections",
     "slow_queries": "Slow_queries",
@@ -19,7 +18,8 @@ def read_vitals(snapshot: Snapshot) -> Vitals:
     if snapshot.state != "up":
         return {}
     server, redo, flushing = snapshot.server, snapshot.redo, snapshot.flushing
-    sessions, locks = snapshot.sessions, snapshot.locks
+    sessions, locks, host = snapshot.sessions, snapshot.locks, snapshot.host
+    disk = host.data_disk
     figures: dict[str, float | None] = {
         "queries": server.queries_per_second,
         "running": server.threads_running,
@@ -33,6 +33,13 @@ def read_vitals(snapshot: Snapshot) -> Vitals:
         "free_pages": flushing.free_pages,
         "flushed_pages": flushing.flushed_pages_per_second,
         "lag": snapshot.replication.lag,
+        "memory": snapshot.memory.total,
+        "resident": host.mysqld_resident,
+        "cpu": host.cpu_busy,
+        "swap_in": host.swap_in_per_second,
+        "swap_out": host.swap_out_per_second,
+        "disk_busy": disk.busy if disk else None,
+        "disk_latency": disk.latency if disk else None,
     }
     for name, counter in _RATES.items():
         figures[name] = snapshot.frame.rate(counter)

@@ -1,1 +1,1 @@
-"""The console."""
+"""The console. `launch` starts it, `app` is the Textual application, and `panels` lists its views."""

@@ -1,0 +1,279 @@
+"""The Textual application: what commands act on, and when the screen is drawn."""
+
+import asyncio
+import inspect
+import signal
+import time
+import traceback
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from rich.text import Text
+from textual.app import App
+from textual.binding import Binding
+from textual.theme import BUILTIN_THEMES
+from textual.theme import Theme as TextualTheme
+from textual.timer import Timer
+
+from mysqltop.config.types import Config
+from mysqltop.errors import MysqltopError, UsageError
+from mysqltop.pipeline import Update
+from mysqltop.timeline import Moment
+from mysqltop.tui.commands import COMMANDS
+from mysqltop.tui.dialogs import Dialog
+from mysqltop.tui.drawing.lines import Line, Span, plain
+from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.keys import bound_keys, key_labels
+from mysqltop.tui.logins import Logins
+from mysqltop.tui.navigator import Navigator
+from mysqltop.tui.page import View
+from mysqltop.tui.palette import Everything
+from mysqltop.tui.place import Place
+from mysqltop.tui.playhead import Playhead
+from mysqltop.tui.preferences import Preferences
+from mysqltop.tui.screen import ConsoleScreen
+from mysqltop.tui.terminal import TerminalDriver
+from mysqltop.tui.themes import Palette, Theme
+
+T = TypeVar("T")
+
+NOTICE_SECONDS = 6.0
+FLEET_REDRAW_SECONDS = 1.0
+PLAY_SECONDS = 0.2
+BUSY_TERMINAL = 16_000
+"""With this many bytes unsent, drawing waits: a slow link then shows the newest screen, not a queue of them."""
+
+
+def _textual_theme(theme: Theme) -> TextualTheme:
+    """For the dialogs and the palette, which are Textual's own widgets."""
+    colours = theme.colours
+    if not all(colour.startswith("#") for colour in colours.values()):
+        return BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"]
+    return TextualTheme(
+        f"mysqltop-{theme.name}",
+        primary=colours["chart"],
+        foreground=colours["text"],
+        background=colours["background"],
+        surface=colours["bar"],
+        panel=colours["bar"],
+        success=colours["ok"],
+        dark=theme.dark,
+        variables={"block-cursor-background": colours["cursor"], "block-cursor-foreground": colours["text"]},
+    )
+
+
+class Console(App[None], inherit_bindings=False):
+    TITLE = "mysqltop"
+    COMMANDS = {Everything}
+    COMMAND_PALETTE_BINDING = "unbound"
+    BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
+    CSS = "CommandPalette SearchIcon { display: none; } CommandPalette > Vertical { margin-top: 1; }"
+
+    def __init__(
+        self, playhead: Playhead, preferences: Preferences | None = None, logins: Logins | None = None
+    ) -> None:
+        super().__init__(driver_class=TerminalDriver)
+        self.animation_level = "none"
+        self.playhead = playhead
+        self.monitor = playhead.monitor
+        """None in a replay."""
+        self.preferences = preferences or Preferences()
+        self.logins = logins or Logins()
+        self.keys = key_labels(self.preferences.keys)
+        servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
+        self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
+        self.notice: Line = ""
+        self.zoom = 1
+        self.last_search = ""
+        self.marked: Moment | None = None
+        """The moment to compare with."""
+        self.before_leaving: list[Callable[[], Awaitable[object]]] = []
+        """Awaited when the user quits; each may ask a question."""
+        self.failures: deque[Exception] = deque(maxlen=10)
+        """Bugs that the console has outlived."""
+        self._dress(self.preferences.theme)
+        self.main = ConsoleScreen(self.palette)
+        self._pending_redraw: Timer | None = None
+        self._notice_timer: Timer | None = None
+        self._dialog_opening: Awaitable[object] | None = None
+        self._played_at = 0.0
+
+    @property
+    def place(self) -> Place:
+        return self.navigator.place
+
+    @property
+    def server(self) -> str:
+        """The server on screen; in the fleet, the one under the cursor."""
+        link = self.place.link if self.place.panel.whole_fleet else None
+        return self._known(link.server if link and link.server else self.navigator.server)
+
+    @property
+    def view(self) -> View:
+        playhead, place = self.playhead, self.place
+        problems = [*map(str, playhead.advisors.problems), *self.preferences.problems, *playhead.past.damage]
+        return View(
+            playhead.moment,
+            self._known(self.navigator.server),
+            playhead.past,
+            width=max(self.size.width - 2, 1),
+            height=self.size.height,
+            mode=place.mode,
+            subject=place.subject,
+            live=playhead.live,
+            utc=self.preferences.utc,
+            zoom=self.zoom,
+            keys=self.keys,
+            problems=problems,
+        )
+
+    @property
+    def text(self) -> str:
+        """The screen as plain text, without any dialog."""
+        return "\n".join(plain(line).rstrip() for line in self.main.canvas.lines)
+
+    def _known(self, server: str) -> str:
+        moment = self.playhead.moment
+        return server if server in moment else next(iter(moment), server)
+
+    def get_default_screen(self) -> ConsoleScreen:
+        return self.main
+
+    def on_mount(self) -> None:
+        if (keys := self.preferences.keys) != bound_keys(Config()):
+            self.set_keymap({id: ",".join(keys[id]) or f"unbound-{id}" for id in keys})
+        self._player = self.set_interval(PLAY_SECONDS, self._play, pause=True)
+        self.app_resume_signal.subscribe(self, lambda _: self.repaint())
+        if self.monitor:
+            self.monitor.subscribe(self._on_update)
+            self.run_worker(self.monitor.wait(), group="sampling")
+        if isinstance(self._driver, TerminalDriver):
+            self._driver.on_hangup(self.exit)
+            for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        if problems := [*self.preferences.problems, *self.playhead.past.damage]:
+            self.say(problems[0], "warning")
+        self.redraw()
+
+    def redraw(self, *, fresh: bool = True) -> None:
+        if self._pending_redraw:
+            self._pending_redraw.stop()
+            self._pending_redraw, fresh = None, True
+        if isinstance(self._driver, TerminalDriver):
+            outlet = self._driver.outlet
+            if outlet.backlog > BUSY_TERMINAL:
+                self._redraw_in(0.1)
+                return
+            if outlet.lost:
+                outlet.lost = False
+                self.repaint()
+        self.main.draw(fresh=fresh)
+
+    def repaint(self) -> None:
+        """Send the whole screen again, for a terminal that no longer shows what we sent."""
+        self.screen.refresh(layout=True)
+
+    def _redraw_in(self, seconds: float) -> None:
+        self._pending_redraw = self._pending_redraw or self.set_timer(seconds, self.redraw)
+
+    def _on_update(self, update: Update) -> None:
+        if self.is_running:
+            ours = update.tick.server == self._known(self.navigator.server)
+            self.call_later(self._show_update, ours, update)
+
+    def _show_update(self, ours: bool, update: Update) -> None:
+        for mark in update.marks:
+            if ours and mark.kind in ("variable", "restart") and not self.notice:
+                self.say(mark.text, "info")
+        if self.place.panel.whole_fleet:
+            # At once while the rows are few and still arriving; a hundred servers share one drawing.
+            self._redraw_in(0.05 if len(update.diagnosis.window.snapshots) == 1 else FLEET_REDRAW_SECONDS)
+        elif ours:
+            self.redraw(fresh=self.playhead.live)
+
+    def _play(self) -> None:
+        before, self._played_at = self._played_at, time.monotonic()
+        if self.playhead.advance(self.server, self._played_at - before):
+            self.redraw()
+        if not self.playhead.playing:
+            self._player.pause()
+
+    def play(self) -> None:
+        self._played_at = time.monotonic()
+        self._player.resume()
+
+    def follow(self, link: Link) -> None:
+        if link.clock is not None:
+            span = self.playhead.past.span
+            if span is None or link.clock < span[0]:
+                raise UsageError("That moment is no longer kept.")
+            self.playhead.seek(link.clock)
+        self.navigator.follow(link)
+        self.redraw()
+
+    def say(self, text: str, role: str = "") -> None:
+        """A line in place of the keys, until the next key or for a few seconds."""
+        self.notice = Span(text, role or "strong") if text else ""
+        if self._notice_timer:
+            self._notice_timer.stop()
+        self._notice_timer = self.set_timer(NOTICE_SECONDS, lambda: self.say("")) if text else None
+        self.redraw(fresh=False)
+
+    async def ask(self, dialog: Dialog[T]) -> T | None:
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self._dialog_opening = self.push_screen(
+            dialog, lambda given: answer.done() or answer.set_result(given)
+        )
+        return await answer
+
+    def wear(self, theme: Theme) -> None:
+        self._dress(theme)
+        self.main.canvas.use(self.palette)
+
+    def _dress(self, theme: Theme) -> None:
+        self.palette = Palette(theme, colour=not self.no_color)
+        dialogs = BUILTIN_THEMES["ansi-dark"] if self.no_color else _textual_theme(theme)
+        self.register_theme(dialogs)
+        self.theme = dialogs.name
+
+    async def action_command(self, id: str) -> None:
+        await self.run_command(id)
+
+    async def run_command(self, id: str, *arguments: object) -> None:
+        """A plain command ends before the next key is read; an async one goes on as a worker."""
+        if not self.playhead.moment and id != "quit":
+            return
+        self.notice = ""
+        command = COMMANDS[id]
+        work = self._guarded(lambda: command(self, *arguments))
+        if not inspect.iscoroutinefunction(command.load()):
+            await work
+            return
+        self.run_worker(work, group=id)
+        # Keys that were typed ahead belong to the dialog, so let the worker get as far as opening it.
+        await asyncio.sleep(0)
+        if opening := self._dialog_opening:
+            self._dialog_opening = None
+            await opening
+
+    async def _guarded(self, work: Callable[[], Any]) -> None:
+        """A command returns False to say that only the cursor has moved."""
+        outcome = None
+        try:
+            outcome = work()
+            if inspect.isawaitable(outcome):
+                await outcome
+        except MysqltopError as error:
+            self.say(str(error), "critical")
+        except OSError as error:
+            self.say(f"{error.filename}: {error.strerror}" if error.filename else str(error), "critical")
+        except Exception as error:
+            self.failures.append(error)
+            self.say(f"That failed, which is a bug: {error!r}", "critical")
+        self.redraw(fresh=outcome is not False)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, and a password may be among them.
+        self._exit_renderables.append(Text(traceback.format_exc()))
+        self._close_messages_no_wait()

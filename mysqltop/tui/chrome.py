@@ -1,0 +1,162 @@
+"""The lines around a panel: the heading, the warning that figures are old, the timeline and the keys."""
+
+from collections.abc import Sequence
+
+from mysqltop import units
+from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.timeline import Mark
+from mysqltop.tui.commands import COMMANDS
+from mysqltop.tui.drawing.charts import runs, sparkline
+from mysqltop.tui.drawing.findings import badge, incidents
+from mysqltop.tui.drawing.lines import Line, Span, clip, dim, fit, joined, restyle, spread, strong, width_of
+from mysqltop.tui.page import View
+from mysqltop.tui.place import Place
+from mysqltop.tui.playhead import Playhead
+
+FLAVORS = {"mysql": "MySQL", "mariadb": "MariaDB"}
+MARK_SIGNS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
+
+
+def _fitting(parts: Sequence[tuple[int, Line]], width: int, separator: str = "  ") -> list[Span]:
+    """The parts in order, less as many of those with the highest numbers as it takes to fit."""
+    kept = [(rank, part, width_of(part) + len(separator)) for rank, part in parts if part]
+    while len(kept) > 1 and sum(size for _, _, size in kept) - len(separator) > width:
+        kept.remove(max(reversed(kept), key=lambda entry: entry[0]))
+    return joined([part for _, part, _ in kept], separator)
+
+
+def _server_parts(view: View) -> list[tuple[int, Line]]:
+    server = view.now.server
+    names = list(view.moment)
+    parts: list[tuple[int, Line]] = [
+        (0, clip(strong(view.server), max(view.width // 4, 20))),
+        (6, dim(f"{names.index(view.server) + 1}/{len(names)}") if len(names) > 1 else ""),
+        (3, f"{FLAVORS[server.flavor]} {server.version or ''}" if server.flavor else ""),
+    ]
+    if server.missing:
+        return parts
+    return [
+        *parts,
+        (4, view.now.replication.role or ""),
+        (7, "read-only" if server.read_only else ""),
+        (8, dim(f"up {units.duration(server.uptime)}")),
+        (1, f"{units.count(server.queries_per_second)} qps"),
+        (5, sparkline(view.recent("queries", 12), 12 if view.width >= 110 else 6, 10)),
+        (2, f"{units.count(server.threads_running)} running"),
+        (2, f"{units.count(server.connections)}/{units.count(server.max_connections)} conn"),
+    ]
+
+
+def _fleet_parts(view: View) -> list[tuple[int, Line]]:
+    snapshots = [diagnosis.now for diagnosis in view.moment.values()]
+    up = [snapshot.server for snapshot in snapshots if snapshot.state == "up"]
+    parts: list[tuple[int, Line]] = [(0, strong(units.plural(len(snapshots), "server")))]
+    for state in ("stalled", "down"):
+        if count := sum(snapshot.state == state for snapshot in snapshots):
+            parts.append((1, Span(f"{count} {state}", "critical strong")))
+    rates = [server.queries_per_second for server in up if server.queries_per_second is not None]
+    return [*parts, (2, f"{units.count(sum(rates) if rates else None)} qps")]
+
+
+def heading(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -> Line:
+    time = view.time(view.now.wall) + (" UTC" if view.utc else "")
+    if playhead.live:
+        interval, asked = view.now.frame.tick.interval, playhead.monitor.interval if playhead.monitor else 0
+        slowed = Span(f"slowed to {units.duration(interval)} ", "warning") if interval > asked * 1.05 else ""
+        state = "live" if view.now.state == "up" or whole_fleet else view.now.state
+        status: Line = [slowed, dim(f"{time} " if width >= 100 else ""), state, " "]
+    elif playhead.monitor and playhead.past.span:
+        behind = units.duration(round(playhead.past.span[1] - playhead.position))
+        status = f"{'PAUSED' if playhead.paused else 'PAST'} {time} -{behind} "
+    else:
+        status = f"REPLAY {time} "
+    parts = _fleet_parts(view) if whole_fleet else _server_parts(view)
+    line = spread([" ", *_fitting(parts, width - width_of(status) - 3)], status, width)
+    if playhead.live:
+        return restyle(line, "bar")
+    return Span("".join(span.text for span in line), "past reverse")
+
+
+def outage(view: View, width: int) -> list[Line]:
+    """Said in so many words, because the figures below it still look alive."""
+    tick = view.now.frame.tick
+    if tick.state == "up":
+        return []
+    text = f" {tick.state.upper()}"
+    if tick.since is not None:
+        age = units.duration(round(max(tick.wall - tick.since, 0)))
+        text += f" for {age}. Figures are from {view.time(tick.since)}"
+    return [restyle(fit(f"{text}. {tick.error or 'No answer'}", width), "critical reverse")]
+
+
+def title(view: View, place: Place, width: int) -> Line:
+    """The panel's name and tabs, and the worst incident as far as there is room for it."""
+    tabs = [
+        Span(mode, "strong underline" if mode == place.mode else "dim", f"mode {mode}")
+        for mode in place.panel.modes
+    ]
+    line = [Span(" "), *joined([strong(place.panel.title.upper()), *tabs])]
+    room = width - width_of(line) - 4
+    worst = incidents(view.findings)
+    if not worst or worst[0].severity == "info" or room < 10 or place.panel.name.startswith("finding"):
+        return line
+    alert: Line = [badge(worst[0].severity), f" {worst[0].title}"] if room >= 30 else badge(worst[0].severity)
+    return spread(line, [*restyle(clip(alert, room), command="findings"), Span(" ")], width)
+
+
+def _mark_cell(mark: Mark) -> tuple[int, str, str]:
+    if mark.severity and mark.kind in ("began", "worsened"):
+        return SEVERITY_RANK[mark.severity] * 2, MARK_SIGNS[mark.kind], mark.severity
+    return 3 if mark.kind == "restart" else 1, MARK_SIGNS[mark.kind], "strong"
+
+
+def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -> Line:
+    first, last = playhead.past.span or (0.0, 0.0)
+    offset = view.now.wall - view.now.clock
+    dated = playhead.monitor is None and width >= 100
+    left = f" {view.time(first + offset, dated)} "
+    right = f" {view.time(last + offset)} {'▶' if playhead.playing else '■'} {playhead.speed:g}x "
+    size = max(width - len(left) - len(right), 1)
+
+    def cell(clock: float) -> int:
+        return min(max(round((clock - first) / ((last - first) or 1) * (size - 1)), 0), size - 1)
+
+    here = cell(playhead.position)
+    cells = [(-1, "━", "past")] * here + [(-1, "─", "dim")] * (size - here)
+    for mark in playhead.past.marks:
+        if mark.kind in MARK_SIGNS and (whole_fleet or mark.server == view.server) and mark.clock >= first:
+            cells[cell(mark.clock)] = max(cells[cell(mark.clock)], _mark_cell(mark))
+    cells[here] = (0, "●", "past strong")
+    track = restyle(runs([(sign, role) for _, sign, role in cells]), command="seek")
+    return [dim(left), *track, dim(right)]
+
+
+def _offered(view: View, place: Place, playhead: Playhead, *, at_home: bool) -> list[tuple[int, str, str]]:
+    """(rank, command, label): those of the highest rank are the first to go on a narrow screen."""
+    offered = [(1, "open", place.page.link_label if place.cursor is None else "open")] if place.link else []
+    if not playhead.live:
+        action = "resume" if playhead.paused else "pause" if playhead.playing else "play"
+        offered += [(0, "live", "live")] if playhead.monitor else []
+        offered += [(0, "earlier", "back"), (0, "later", "on"), (1, "pause", action)]
+        offered += [(2, "next-finding", "finding"), (3, "jump", "time"), (5, "faster", "faster")]
+        offered += [(2, "save", "save")] if playhead.monitor else [(5, "search", "search")]
+    offered += [(2, id, COMMANDS[id].label or id) for id in place.page.hints if id in COMMANDS]
+    offered += [(3, "mode", "next tab")] if place.panel.modes else []
+    offered += [(3, "filter", "filter"), (4, "sort", "sort")] if place.page.table else []
+    offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []
+    offered += [(4, "next-server", "server")] if len(view.moment) > 1 and not place.panel.whole_fleet else []
+    offered += [(1, "back", "clear" if place.filter else "back")] if place.filter or not at_home else []
+    return [*offered, (3, "palette", "more")]
+
+
+def footer(view: View, place: Place, playhead: Playhead, width: int, *, at_home: bool) -> Line:
+    right = [*joined([dim(place.position) if place.position else "", view.hint("help", "help")]), Span(" ")]
+    parts: list[tuple[int, Line]] = [
+        (-1, Span(f"/{place.filter}", "reverse", "filter") if place.filter else ""),
+        *(
+            (rank, view.hint(id, label))
+            for rank, id, label in _offered(view, place, playhead, at_home=at_home)
+        ),
+        (3, view.hint("quit", "quit")),
+    ]
+    return spread([" ", *_fitting(parts, width - width_of(right) - 3)], right, width)

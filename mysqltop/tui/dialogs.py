@@ -1,0 +1,143 @@
+"""Questions to the user. A command awaits one with `console.ask(...)`; Escape always answers None."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Label, OptionList, SelectionList, Static
+
+from mysqltop.tui.drawing.lines import Line, safe, spans
+from mysqltop.tui.themes import Palette
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None]):
+    BINDINGS = [Binding("escape", "answer(None)", priority=True)]
+    DEFAULT_CSS = """
+    Dialog { align: center middle; background: transparent; }
+    Dialog > .box {
+        width: 76; max-width: 100%; height: auto; max-height: 90%;
+        padding: 0 1; border: round $foreground; background: $background;
+        border-title-style: bold; border-subtitle-align: left;
+    }
+    Dialog OptionList, Dialog OptionList:focus {
+        height: auto; max-height: 70vh; border: none; padding: 0;
+        background: $background; background-tint: transparent;
+    }
+    Dialog VerticalScroll { height: auto; max-height: 70vh; }
+    """
+
+    def box(self, title: str, keys: str) -> Vertical:
+        box = Vertical(classes="box")
+        box.border_title, box.border_subtitle = Content(safe(title)), Content(keys)
+        return box
+
+    def action_answer(self, answer: T | None) -> None:
+        if self.is_active:
+            self.dismiss(answer)
+
+
+class Prompt(Dialog[str]):
+    """One line of text, typed over the bottom line."""
+
+    BINDINGS = [Binding("enter", "submit", priority=True)]
+    DEFAULT_CSS = """
+    Prompt > Horizontal { dock: bottom; height: 1; background: $panel; }
+    Prompt Label { padding: 0 1; text-style: bold; }
+    Prompt Input, Prompt Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
+    """
+
+    def __init__(
+        self,
+        label: str,
+        value: str = "",
+        *,
+        example: str = "",
+        secret: bool = False,
+        on_change: Callable[[str], object] | None = None,
+    ) -> None:
+        super().__init__()
+        self._label, self._on_change = label, on_change
+        self._input = Input(value, example, password=secret, compact=True)
+        self._input.cursor_blink = False
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(Label(Content(safe(self._label))), self._input)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self._on_change and self.is_active:
+            self._on_change(event.value)
+
+    def action_submit(self) -> None:
+        # Through the input's own queue, so that pasted text which is still on its way arrives first.
+        self._input.call_later(self.call_later, lambda: self.action_answer(self._input.value))
+
+
+class Choice(Dialog[str]):
+    """One of `options`, which maps each answer to its label."""
+
+    def __init__(self, title: str, options: Mapping[str, str], current: str | None = None) -> None:
+        super().__init__()
+        self._heading, self._answers = title, list(options)
+        self._list = OptionList(*(Content(safe(label)) for label in options.values()))
+        self._list.highlighted = self._answers.index(current) if current in options else 0
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._heading, "enter choose  esc cancel"):
+            yield self._list
+
+    def on_mount(self) -> None:
+        self.set_focus(self._list)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.action_answer(self._answers[event.option_index])
+
+
+class Checklist(Dialog[list[str]]):
+    """Any number of `options`, in their order."""
+
+    BINDINGS = [Binding("enter", "submit", priority=True)]
+
+    def __init__(self, title: str, options: Mapping[str, str], ticked: Collection[str] = ()) -> None:
+        super().__init__()
+        self._heading, self._answers = title, list(options)
+        self._list = SelectionList[str](
+            *((Content(safe(label)), answer, answer in ticked) for answer, label in options.items())
+        )
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._heading, "space tick  enter done  esc cancel"):
+            yield self._list
+
+    def on_mount(self) -> None:
+        self.set_focus(self._list)
+        self._list.highlighted = 0
+
+    def action_submit(self) -> None:
+        self.action_answer([answer for answer in self._answers if answer in self._list.selected])
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` agrees: Enter is too easily pressed twice."""
+
+    BINDINGS = [Binding("y", "answer(True)", priority=True), Binding("n,q", "answer(False)", priority=True)]
+
+    def __init__(self, title: str, lines: Sequence[Line], palette: Palette, yes: str = "yes") -> None:
+        super().__init__()
+        self._heading, self._yes = title, yes
+        self._text = Text("\n").join(
+            Text.assemble(*((span.text, palette.style(span.role)) for span in spans(line))) for line in lines
+        )
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._heading, f"y {self._yes}  esc cancel"), VerticalScroll():
+            yield Static(self._text)

@@ -1,0 +1,143 @@
+"""Findings as lines: the short form on a first screen, and the full one behind Enter."""
+
+from collections.abc import Sequence
+
+from mysqltop import units
+from mysqltop.advice.finding import Finding, Fix, Severity
+from mysqltop.text import one_line
+from mysqltop.tui.drawing.lines import (
+    Line,
+    Span,
+    clip,
+    dim,
+    joined,
+    restyle,
+    spread,
+    strong,
+    width_of,
+    wrap,
+)
+from mysqltop.tui.drawing.parts import heading
+from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.page import View
+
+MARGIN = 9
+"""The width of a badge and the blank after it."""
+
+
+def incidents(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.kind == "incident"]
+
+
+def checks(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.kind == "config"]
+
+
+def badge(severity: Severity) -> Span:
+    return Span(severity.upper(), f"{severity} {'reverse' if severity == 'critical' else 'strong'}")
+
+
+def badge_lead(severity: Severity) -> list[Span]:
+    return [badge(severity), Span(" " * (MARGIN - len(severity)))]
+
+
+def link_to(finding: Finding, server: str | None = None) -> Link:
+    return Link("finding", (finding.id, finding.key), server)
+
+
+def _label(text: str) -> Span:
+    return dim(f"{text:>{MARGIN - 1}} ")
+
+
+def _short_fix(view: View, finding: Finding, server: str, roomy: bool) -> list[Line]:
+    if not finding.fix:
+        return []
+    fix = finding.fix[0]
+    lines = wrap(one_line(fix.text), view.width, lead=_label("fix"), limit=3 if roomy else 2)
+    # The safest fix may be advice alone; the first statement on offer still belongs on the first screen.
+    runnable = next((each for each in finding.fix if each.sql), None)
+    if runnable and runnable is not fix:
+        lines += wrap(one_line(runnable.text), view.width, lead=_label("or"), limit=1)
+    if runnable:
+        where = f"on {runnable.server}" if runnable.server not in (None, server) else ""
+        offer = view.hint("fix", "run it") if view.live and not runnable.manual else []
+        *first, last = wrap(f"{one_line(runnable.sql or '')};", view.width, "strong", _label(""), limit=3)
+        tail = joined([dim(where) if where else "", offer])
+        fits = width_of(last) + width_of(tail) + 3 <= view.width
+        lines += [*first, joined([last, tail], "   ")] if fits else [*first, last, [_label(""), *tail]]
+    if roomy and (risk := (runnable or fix).risk):
+        lines += wrap(one_line(risk), view.width, lead=_label("risk"), limit=1)
+    return lines
+
+
+def headline(view: View, finding: Finding, server: str, *, named: bool = False) -> list[Line]:
+    """What is wrong, who causes it and what to run. `named` says on which server."""
+    roomy = view.height >= 34
+    text = f"{server}: {finding.title}" if named else finding.title
+    lines = wrap(one_line(text), view.width, "strong", badge_lead(finding.severity), limit=3)
+    lines = [restyle(line, command="evidence") for line in lines]
+    if finding.statement:
+        statement = one_line(finding.statement[:2000])
+        lines += wrap(statement, view.width, lead=_label("sql"), limit=2 if roomy else 1)
+    for position, evidence in enumerate(finding.evidence[: 3 if roomy else 0]):
+        lines.append(clip([_label("" if position else "seen"), one_line(evidence)], view.width))
+    return [*lines, *_short_fix(view, finding, server, roomy)]
+
+
+def brief(view: View, finding: Finding, more: int = 0, server: str = "") -> Line:
+    """One line, with how many `more` are not shown."""
+    text = one_line(f"{server}: {finding.title}" if server else finding.title)
+    rest = view.hint("findings", f"{more} more") if more else []
+    return restyle(spread([*badge_lead(finding.severity), text], rest, view.width + 1), command="findings")
+
+
+def checks_line(view: View, found: Sequence[Finding]) -> list[Line]:
+    if not found:
+        return []
+    role = "dim" if found[0].severity == "info" else found[0].severity
+    label = "check" if role == "dim" else "CHECK"
+    left = [Span(f"{label:<{MARGIN}}", role), Span(one_line(found[0].title), "dim" if role == "dim" else "")]
+    right = view.hint("findings", units.plural(len(found), "check"))
+    return [restyle(spread(left, [" ", *right], view.width), command="findings")]
+
+
+def _full_fix(view: View, number: int, fix: Fix, offer: Line) -> list[Line]:
+    lines = wrap(fix.text, view.width, lead=strong(f"{number}. "))
+    if fix.sql:
+        lines += wrap(f"{fix.sql};", view.width, "strong", " " * 5)
+    notes = (
+        ("on", fix.server if fix.server != view.server else None),
+        ("risk", fix.risk),
+        ("undo", fix.undo and f"{fix.undo};"),
+        ("note", "Takes effect after a restart." if fix.restart else None),
+        ("note", "Never run by a key: judge it, and run it yourself." if fix.manual and fix.sql else None),
+    )
+    for label, text in notes:
+        lines += wrap(text, view.width, lead=dim(f"   {label:<6}")) if text else []
+    return [*lines, *([joined(["   ", offer], "")] if offer else [])]
+
+
+def in_full(view: View, finding: Finding) -> list[Line]:
+    lines = wrap(finding.title, view.width, "strong", badge_lead(finding.severity))
+    facts = [finding.id]
+    if finding.since is not None:
+        facts.append(
+            f"since {view.time(finding.since)} ({units.duration(round(view.now.wall - finding.since))})"
+        )
+    if finding.sessions:
+        facts.append("caused by " + ", ".join(map(str, finding.sessions[:10])))
+    if finding.victims:
+        facts.append(units.plural(len(finding.victims), "session") + " affected")
+    lines += wrap(" · ".join(facts), view.width, "dim", " " * MARGIN)
+    if finding.evidence:
+        lines += heading("Evidence")
+        for evidence in finding.evidence:
+            lines += wrap(evidence, view.width, lead=dim("· "))
+    if finding.statement:
+        lines += [*heading("Statement"), *wrap(finding.statement, view.width, limit=8)]
+    lines += heading("What to do") if finding.fix else []
+    first_runnable = next((fix for fix in finding.fix if fix.sql and not fix.manual), None)
+    for number, fix in enumerate(finding.fix, 1):
+        offer = view.hint("fix", "run it") if view.live and fix is first_runnable else []
+        lines += _full_fix(view, number, fix, offer)
+    return lines

@@ -1,0 +1,131 @@
+"""The parts that panels are made of: headings, labelled figures, gaps and rows of charts."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from mysqltop import units
+from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.tui.drawing.charts import AXIS_WIDTH, Format, chart
+from mysqltop.tui.drawing.lines import Line, Span, beside, dim, spans, strong, text_width, width_of, wrap
+from mysqltop.tui.page import Page, View
+
+OLD = 3.0
+"""Seconds from which a section's age is mentioned."""
+NARROWEST_CHART = 36
+
+
+def heading(text: str, note: str = "") -> list[Line]:
+    return ["", [strong(text), dim(f"  {note}" if note else "")]]
+
+
+def per_second(value: float | None, show: Format = units.count) -> str:
+    return units.UNKNOWN if value is None else f"{show(value)}/s"
+
+
+def signed(value: float | None, show: Format = units.count) -> str:
+    return units.UNKNOWN if value is None else ("+" if value > 0 else "") + show(value)
+
+
+def exact(value: float | None) -> str:
+    return units.UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def fields(pairs: Sequence[tuple[str, Line | None]], width: int, narrowest: int = 36) -> list[Line]:
+    """Labelled figures, down and then across in as many columns as fit. A None leaves its label out."""
+    known = [(label, value) for label, value in pairs if value is not None]
+    if not known:
+        return []
+    for count in range(max(min(width // narrowest, len(known), 4), 1), 0, -1):
+        height = -(-len(known) // count)
+        blocks = [_labelled(known[start : start + height]) for start in range(0, len(known), height)]
+        needed = [max(map(width_of, block)) for block in blocks]
+        spare = width - sum(needed) - 3 * (len(blocks) - 1)
+        if spare >= 0 or count == 1:
+            break
+    even = (width - 3 * (len(blocks) - 1)) // len(blocks)
+    # Even columns stand still while the figures in them change.
+    return beside(blocks, [even] * len(blocks) if max(needed) <= even or count == 1 else needed)
+
+
+def _labelled(pairs: Sequence[tuple[str, Line]]) -> list[Line]:
+    size = max(text_width(label) for label, _ in pairs) + 2
+    return [[dim(label.ljust(size)), *spans(value)] for label, value in pairs]
+
+
+def entries(pairs: Sequence[tuple[str, str | None]], width: int, limit: int | None = None) -> list[Line]:
+    """Labelled texts, one under the other, wrapped."""
+    size = max((len(label) for label, text in pairs if text), default=0) + 2
+    return [
+        line
+        for label, text in pairs
+        if text
+        for line in wrap(text, width, lead=dim(label.ljust(size)), limit=limit)
+    ]
+
+
+def gap_lines(view: View, gap: Gap, subject: str = "") -> list[Line]:
+    """What cannot be seen, why, and what mends it."""
+    reason = f"{subject}: {gap.reason}" if subject else gap.reason[:1].upper() + gap.reason[1:]
+    lines = wrap(f"{reason}; {gap.remedy}" if gap.remedy else reason, view.width, "dim", Span("? ", "info"))
+    if gap.sql:
+        lines += wrap(f"{gap.sql};", view.width, lead="  ")
+    offer = view.hint("enable", "turn it on") if gap.undo and view.live else []
+    if gap.cost or offer:
+        lines += wrap(gap.cost, view.width, "dim", "  ") if gap.cost and not offer else [["  ", *offer]]
+    return lines
+
+
+def notes(view: View, *sections: Section, gaps: Iterable[tuple[str, Gap]] = ()) -> list[Line]:
+    """The sections' gaps, each once with all the figures that it costs, and their age if they are old."""
+    subjects: dict[Gap, list[str]] = {}
+    for name, gap in (*(pair for section in sections for pair in section.gaps.items()), *gaps):
+        if gap != NEEDS_TWO_READINGS:
+            subjects.setdefault(gap, []).append(name.removesuffix("_per_second").replace("_", " "))
+    lines = [line for gap, names in subjects.items() for line in gap_lines(view, gap, ", ".join(names))]
+    age = max((section.age for section in sections), default=0.0)
+    if age >= OLD and view.now.state == "up":
+        lines.append(Span(f"Read {units.duration(round(age))} ago.", "warning" if age >= 60 else "dim"))
+    return lines
+
+
+def spaced(*blocks: Sequence[Line]) -> list[Line]:
+    """The blocks that have anything in them, with one blank line between."""
+    lines: list[Line] = []
+    for block in blocks:
+        body = block[1:] if block and block[0] == "" else block
+        lines += ["", *body] if lines and body else body
+    return lines
+
+
+def unavailable(view: View, gap: Gap) -> Page:
+    return Page(gap_lines(view, gap))
+
+
+class Trend(NamedTuple):
+    title: str
+    vital: str
+    show: Format = units.count
+    at_least: float = 0.0
+    """The lowest top of the scale, so that a calm figure looks calm."""
+
+
+def charts(view: View, trends: Sequence[Trend], height: int | None = None) -> list[Line]:
+    """As many of the charts as fit side by side. Without `height`, they take a quarter of the screen."""
+    trends = trends[: max(view.width // NARROWEST_CHART, 1)]
+    height = height or min(max(view.height // 4, 5), 14)
+    width = (view.width - 3 * (len(trends) - 1)) // len(trends)
+    columns = max(width - AXIS_WIDTH, 1)
+    covered = f"last {units.duration(round(columns * view.zoom * view.now.frame.tick.interval))}"
+    drawn = [
+        chart(
+            trend.title,
+            view.history(trend.vital, columns),
+            width,
+            height,
+            trend.show,
+            trend.at_least,
+            covered,
+        )
+        for trend in trends
+    ]
+    return beside(drawn, [width] * len(drawn))

@@ -1,0 +1,94 @@
+"""Starting the console. Textual is imported late, while the first sample is on its way."""
+
+import asyncio
+import gc
+import os
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mysqltop.advice.engine import Advisors
+from mysqltop.connect.target import Target
+from mysqltop.errors import UnreadableError, UsageError
+from mysqltop.monitor import Monitor
+from mysqltop.store.rewind import Rewind
+from mysqltop.timeline import Past
+from mysqltop.tui.logins import Logins
+from mysqltop.tui.playhead import Playhead
+from mysqltop.tui.preferences import Preferences, load_preferences
+
+if TYPE_CHECKING:
+    from mysqltop.tui.app import Console
+
+
+def live_playhead(monitor: Monitor) -> Playhead:
+    """Call it before sampling starts, so that the rewind buffer has every tick."""
+    rewind = Rewind()
+    monitor.subscribe(rewind.append)
+    return Playhead(rewind, monitor.advisors, monitor)
+
+
+def live_console(monitor: Monitor, preferences: Preferences | None = None) -> "Console":
+    from mysqltop.tui.app import Console
+
+    return Console(live_playhead(monitor), preferences)
+
+
+def replay_console(
+    past: Past, advisors: Advisors, at: float | None = None, preferences: Preferences | None = None
+) -> "Console":
+    from mysqltop.tui.app import Console
+
+    if past.span is None:
+        raise UnreadableError("the recording holds no samples")
+    playhead = Playhead(past, advisors)
+    playhead.seek(past.span[0] if at is None else at)
+    return Console(playhead, preferences)
+
+
+def need_terminal() -> None:
+    """Textual reads keys from standard input and draws on standard error."""
+    if not (os.isatty(1) and os.isatty(2)):
+        raise UsageError("the console needs a terminal; for a pipe or a file, use `mysqltop snapshot`")
+    if not os.isatty(0):
+        try:
+            os.dup2(os.open(os.ttyname(2), os.O_RDWR | os.O_NOCTTY), 0)
+        except OSError:
+            raise UsageError("the console needs a terminal to read keys from") from None
+
+
+async def _check_first_answer(monitor: Monitor) -> None:
+    """A server that is stalled or full is an incident to be watched. One that turns us away is a mistake."""
+    (diagnosis,) = (await monitor.until(lambda moment: moment)).values()
+    tick = diagnosis.now.frame.tick
+    if tick.state == "down" and "too many connections" not in (tick.error or "").lower():
+        error = tick.error or "cannot connect"
+        raise UnreadableError(error if tick.server in error else f"{tick.server}: {error}")
+
+
+async def show(console: "Console") -> int:
+    # What has been built so far lives as long as the process; collecting it again and again costs ticks.
+    gc.freeze()
+    await console.run_async()
+    return console.return_code or 0
+
+
+async def run_console(
+    targets: Sequence[Target],
+    advisors: Advisors | None = None,
+    interval: float = 1.0,
+    preferences: Preferences | None = None,
+    logins: Logins | None = None,
+) -> int:
+    """Watch the targets on this terminal until the user quits. Gives the exit status."""
+    monitor = Monitor(targets, advisors, interval)
+    playhead = live_playhead(monitor)
+    async with monitor:
+        importing = asyncio.create_task(asyncio.to_thread(import_module, "mysqltop.tui.app"))
+        try:
+            if len(targets) == 1:
+                await _check_first_answer(monitor)
+        finally:
+            app = await importing
+        need_terminal()
+        return await show(app.Console(playhead, preferences or load_preferences(), logins))

@@ -1,0 +1,18 @@
+"""How the console reaches a server that it was not started with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mysqltop.connect.target import Target
+
+
+def _by_itself(text: str) -> list[Target]:
+    return [Target.from_url(text)]
+
+
+@dataclass(frozen=True)
+class Logins:
+    resolve: Callable[[str], Sequence[Target]] = _by_itself
+    """For a target that the user types."""
+    derive: Callable[[Target, str, int], Target] = Target.at
+    """For a host and port that a watched server has named."""

@@ -1,0 +1,118 @@
+"""A panel is a pure function from a `View` to a `Page`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from mysqltop.advice.finding import Finding
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.window import Window
+from mysqltop.timeline import Diagnosis, Mark, Moment, Past, Vitals
+from mysqltop.tui.drawing.charts import Series
+from mysqltop.tui.drawing.lines import Line, Span
+from mysqltop.tui.drawing.table import Link, Table
+
+
+@dataclass(frozen=True)
+class Page:
+    """With a table, `lines` stand above it and the table scrolls. Without one, they scroll."""
+
+    lines: Sequence[Line] = ()
+    table: Table[Any] | None = None
+    link: Link | None = None
+    """Where Enter leads while no row is selected."""
+    link_label: str = "evidence"
+    hints: Sequence[str] = ()
+    """Commands that the bottom line should offer here, besides the usual ones."""
+
+
+@dataclass(frozen=True)
+class View:
+    """All that a panel may look at."""
+
+    moment: Moment
+    server: str
+    past: Past
+    width: int
+    height: int
+    mode: str = ""
+    subject: Any = None
+    live: bool = True
+    utc: bool = False
+    zoom: int = 1
+    """Ticks to a column of a chart."""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """By command, as they are printed."""
+    problems: Sequence[str] = ()
+    """Plugins, themes and parts of a recording that could not be read."""
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return self.moment[self.server]
+
+    @property
+    def window(self) -> Window:
+        return self.diagnosis.window
+
+    @property
+    def now(self) -> Snapshot:
+        return self.diagnosis.now
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.diagnosis.findings
+
+    @cached_property
+    def peers(self) -> Mapping[str, Window]:
+        return {name: diagnosis.window for name, diagnosis in self.moment.items()}
+
+    @property
+    def marks(self) -> list[Mark]:
+        """This server's, up to this moment."""
+        clock = self.now.clock
+        return [mark for mark in self.past.marks if mark.server == self.server and mark.clock <= clock]
+
+    @cached_property
+    def _vitals(self) -> dict[int, Sequence[tuple[float, Vitals]]]:
+        return {}
+
+    def recent(self, vital: str, count: int) -> Series:
+        """One of `model.vitals` at each of the last `count` ticks."""
+        if count not in self._vitals:
+            self._vitals[count] = self.past.vitals(self.server, self.now.clock, max(count, 1))
+        return [vitals.get(vital) for _, vitals in self._vitals[count]]
+
+    def history(self, vital: str, columns: int) -> Series:
+        """`recent`, at the user's zoom. A column shows the peak of its ticks."""
+        values = self.recent(vital, columns * self.zoom)
+        if self.zoom == 1:
+            return values
+        # Columns are tied to the clock, so that the chart slides instead of shimmering.
+        period = self.zoom * self.now.frame.tick.interval
+        peaks: dict[float, float | None] = {}
+        for (clock, _), value in zip(self._vitals[columns * self.zoom], values, strict=True):
+            peak = peaks.get(clock // period)
+            peaks[clock // period] = value if peak is None else max(peak, peak if value is None else value)
+        return list(peaks.values())[-columns:]
+
+    def time(self, wall: float | None, date: bool = False) -> str:
+        """A time of day, with its date where that is asked for or is not this moment's."""
+        if wall is None:
+            return "?"
+        date = date or abs(self.now.wall - wall) > 12 * 3600
+        return format_time(wall, self.utc, date)
+
+    def hint(self, command: str, label: str) -> list[Span]:
+        """A key and what it does, which can also be clicked. Nothing if the command is not on offer."""
+        key = self.keys.get(command)
+        return [Span(key, "strong", command), Span(f" {label}", "dim", command)] if key else []
+
+
+def format_time(wall: float, utc: bool, date: bool = False) -> str:
+    try:
+        when = datetime.fromtimestamp(wall, UTC if utc else None)
+    except (OverflowError, ValueError, OSError):
+        return "?"
+    return when.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S")

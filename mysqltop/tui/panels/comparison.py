@@ -1,0 +1,113 @@
+"""Two moments side by side."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mysqltop import units
+from mysqltop.model.changes import changed_variables
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.vitals import ACTIVITY, read_vitals
+from mysqltop.readings import number
+from mysqltop.timeline import Diagnosis
+from mysqltop.tui.drawing.charts import Format
+from mysqltop.tui.drawing.findings import brief
+from mysqltop.tui.drawing.lines import Line, dim, wrap
+from mysqltop.tui.drawing.parts import heading, signed, spaced
+from mysqltop.tui.drawing.table import Column, figure, grid
+from mysqltop.tui.page import Page, View
+
+GLOSSARY = {
+    "Counters": "The status counters whose rate a second differs most between the two moments.",
+    "Moving": "Keep moving through time here: the marked moment stays, and the other follows you.",
+}
+MOST_COUNTERS = 15
+FORMATS: dict[str, Format] = {
+    **dict.fromkeys(
+        ("checkpoint_age", "redo_written", "memory", "resident", "swap_in", "swap_out"), units.size
+    ),
+    **dict.fromkeys(("lag", "semaphore_wait", "disk_latency"), units.duration),
+    **dict.fromkeys(("cpu", "disk_busy"), units.percent),
+}
+
+
+class Change(NamedTuple):
+    name: str
+    before: float | None
+    after: float | None
+    show: Format = units.count
+
+    @property
+    def weight(self) -> float:
+        """From 0 to 1, and damped for small figures, where a doubling is noise."""
+        before, after = self.before or 0, self.after or 0
+        return abs(after - before) / (abs(after) + abs(before) + (0.1 if self.show is units.percent else 10))
+
+
+def _changes(view: View, title: str, changes: list[Change], times: tuple[str, str]) -> list[Line]:
+    def difference(change: Change) -> str:
+        if change.before is None or change.after is None:
+            return ""
+        return signed(change.after - change.before, change.show)
+
+    columns: list[Column[Change]] = [
+        Column(title, lambda change: change.name, limit=44),
+        figure(times[0], lambda change: change.show(change.before)),
+        figure(times[1] + " ", lambda change: change.show(change.after)),
+        figure("Change", difference),
+    ]
+    role: Callable[[Change], str] = lambda change: "strong" if change.weight > 0.3 else ""  # noqa: E731
+    return grid(columns, changes, view.width, role) if changes else []
+
+
+def _vitals(before: Snapshot, after: Snapshot) -> list[Change]:
+    old, new = read_vitals(before), read_vitals(after)
+    changes = []
+    for name in {**old, **new}:
+        absent = 0.0 if name.startswith(ACTIVITY) and old and new else None
+        label = name.replace(ACTIVITY, "sessions: ").replace("_", " ")
+        change = Change(label, old.get(name, absent), new.get(name, absent), FORMATS.get(name, units.count))
+        if change.before != change.after:
+            changes.append(change)
+    return sorted(changes, key=lambda change: -change.weight)
+
+
+def _counters(before: Snapshot, after: Snapshot) -> list[Change]:
+    status = after.frame.latest.get("status")
+    names = [name for name, value in status.pairs.items() if number(value)] if status else []
+    rates = [Change(name, before.frame.rate(name), after.frame.rate(name)) for name in names]
+    moved = [change for change in rates if None not in (change.before, change.after) and change.weight > 0.1]
+    return sorted(moved, key=lambda change: -change.weight)[:MOST_COUNTERS]
+
+
+def _findings(view: View, title: str, these: Diagnosis, others: Diagnosis) -> list[Line]:
+    known = {(finding.id, finding.key) for finding in others.findings}
+    lines = [brief(view, finding) for finding in these.findings if (finding.id, finding.key) not in known]
+    return [*heading(title), *lines] if lines else []
+
+
+def _variables(view: View, before: Snapshot, after: Snapshot) -> list[Line]:
+    if not all("variables" in snapshot.frame.latest for snapshot in (before, after)):
+        return []
+    changed = changed_variables(before.frame, after.frame)
+    lines = [line for name, old, new in changed for line in wrap(f"{name}: {old} → {new}", view.width)]
+    return [*heading("Variables"), *lines] if lines else []
+
+
+def draw(view: View) -> Page:
+    if view.server not in view.subject:
+        return Page([dim("This server was not watched at the marked moment.")])
+    first, second = sorted((view.subject[view.server], view.diagnosis), key=lambda each: each.now.clock)
+    before, after = first.now, second.now
+    if before.clock == after.clock:
+        return Page([dim("This is the marked moment. Move in time to see what changes.")])
+    times = view.time(before.wall), view.time(after.wall)
+    return Page(
+        spaced(
+            [f"From {times[0]} to {times[1]}, {units.duration(round(after.clock - before.clock, 1))} later"],
+            _findings(view, "Began", second, first),
+            _findings(view, "Ended", first, second),
+            _variables(view, before, after),
+            _changes(view, "Vital sign", _vitals(before, after), times),
+            _changes(view, "Counter, a second", _counters(before, after), times),
+        )
+    )

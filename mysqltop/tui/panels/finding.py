@@ -1,0 +1,39 @@
+"""One finding, with its evidence and every fix."""
+
+from mysqltop.tui.drawing.findings import in_full
+from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
+from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.page import Page, View
+from mysqltop.tui.panels import PANELS
+
+GLOSSARY = {"What to do": "The safest fix comes first. Nothing runs until you confirm its exact statement."}
+
+
+def _gone(view: View) -> list[Line]:
+    ends = [mark for mark in view.marks if mark.kind == "ended" and (mark.id, mark.key) == view.subject]
+    if not ends:
+        return [dim("This finding does not hold at this moment.")]
+    return [
+        Span(f"Ended at {view.time(ends[-1].wall)}.", "ok strong"),
+        "",
+        *wrap(ends[-1].text, view.width, "dim"),
+    ]
+
+
+def draw(view: View) -> Page:
+    finding = next((each for each in view.findings if (each.id, each.key) == view.subject), None)
+    if finding is None:
+        return Page(_gone(view))
+    panel = PANELS.get(finding.panel or "")
+    if panel is None or not panel.listed:
+        return Page(in_full(view, finding), hints=("fix", "copy"))
+    culprit = (
+        finding.sessions[0] if finding.sessions and panel.name in ("sessions", "locks", "purge") else None
+    )
+    mode = "deadlock" if finding.id == "deadlock" else panel.first_mode
+    return Page(
+        in_full(view, finding),
+        link=Link(panel.name, culprit, mode=mode if mode in panel.modes else None),
+        link_label=panel.title.lower(),
+        hints=("fix", "copy"),
+    )

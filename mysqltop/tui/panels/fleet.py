@@ -1,0 +1,136 @@
+"""One row for each server, arranged as the replication tree, under the worst finding of all."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mysqltop import units
+from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topology import Node, arrange
+from mysqltop.tui.drawing.findings import MARGIN, brief, headline, incidents
+from mysqltop.tui.drawing.lines import Line, Span
+from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
+from mysqltop.tui.page import Page, View
+from mysqltop.tui.panels.signs import broken_channel, lag_of
+
+GLOSSARY = {
+    "SERVER": "Each replica hangs under its source, and the members of a cluster stand together.",
+    "ROLE": "With “ring” where replication runs in a circle, and “+1” for each further source.",
+    "STATE": "stalled: connected, but no answer in time. down: no connection. Its old figures are not shown.",
+    "RUN": "Threads running.",
+    "LAG": "True replication lag of the worst channel.",
+    "WAITS": "Sessions that wait for a lock.",
+    "HISTORY": "History list length.",
+    "REDO": "Checkpoint age as a share of the redo log.",
+}
+
+
+class Row(NamedTuple):
+    node: Node
+    now: Snapshot
+    worst: Finding | None
+
+    @property
+    def rank(self) -> int:
+        return SEVERITY_RANK[self.worst.severity] if self.worst else -1
+
+
+def _if_up(read: Callable[[Snapshot], Any]) -> Callable[[Row], Any]:
+    return lambda row: read(row.now) if row.now.state == "up" else None
+
+
+def _role(row: Row) -> str:
+    node = row.node
+    return (
+        (node.role or "")
+        + " ring" * node.in_ring
+        + (f" +{len(node.sources) - 1}" if len(node.sources) > 1 else "")
+    )
+
+
+def _state(row: Row) -> str:
+    tick = row.now.frame.tick
+    if tick.state == "up":
+        return "up"
+    return tick.state + ("" if tick.since is None else f" {units.duration(round(tick.wall - tick.since))}")
+
+
+def _trouble(row: Row) -> tuple[int, str]:
+    return (
+        -row.rank,
+        f"{row.worst.severity.upper()} {row.worst.title}" if row.worst else row.now.frame.tick.error or "",
+    )
+
+
+def _lag(view: View, now: Snapshot) -> tuple[float, str] | None:
+    if broken := broken_channel(now):
+        return float("inf"), broken
+    lag = lag_of(view, now)
+    return (lag or 0, units.duration(lag)) if now.replication.channels else None
+
+
+def _columns(view: View) -> tuple[Column[Row], ...]:
+    count, percent = or_blank(units.count), or_blank(units.percent)
+    return (
+        Column("Server", lambda row: row.node.name, limit=40),
+        Column("Role", _role),
+        Column("Version", lambda row: row.now.server.version, needs=150),
+        Column("State", _state, role=lambda row: "" if row.now.state == "up" else "critical strong"),
+        figure("Qps", _if_up(lambda now: now.server.queries_per_second), count),
+        figure("Run", _if_up(lambda now: now.server.threads_running), count),
+        figure("Conn", _if_up(lambda now: now.server.connections), count, needs=100),
+        figure("Lag", _if_up(lambda now: _lag(view, now)), or_blank(lambda lag: lag[1])),
+        figure(
+            "Waits", _if_up(lambda now: None if now.locks.missing else now.locks.waiting), count, needs=100
+        ),
+        figure("History", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
+        figure("Redo", _if_up(lambda now: now.redo.used), percent, needs=120),
+        figure("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
+        figure(
+            "Memory",
+            _if_up(lambda now: now.host.mysqld_resident or now.memory.total),
+            or_blank(units.size),
+            150,
+        ),
+        figure("Cpu", _if_up(lambda now: now.host.cpu_busy), percent, needs=180),
+        figure(
+            "Disk", _if_up(lambda now: now.host.data_disk and now.host.data_disk.busy), percent, needs=180
+        ),
+        Column(
+            "Finding",
+            _trouble,
+            lambda trouble: " ".join(trouble[1].split()),
+            limit=0,
+            role=lambda row: row.worst.severity if row.worst else "dim",
+        ),
+    )
+
+
+def draw(view: View) -> Page:
+    rows = []
+    for node in arrange(view.peers):
+        diagnosis = view.moment[node.name]
+        rows.append(Row(node, diagnosis.now, next(iter(incidents(diagnosis.findings)), None)))
+    # A cause has victims where its consequences on other servers, such as lag, have none.
+    worst = max(rows, key=lambda row: (row.rank, len(row.worst.victims) if row.worst else 0))
+    unseen = sum(row.now.state != "up" for row in rows)
+    calm = "No incident on any server" + (" that answers." if unseen else ".")
+    lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), calm]] if unseen < len(rows) else []
+    if worst.worst:
+        lines = headline(view, worst.worst, worst.node.name, named=True)
+    names = [row.node.name for row in rows]
+    table = Table(
+        _columns(view),
+        rows,
+        key=lambda row: row.node.name,
+        open=lambda row: Link("overview", server=row.node.name),
+        detail=lambda row: (
+            [brief(view, row.worst)] if row.worst and row is not worst and view.width < 150 else []
+        ),
+        search=lambda row: (
+            f"{row.node.name} {_role(row)} {_state(row)} {row.now.server.version} {_trouble(row)[1]}"
+        ),
+        branches=dict(zip(names, branches([row.node.depth for row in rows]), strict=True)),
+    )
+    link = Link("overview", server=worst.node.name) if worst.worst else None
+    return Page([*lines, ""], table, link, "its server", hints=("add-server", "discover", "differences"))

@@ -1,0 +1,88 @@
+"""Memory by event, code area and session."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from mysqltop import units
+from mysqltop.model.memory import Memory, SessionMemory, Use, memory_over
+from mysqltop.tui.drawing.lines import Line
+from mysqltop.tui.drawing.parts import Trend, charts, entries, fields, notes, signed, spaced, unavailable
+from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.page import Page, View
+
+GLOSSARY = {
+    "Counted": "All that performance_schema's memory instruments see.",
+    "Resident": "What the operating system sees. It can be less than is counted while the buffer pool is still "
+    "untouched, and more through the allocator's overhead and uninstrumented code.",
+    "GROWTH": "Change a minute, averaged over the last five.",
+    "area": "The events summed by the part of the server that they belong to.",
+    "session": "The twenty sessions that hold most.",
+}
+
+
+def _growth(per_second: float | None) -> str:
+    return "" if not per_second or abs(per_second) < 1 else f"{signed(per_second * 60, units.size)}/min"
+
+
+def _uses(memory: Memory, uses: Sequence[Use], title: str) -> Table[Use]:
+    columns: list[Column[Use]] = [
+        figure("Size", attrgetter("bytes"), units.size),
+        figure(
+            "Share", lambda use: use.bytes / memory.total if memory.total else None, or_blank(units.percent)
+        ),
+        figure("Growth", attrgetter("growth_per_second"), _growth),
+        Column(title, attrgetter("name"), limit=0),
+    ]
+    return Table(columns, uses, attrgetter("name"), empty="No memory is counted.")
+
+
+def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
+    def statement(each: SessionMemory) -> str | None:
+        session = view.now.sessions.by_id.get(each.id)
+        return session.last_statement if session else None
+
+    def detail(each: SessionMemory) -> Sequence[Line]:
+        return entries([(units.size(use.bytes), use.name) for use in each.events[:3]], view.width, limit=1)
+
+    columns: list[Column[SessionMemory]] = [
+        figure("Size", attrgetter("bytes"), units.size),
+        figure("Growth", attrgetter("growth_per_second"), _growth),
+        figure("Session", attrgetter("id")),
+        Column("Account", attrgetter("account"), limit=32),
+        Column("Statement", statement, limit=0),
+    ]
+    return Table(
+        columns,
+        memory.sessions,
+        key=attrgetter("id"),
+        open=lambda each: Link("session", each.id),
+        detail=detail,
+        empty="No session's memory is counted.",
+    )
+
+
+def draw(view: View) -> Page:
+    memory = memory_over(view.window)
+    if memory.missing and memory.resident is None:
+        return unavailable(view, memory.missing)
+    figures = fields(
+        [
+            ("Counted", f"{units.size(memory.total)}  {_growth(memory.growth_per_second)}"),
+            ("Resident", units.size(memory.resident)),
+            ("Buffer pool", units.size(memory.buffer_pool)),
+            ("Outside the pool", None if memory.reported is None else units.size(memory.reported)),
+        ],
+        view.width,
+        narrowest=24,
+    )
+    trends = [
+        *([Trend("Counted", "memory", units.size)] if memory.total is not None else []),
+        *([Trend("Resident", "resident", units.size)] if memory.resident is not None else []),
+    ]
+    gaps = [("events", memory.missing)] if memory.missing else []
+    lines = [*spaced(charts(view, trends) if trends else [], [*figures, *notes(view, memory, gaps=gaps)]), ""]
+    if view.mode == "session":
+        return Page(lines, _sessions(view, memory), hints=("kill",))
+    return Page(
+        lines, _uses(memory, memory.areas if view.mode == "area" else memory.events, view.mode.capitalize())
+    )

@@ -1,0 +1,78 @@
+"""The first screen: what is wrong, who causes it and what to run; then the vital signs and the sessions."""
+
+from mysqltop import units
+from mysqltop.tui.drawing.findings import MARGIN, brief, checks, checks_line, headline, incidents, link_to
+from mysqltop.tui.drawing.lines import Line, Span, plain
+from mysqltop.tui.drawing.parts import Trend, charts, gap_lines, spaced
+from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.page import Page, View
+from mysqltop.tui.panels import session_table
+from mysqltop.tui.panels.signs import vital_signs
+
+GLOSSARY = {
+    "qps": "Statements a second from clients. Then: threads running, and connections against the limit.",
+    "Sessions": "Sessions at work, of all that are connected.",
+    "Locks": "Sessions that wait for a row, metadata, table or any other lock.",
+    "Latches": "The longest wait for one of InnoDB's internal latches.",
+    "Purge": "History list length: transactions whose old row versions are still kept.",
+    "Redo": "Checkpoint age as a share of the redo log. Writers pause at the gauge's tick.",
+    "Flushing": "Dirty pages written a second.",
+    "Replica": "True replication lag, or this server's replicas or cluster.",
+    "Memory": "mysqld's resident size, or else what its instruments count.",
+    "Host": "Swapping, if there is any, or else how busy the data directory's disk is.",
+    "!": "An incident points to this panel.",
+    **session_table.GLOSSARY,
+}
+TRENDS = (
+    Trend("Queries/s", "queries", at_least=10),
+    Trend("Running", "running", at_least=8),
+    Trend("Connections", "connections", at_least=10),
+)
+
+
+def _calm(view: View) -> Line:
+    """Only as much comfort as the figures give."""
+    now = view.now
+    if now.state != "up":
+        return ""
+    blind = [
+        name
+        for name in ("sessions", "locks")
+        if getattr(now, name).missing or "all" in getattr(now, name).gaps
+    ]
+    if blind:
+        return [
+            Span(f"{'?':<{MARGIN}}", "info strong"),
+            f"No incident seen, but not all {' and '.join(blind)} can be.",
+        ]
+    return [Span(f"{'OK':<{MARGIN}}", "ok strong"), "No incident."]
+
+
+def _findings(view: View) -> list[Line]:
+    found = incidents(view.findings)
+    lines = headline(view, found[0], view.server) if found else [_calm(view)]
+    others = found[1 : 2 if view.height < 34 else 4]
+    for finding in others:
+        lines.append(brief(view, finding, len(found) - 1 - len(others) if finding is others[-1] else 0))
+    if view.problems:
+        text = f"{units.plural(len(view.problems), 'problem')} with plugins or files"
+        lines.append(
+            [Span(" " * MARGIN), Span(text, "warning", "findings"), "  ", *view.hint("findings", "shows")]
+        )
+    return [*filter(None, lines), *checks_line(view, checks(view.findings))]
+
+
+def draw(view: View) -> Page:
+    now, found = view.now, incidents(view.findings)
+    link = link_to(found[0]) if found else Link("findings") if view.findings else None
+    label = "evidence" if found else "checks"
+    if not now.frame.latest:
+        return Page(_findings(view), link=link)
+    figures = spaced(vital_signs(view), charts(view, TRENDS, view.height // 8) if view.height >= 54 else [])
+    if now.state != "up":
+        figures = [Span(plain(line), "dim") for line in figures]
+    lines = [*([""] if view.height >= 34 else []), *spaced(_findings(view), figures), ""]
+    if now.sessions.missing:
+        return Page([*lines, *gap_lines(view, now.sessions.missing, "sessions")], link=link, link_label=label)
+    table = session_table.busy_sessions(view)
+    return Page(lines, table, link, label, hints=("findings",))

@@ -1,0 +1,79 @@
+"""The history list, and the transactions that keep it from shrinking."""
+
+from operator import attrgetter
+
+from mysqltop import units
+from mysqltop.model.purge import ReadView, purge_trend, read_views
+from mysqltop.tui.drawing.lines import Span, strong
+from mysqltop.tui.drawing.parts import (
+    Trend,
+    charts,
+    exact,
+    fields,
+    heading,
+    notes,
+    per_second,
+    signed,
+    spaced,
+    unavailable,
+)
+from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.page import Page, View
+
+GLOSSARY = {
+    "History list": "Committed transactions whose old row versions are still kept. Reads slow down as it grows.",
+    "Growth": "Its change a second over the last minute; negative while purge catches up.",
+    "Purged": "Transactions that purge clears a second.",
+    "Writers delayed": "How long innodb_max_purge_lag holds back each changed row.",
+    "Snapshots": "Purge cannot pass the oldest of these. Ending any other frees nothing.",
+}
+
+
+def _kind(view: ReadView) -> str:
+    kind = "backup" if view.backup else "idle" if view.idle else "running"
+    return kind if view.proven else f"{kind}, probably"
+
+
+COLUMNS: tuple[Column[ReadView], ...] = (
+    figure("Session", attrgetter("session")),
+    Column("User", attrgetter("user"), limit=14),
+    Column("Host", attrgetter("host"), needs=110),
+    figure("Age", lambda view: view.seconds and int(view.seconds), units.duration),
+    figure("Changed", attrgetter("rows_modified"), or_blank(units.count), needs=100),
+    Column("Kind", _kind),
+    Column("Statement", attrgetter("statement"), limit=0),
+)
+
+
+def draw(view: View) -> Page:
+    purge, trend = view.now.purge, purge_trend(view.window)
+    if purge.missing:
+        return unavailable(view, purge.missing)
+    figures = fields(
+        [
+            ("History list", strong(exact(purge.history_list_length))),
+            ("Growth", per_second(trend.growth_per_second, signed)),
+            ("Purged", per_second(trend.purged_per_second)),
+            ("Clear in", units.duration(round(trend.seconds_to_clear)) if trend.seconds_to_clear else None),
+            ("Purge threads", exact(purge.threads)),
+            ("Lag limit", exact(purge.max_lag) if purge.max_lag else None),
+            (
+                "Writers delayed",
+                Span(units.duration(purge.dml_delay), "warning") if purge.dml_delay else None,
+            ),
+        ],
+        view.width,
+    )
+    lines = spaced(
+        charts(view, [Trend("History list length", "history_list", at_least=1000)]),
+        [*figures, *notes(view, purge, gaps=trend.gaps.items())],
+        heading("Snapshots that hold purge back", "oldest first"),
+    )
+    table = Table(
+        COLUMNS,
+        view.now.derive(read_views),
+        key=lambda holder: holder.transaction if holder.session is None else holder.session,
+        open=lambda holder: None if holder.session is None else Link("session", holder.session),
+        empty="None.",
+    )
+    return Page(lines, table, hints=("kill",))

@@ -1,0 +1,82 @@
+"""The theme, keys and columns: from the command line, then the last choice made on screen, then the config."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from mysqltop.config.paths import state_dir
+from mysqltop.config.types import Config, suggest
+from mysqltop.errors import UsageError
+from mysqltop.tui.keys import bound_keys
+from mysqltop.tui.panels import PANELS
+from mysqltop.tui.themes import Theme, builtin_themes, load_theme, read_theme
+
+
+class Remembered(msgspec.Struct, omit_defaults=True):
+    theme: str | None = None
+    columns: dict[str, list[str]] = {}
+
+    @classmethod
+    def load(cls) -> "Remembered":
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode((state_dir() / "console.json").read_bytes(), type=cls)
+        return cls()
+
+    def save(self) -> None:
+        directory = state_dir()
+        directory.mkdir(parents=True, exist_ok=True)
+        draft = directory / f"console.json.{os.getpid()}"
+        draft.write_bytes(msgspec.json.encode(self))
+        draft.replace(directory / "console.json")
+
+
+@dataclass
+class Preferences:
+    theme: Theme = field(default_factory=lambda: read_theme(builtin_themes()["dark"]))
+    keys: Mapping[str, Sequence[str]] = field(default_factory=lambda: bound_keys(Config()))
+    """By command."""
+    columns: dict[str, Sequence[str]] = field(default_factory=dict)
+    """By table."""
+    utc: bool = False
+    problems: list[str] = field(default_factory=list)
+
+    def choose_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        msgspec.structs.replace(Remembered.load(), theme=theme.name).save()
+
+    def choose_columns(self, panel: str, columns: Sequence[str]) -> None:
+        self.columns[panel] = columns
+        remembered = Remembered.load()
+        remembered.columns[panel] = list(columns)
+        remembered.save()
+
+
+def _few_colours() -> bool:
+    many = os.environ.get("COLORTERM") in ("truecolor", "24bit")
+    return not many and not os.environ.get("TERM", "").endswith(("256color", "kitty", "direct", "ghostty"))
+
+
+def load_preferences(config: Config | None = None, theme: str | None = None) -> Preferences:
+    """A theme that is asked for by name must load. Any other that is broken must not keep the console shut."""
+    config = config or Config()
+    for table in config.columns:
+        if table.partition("-")[0] not in PANELS:
+            raise config.error(f"there is no table {table!r}{suggest(table, PANELS)}", "columns", table)
+    remembered = Remembered.load()
+    fallback = "terminal" if _few_colours() else "dark"
+    problems = []
+    try:
+        chosen = load_theme(theme or remembered.theme or config.theme or fallback)
+    except UsageError as error:
+        if theme:
+            raise
+        problems.append(str(error))
+        chosen = read_theme(builtin_themes()[fallback])
+    columns: dict[str, Sequence[str]] = {
+        table: [name.lower() for name in names]
+        for table, names in (*config.columns.items(), *remembered.columns.items())
+    }
+    return Preferences(chosen, bound_keys(config), columns, problems=problems)

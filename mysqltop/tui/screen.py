@@ -1,0 +1,125 @@
+"""The console's one screen: it puts the chrome around the open panel, and turns input into commands."""
+
+import traceback
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+
+from mysqltop.tui import chrome
+from mysqltop.tui.canvas import Canvas
+from mysqltop.tui.commands import COMMANDS
+from mysqltop.tui.drawing.lines import Line, Span, clip, dim, plain, spans, text_width, wrap
+from mysqltop.tui.page import Page, View
+from mysqltop.tui.place import Place
+from mysqltop.tui.themes import Palette
+
+if TYPE_CHECKING:
+    from mysqltop.tui.app import Console
+
+WHEEL_LINES = 3
+UNTITLED = ("overview", "fleet")
+
+
+def _apology(error: Exception, width: int) -> Page:
+    details = "".join(traceback.format_exception(error))
+    return Page(
+        [Span("This panel failed, which is a bug. The others still work.", "critical"), *wrap(details, width)]
+    )
+
+
+class ConsoleScreen(Screen[None], inherit_bindings=False):
+    # Priority bindings run one at a time, in the order typed, even while a dialog is opening.
+    BINDINGS = [
+        Binding(command.keys or f"unbound-{id}", f"app.command({id!r})", priority=True, id=id)
+        for id, command in COMMANDS.items()
+    ]
+    DEFAULT_CSS = "ConsoleScreen { overflow: hidden hidden; }"
+
+    def __init__(self, palette: Palette) -> None:
+        super().__init__()
+        self.canvas = Canvas(palette)
+        self._body_top = 0
+        self._drawn_for: tuple[Place, int, int] | None = None
+
+    @property
+    def console(self) -> "Console":
+        return cast("Console", self.app)
+
+    def compose(self) -> ComposeResult:
+        yield self.canvas
+
+    def on_resize(self) -> None:
+        self.console.place.forget_widths()
+        self.console.redraw()
+
+    def draw(self, *, fresh: bool) -> None:
+        """Without `fresh`, the panel's page is used again: moving a cursor costs only the lines in view."""
+        width, height = self.app.size
+        if not self.console.playhead.moment:
+            self.canvas.show([dim(" Connecting…")])
+        elif width > 0 and height > 0:
+            self.canvas.show(self._lines(self.console.view, width, height, fresh=fresh)[:height])
+
+    def _lines(self, view: View, width: int, height: int, *, fresh: bool) -> list[Line]:
+        console = self.console
+        place, playhead = console.place, console.playhead
+        whole_fleet = place.panel.whole_fleet
+        outage = [] if whole_fleet else chrome.outage(view, width)
+        above = [chrome.heading(view, playhead, width, whole_fleet=whole_fleet), *outage]
+        if place.panel.name not in UNTITLED:
+            above += [chrome.title(view, place, width), *([""] if height >= 30 else [])]
+        below = [] if playhead.live else [chrome.timeline(view, playhead, width, whole_fleet=whole_fleet)]
+        self._body_top = len(above)
+        room = max(height - len(above) - len(below) - 1, 0)
+        body = self._body(replace(view, height=room), place, width, fresh=fresh)
+        if outage and place.panel.name not in ("overview", "findings", "finding", "help"):
+            body = [Span(plain(line), "dim") for line in body]
+        keys = chrome.footer(view, place, playhead, width, at_home=console.navigator.at_home)
+        below.append(clip([" ", *spans(console.notice)], width) if console.notice else keys)
+        return [*above, *body, *[""] * (room - len(body)), *below]
+
+    def _body(self, view: View, place: Place, width: int, *, fresh: bool) -> list[Line]:
+        try:
+            if fresh or self._drawn_for != (place, width, view.height):
+                place.show(place.panel.draw(view))
+                self._drawn_for = (place, width, view.height)
+            return place.lines(width, view.height, self.console.preferences.columns.get(place.table_name))
+        except Exception as error:
+            # A bug in one panel must not take the console away in the middle of an incident.
+            self.console.failures.append(error)
+            place.show(_apology(error, view.width))
+            return place.lines(width, view.height)
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll_by(WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll_by(-WHEEL_LINES)
+
+    def _scroll_by(self, lines: int) -> None:
+        self.console.place.move(lines)
+        self.console.redraw(fresh=False)
+
+    async def on_canvas_clicked(self, event: Canvas.Clicked) -> None:
+        console, place = self.console, self.console.place
+        row = place.row_at(event.y - self._body_top)
+        if event.command == "seek":
+            self._seek(event.x, self.canvas.lines[event.y])
+        elif event.command:
+            await console.run_command(*event.command.split(" ", 1))
+        elif row is not None and row == place.cursor:
+            await console.run_command("open")
+        elif row is not None:
+            place.select(row)
+            console.redraw(fresh=False)
+
+    def _seek(self, x: int, timeline: Line) -> None:
+        label, *track, _ = spans(timeline)
+        size = sum(text_width(span.text) for span in track)
+        playhead = self.console.playhead
+        first, last = playhead.past.span or (0.0, 0.0)
+        playhead.seek(first + (last - first) * (x - text_width(label.text)) / max(size - 1, 1))
+        self.console.redraw()
