@@ -22,9 +22,8 @@ from mysqltop.sandbox.template import template
 class Sandbox:
     """All that it starts ends when it is closed, or when this process ends in any way."""
 
-    def __init__(self, progress: bool = False) -> None:
+    def __init__(self) -> None:
         self.servers: list[Server] = []
-        self._progress = progress
         self._janitor = Janitor()
         self._ports: list[socket.socket] = []
         self._closed = False
@@ -48,10 +47,14 @@ class Sandbox:
         *,
         replication: bool = False,
         port: int | None = None,
+        small_disk: int = 0,
         wait: bool = True,
     ) -> Server:
-        """Start one of VERSIONS, or the mysqld at a path. `replication` adds a binary log and GTIDs."""
-        program = find_program(version, self._progress)
+        """Start one of VERSIONS, or the mysqld at a path. `replication` adds a binary log and GTIDs.
+
+        `small_disk` puts the binary logs on a filesystem of so many megabytes, which only this server sees.
+        """
+        program = find_program(version)
         options = {**(replication_options(program.version) if replication else {}), **(options or {})}
         data = template(program, self._janitor)
         directory = Path(tempfile.mkdtemp(prefix="server-", dir=self.directory))
@@ -60,6 +63,9 @@ class Sandbox:
         )
         self.servers.append(server)
         shutil.copytree(data, server.datadir)
+        (server.datadir / "ib_buffer_pool").touch()  # Its absence is logged as an error.
+        if small_disk:
+            server.mount_small_disk(small_disk)
         if os.geteuid() == 0 and any(name.startswith("wsrep") for name in options):
             self._give_up_root(server)
         server.launch(wait)

@@ -12,6 +12,7 @@ from mysqltop.advice.finding import Severity
 from mysqltop.sandbox.box import Sandbox
 from mysqltop.sandbox.install import VERSIONS, find_program
 from mysqltop.sandbox.server import Options, Server
+from mysqltop.sandbox.waiting import SandboxError
 
 Needs = Literal["shared", "private", "replica", "nothing"]
 PerVersion = Options | Callable[[str], Options]
@@ -53,10 +54,11 @@ class Stage:
         program: str | Path,
         quick: bool = False,
         on_watch: Callable[[Sequence[Server]], object] = lambda _: None,
+        progress: bool = False,
     ) -> None:
         self.sandbox = sandbox
         self.program = program
-        self.version = find_program(program).version
+        self.version = find_program(program, progress).version
         self.quick = quick
         """Whether the incident's `quick` thresholds are in force."""
         self.servers: list[Server] = []
@@ -114,6 +116,10 @@ class Incident:
         return " ".join(cleandoc(self.staging.__doc__ or "").split("\n\n")[0].split())
 
     @property
+    def kind(self) -> Literal["row", "variant", "healthy"]:
+        return "healthy" if self.finding is None else "row" if self.finding == self.name else "variant"
+
+    @property
     def topic(self) -> str:
         return self.staging.__module__.partition(".incidents.")[2].partition(".")[0]
 
@@ -157,6 +163,15 @@ def incident(name: str, finding: str | None = None, **how: Any) -> Callable[[Sta
 def healthy(name: str, **how: Any) -> Callable[[Staging], Incident]:
     """Declare a function that stages something harmless, which must raise no incident above `info`."""
     return lambda staging: Incident(name, staging, None, **how)
+
+
+def unstageable(name: str, why: str) -> Incident:
+    """Declare a condition that no version can show here, so that the gauntlet's table says why."""
+
+    def refuse(stage: Stage) -> None:
+        raise SandboxError(why)
+
+    return Incident(name, refuse, name, cannot=dict.fromkeys(VERSIONS, why))
 
 
 def all_incidents() -> dict[str, Incident]:

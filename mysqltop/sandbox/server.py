@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import pymysql
 
-from mysqltop.sandbox.install import Program
+from mysqltop.sandbox.install import Program, find_tool
 from mysqltop.sandbox.janitor import Janitor
 from mysqltop.sandbox.load import Load, Work
 from mysqltop.sandbox.session import Rows, Session
@@ -57,6 +57,7 @@ class Server:
         self._janitor = janitor
         self._disk = SlowDisk(directory / "slowdisk") if slow_disk else None
         self._process: subprocess.Popen[bytes] | None = None
+        self._wrapper: list[str] = []
         self._admin: Session | None = None
         self._admin_lock = threading.Lock()
         self._sessions: list[Session] = []
@@ -72,6 +73,15 @@ class Server:
 
     def url_for(self, user: str) -> str:
         return f"mysql://{user}:{self.password}@{self.name}"
+
+    def client_file(self, user: str = "root") -> Path:
+        """For a client's --defaults-file, which keeps the password off the command line."""
+        path = self.directory / f"{user}.cnf"
+        path.touch(0o600)
+        path.write_text(
+            f"[client]\nuser={user}\npassword={self.password}\nhost={self.host}\nport={self.port}\n"
+        )
+        return path
 
     @property
     def pid(self) -> int:
@@ -166,6 +176,15 @@ class Server:
 
     # The process
 
+    def mount_small_disk(self, megabytes: int) -> None:
+        """From the next launch: a tmpfs in a mount namespace of its own, which needs no root."""
+        point = self.directory / "logs"
+        point.mkdir()
+        script = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && exec "$@"'
+        unshare = find_tool("unshare", "util-linux")
+        self._wrapper = [str(unshare), "--map-root-user", "--mount", "sh", "-c", script, str(point)]
+        self.options |= {"user": "root", "log_bin": point / "binlog"}
+
     def _command(self) -> list[str]:
         options: dict[str, object] = {
             "basedir": self.program.basedir,
@@ -192,7 +211,7 @@ class Server:
         flags = [
             f"--{name.replace('_', '-')}" + ("" if v is None else f"={v}") for name, v in options.items()
         ]
-        return [str(self.program.mysqld), "--no-defaults", *flags]
+        return [*self._wrapper, str(self.program.mysqld), "--no-defaults", *flags]
 
     def launch(self, wait: bool = True) -> None:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("MYSQL_")}

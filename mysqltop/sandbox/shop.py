@@ -2,6 +2,9 @@
 
 import random
 
+from mysqltop.sandbox.load import Load
+from mysqltop.sandbox.server import Server
+
 CUSTOMERS, PRODUCTS, ORDERS, ORDER_LINES = 100, 100, 1000, 2000
 
 _DIGITS = "(" + " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10)) + ")"
@@ -26,18 +29,24 @@ SCHEMA = (
     f"INSERT INTO order_lines SELECT {ORDERS} + n, n, 1 + n * 3 % {PRODUCTS}, 2 FROM numbers",
 )
 
-VISITS = (
+_WEB = (
     "CREATE DATABASE IF NOT EXISTS web",
     "CREATE TABLE IF NOT EXISTS web.pages (id INT PRIMARY KEY, visits INT NOT NULL)",
     "INSERT IGNORE INTO web.pages SELECT n, 0 FROM shop.numbers",
 )
 
 
-def visit(chance: random.Random) -> list[str]:
-    """Light everyday load, in a schema of its own so that it gets in the way of no staged incident."""
+def _visit(chance: random.Random) -> list[str]:
     page = chance.randint(1, 1000)
     return [
         f"SELECT visits FROM web.pages WHERE id = {page}",
         f"SELECT SUM(visits) FROM web.pages WHERE id BETWEEN {page} AND {page + 50}",
         f"UPDATE web.pages SET visits = visits + 1 WHERE id = {page}",
     ]
+
+
+def start_light_load(server: Server) -> Load:
+    """Everyday load, in a schema of its own so that it gets in the way of no staged incident."""
+    for statement in _WEB:
+        server.sql(statement)
+    return server.load(_visit, sessions=3, pause=0.1, db="web", seconds=6 * 3600)

@@ -19,6 +19,7 @@ from tests.gauntlet import table
 
 CELL_TIMEOUT = 600
 BUSY_PERCENT = 75
+KINDS = {"row": "rows", "variant": "variants", "healthy": "healthy"}
 
 
 def parse_arguments():
@@ -50,17 +51,14 @@ def parse_arguments():
 
 
 def labels(incident):
-    kind = (
-        "healthy" if incident.finding is None else "rows" if incident.finding == incident.name else "variants"
-    )
-    return {incident.name, incident.topic, kind}
+    return {incident.name, incident.topic, KINDS[incident.kind]}
 
 
 def cells_of(incidents, args):
     cells = []
     for incident in incidents:
         versions = [version for version in incident.versions if version in (args.version or VERSIONS)]
-        once = args.once or (args.variants_once and "variants" in labels(incident))
+        once = args.once or (args.variants_once and incident.kind == "variant")
         cells += [(incident, version) for version in (versions[:1] if once else versions)]
     # The long ones go first, so that the short ones fill the time that they wait.
     return sorted(cells, key=lambda cell: (not cell[0].heavy, not cell[0].quick))

@@ -18,14 +18,9 @@ def _cell(incident, version, results, reasons):
 
 
 def render(incidents, results):
-    groups = {
-        "Incident": [each for each in incidents if each.finding == each.name],
-        "Variant": [each for each in incidents if each.finding not in (None, each.name)],
-        "Healthy server": [each for each in incidents if each.finding is None],
-    }
     lines, reasons = [], {}
-    for heading, group in groups.items():
-        if group:
+    for kind, heading in (("row", "Incident"), ("variant", "Variant"), ("healthy", "Healthy server")):
+        if group := [incident for incident in incidents if incident.kind == kind]:
             lines += ["| " + " | ".join([heading, *_HEADINGS]) + " |", "|---" * (len(VERSIONS) + 1) + "|"]
             for incident in group:
                 cells = [_cell(incident, version, results, reasons) for version in VERSIONS]

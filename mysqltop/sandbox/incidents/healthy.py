@@ -2,23 +2,10 @@
 
 import subprocess
 
-from mysqltop.sandbox import Sandbox, SandboxError, Server, Stage, healthy, shop, wait_for
+from mysqltop.sandbox import SandboxError, Stage, healthy, wait_for
 from mysqltop.sandbox.install import find_program, find_tool
 from mysqltop.sandbox.replication import change_source, control
-
-
-def _light_load(server: Server) -> None:
-    for statement in shop.VISITS:
-        server.sql(statement)
-    server.load(shop.visit, sessions=3)
-
-
-def _client_file(sandbox: Sandbox, server: Server, user: str) -> str:
-    """Keeps the password off the command line."""
-    path = sandbox.directory / f"{user}-{server.port}.cnf"
-    path.touch(0o600)
-    path.write_text(f"[client]\nuser={user}\npassword={server.password}\nsocket={server.socket}\n")
-    return f"--defaults-file={path}"
+from mysqltop.sandbox.shop import start_light_load
 
 
 @healthy("idle", needs="private", observe=6)
@@ -32,7 +19,7 @@ def idle(stage: Stage) -> None:
 def freshly_started(stage: Stage) -> None:
     """A source and its replica in their first seconds, as clients arrive."""
     stage.watch()
-    _light_load(stage.server)
+    start_light_load(stage.server)
 
 
 @healthy("steady-load", needs="private", heavy=True, observe=12)
@@ -62,14 +49,14 @@ def consistent_dump(stage: Stage) -> None:
     server.sql("CREATE TABLE archive (id INT PRIMARY KEY AUTO_INCREMENT, body VARCHAR(200))")
     server.sql("INSERT INTO archive (body) SELECT REPEAT('x', 200) FROM numbers, customers")
     server.sql("SET GLOBAL net_write_timeout = 3600")
-    _light_load(server)
+    start_light_load(server)
     server.load("UPDATE orders SET total = total + 1 WHERE id = 5")
     stage.watch()
     try:
         dump = find_tool("mariadb-dump", "mariadb-client")
     except SandboxError:
         dump = find_program("5.7").basedir / "bin" / "mysqldump"
-    login = _client_file(stage.sandbox, server, "backup")
+    login = f"--defaults-file={server.client_file('backup')}"
     stage.sandbox.spawn([dump, login, "--single-transaction", "shop", "archive"], stdout=subprocess.PIPE)
     wait_for(
         lambda: any(
@@ -100,4 +87,4 @@ def delayed_replica(stage: Stage) -> None:
     control(stage.replica, "STOP")
     change_source(stage.replica, delay=3600)
     control(stage.replica, "START")
-    _light_load(stage.server)
+    start_light_load(stage.server)

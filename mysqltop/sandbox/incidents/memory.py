@@ -1,0 +1,27 @@
+"""Sessions that hold too much memory."""
+
+from mysqltop.sandbox import Expected, Options, Session, Stage, incident
+
+_PIECE = 4_000_000
+"""Bytes: a little under the smallest default of max_allowed_packet."""
+
+
+def _instruments(version: str) -> Options:
+    """5.7 has no count of a session's memory until its instruments are on."""
+    return {"performance_schema_instrument": "memory/%=ON"} if version == "5.7" else {}
+
+
+def _hoard(session: Session, megabytes: int) -> None:
+    for piece in range(megabytes * 2**20 // _PIECE + 1):
+        session.run(f"SET @page_{piece} = REPEAT(_binary 'x', {_PIECE})")
+
+
+@incident("memory-hog", options=_instruments, needs="private")
+def memory_hog(stage: Stage) -> Expected:
+    """A report keeps over 500 MB in user variables, while another session holds a harmless 40 MB."""
+    _hoard(stage.server.session(), 40)
+    stage.watch()
+    hog = stage.server.session("report")
+    _hoard(hog, 520)
+    event = [] if stage.version == "mariadb" else ["user_var_entry"]
+    return Expected(sessions=[hog.id], words=["report", *event])
