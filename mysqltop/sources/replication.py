@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mysqltop.readings import Frame, number
 from mysqltop.sources.replication_errors import redact_error
+from mysqltop.sources.sessions import columns, is_mariadb, safe
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
 from mysqltop.text import sql_name
 
@@ -12,12 +13,8 @@ _CLIENT = ("REPLICATION CLIENT ON *.*",)
 _CHANGES = ("Com_change_master", "Com_change_replication_source", "Com_slave_start", "Com_replica_start")
 
 
-def _is_mariadb(frame: Frame) -> bool:
-    return frame.variable("gtid_domain_id") is not None
-
-
 def _is_mysql(frame: Frame) -> bool:
-    return not _is_mariadb(frame)
+    return not is_mariadb(frame)
 
 
 def _is_replica(frame: Frame) -> bool:
@@ -34,7 +31,10 @@ def _has_mysql_channels(frame: Frame) -> bool:
 
 
 def _has_replicas(frame: Frame) -> bool:
-    return bool(frame.status("Slaves_connected"))
+    if (connected := frame.status("Slaves_connected")) is not None:
+        return connected > 0
+    commands = columns(frame, "sessions", "command") if frame.enabled("log_bin") else ()
+    return not {"Binlog Dump", "Binlog Dump GTID"}.isdisjoint(commands)
 
 
 def _is_in_topology(frame: Frame) -> bool:
@@ -59,14 +59,14 @@ def _applier_scans(frame: Frame) -> bool:
     )
 
 
-def _both_spellings(columns: str) -> frozenset[str]:
-    names = columns.split()
+def _both_spellings(words: str) -> frozenset[str]:
+    names = words.split()
     return frozenset(names + [name.replace("master", "source").replace("slave", "replica") for name in names])
 
 
-def _times(**columns: str) -> str:
+def _times(**timestamps: str) -> str:
     """Unix times as floats. One that is not set reads 0."""
-    return "".join(f"UNIX_TIMESTAMP({column}) + 0e0 AS {name}, " for name, column in columns.items())
+    return "".join(f"UNIX_TIMESTAMP({column}) + 0e0 AS {name}, " for name, column in timestamps.items())
 
 
 _NOW = "UNIX_TIMESTAMP(NOW(6)) + 0e0 AS now"
@@ -114,7 +114,7 @@ SOURCES = (
     Source(
         "replica_status",
         (
-            Query("SHOW ALL SLAVES STATUS", "mariadb", ("SLAVE MONITOR ON *.*",), _is_mariadb),
+            Query("SHOW ALL SLAVES STATUS", "mariadb", ("SLAVE MONITOR ON *.*",), is_mariadb),
             Query("SHOW REPLICA STATUS", "replica", _CLIENT, _is_mysql),
             Query("SHOW SLAVE STATUS", "slave", _CLIENT, _is_mysql),
         ),
@@ -163,10 +163,10 @@ SOURCES = (
         when=_has_mysql_channels,
         blocks_on="replication",
         order=41,
-        safe_columns=frozenset(
+        safe_columns=safe(
             """channel_name worker_id thread_id service_state last_error_number processlist_id
             processlist_state processlist_time applying_transaction last_applied_transaction retries
-            last_seen_transaction error_at committed_at started_at now""".split()  # noqa: SIM905
+            last_seen_transaction error_at committed_at started_at now"""
         ),
         redactors={"last_error_message": redact_error},
     ),
@@ -188,9 +188,9 @@ SOURCES = (
         when=_has_mysql_channels,
         blocks_on="replication",
         order=42,
-        safe_columns=frozenset(
+        safe_columns=safe(
             """channel_name heartbeat_interval count_received_heartbeats received heartbeat_at queued_at
-            committed_at now""".split()  # noqa: SIM905
+            committed_at now"""
         ),
     ),
     # SHOW GLOBAL VARIABLES cuts a GTID set at 1,024 characters, and the binary log's status waits for the
@@ -201,7 +201,7 @@ SOURCES = (
             Query(
                 "SELECT @@global.gtid_current_pos AS executed, @@global.gtid_binlog_state AS binlog_state",
                 "mariadb",
-                applies=_is_mariadb,
+                applies=is_mariadb,
             ),
             Query("SELECT @@global.gtid_executed AS executed", "gtids", applies=_has_gtids),
             Query("SHOW BINARY LOG STATUS", "binary log", _CLIENT, _is_mysql),
@@ -219,7 +219,7 @@ SOURCES = (
     Source(
         "replica_hosts",
         (
-            Query("SHOW SLAVE HOSTS", "mariadb", ("REPLICATION MASTER ADMIN ON *.*",), _is_mariadb),
+            Query("SHOW SLAVE HOSTS", "mariadb", ("REPLICATION MASTER ADMIN ON *.*",), is_mariadb),
             Query("SHOW REPLICAS", "replica", ("REPLICATION SLAVE ON *.*",), _is_mysql),
             Query("SHOW SLAVE HOSTS", "slave", ("REPLICATION SLAVE ON *.*",), _is_mysql),
         ),

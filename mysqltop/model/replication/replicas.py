@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def read_replicas(snapshot: Snapshot) -> tuple[Replica, ...]:
     """The process list knows their addresses, and the list of replicas their ports and ids."""
-    if not snapshot.frame.enabled("log_bin"):
+    # That list is asked for only while somebody reads the log, which spares a look at every session.
+    if "replica_hosts" not in snapshot.frame.latest and "replica_hosts" not in snapshot.frame.failures:
         return ()
     connected = [
         Replica(host=session.address, user=session.user, session=session.id)

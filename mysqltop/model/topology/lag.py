@@ -28,23 +28,26 @@ def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
     found = source_of(name, channel, peers)
     source = peers[found] if found else None
     skew = clock_skew(window.now, source.now) if source else None
-    lag = channel.lag
+    least, most = _bounds(window.now, channel, source, applied=True) if source else (None, None)
+    lag = None if channel.lag is None else channel.lag + channel.delay
     if channel.heartbeat_table_age is not None and (
         channel.lag_basis == "heartbeat table" or _heartbeat_table_moved(window, channel)
     ):
-        lag = channel.heartbeat_table_age - (skew or 0.0) - channel.delay
+        # In a chain it counts from the top, so this channel's source sets no limit to it.
+        lag, most = channel.heartbeat_table_age - (skew or 0.0), None
     elif channel.lag_basis in ("commit timestamps", "stuck worker") and skew is not None:
-        lag = (channel.commit_age or 0.0) - skew - channel.delay
-    waited = _waiting_on_source(window.now, channel, source, applied=True) if source else None
-    if waited is not None:
-        lag = max(lag or 0.0, waited - channel.delay)
-    return None if lag is None else round(max(lag, 0.0), 3)
+        lag = (channel.commit_age or 0.0) - skew
+    if least is not None:
+        lag = max(lag or 0.0, least)
+    if lag is not None and most is not None:
+        lag = min(lag, most)
+    return None if lag is None else round(max(lag - channel.delay, 0.0), 3)
 
 
 def unreceived_for(name: str, channel: Channel, peers: Peers) -> float | None:
     """For how long, at least, the source has had a transaction that the replica has not received."""
     source = source_of(name, channel, peers)
-    return _waiting_on_source(peers[name].now, channel, peers[source], applied=False) if source else None
+    return _bounds(peers[name].now, channel, peers[source], applied=False)[0] if source else None
 
 
 def unreceived_transactions(channel: Channel, source: Snapshot) -> int | None:
@@ -87,19 +90,25 @@ def _heartbeat_table_moved(window: Window, channel: Channel) -> bool:
     return now is not None and before is not None and now["ts"] != before["ts"]
 
 
-def _waiting_on_source(replica: Snapshot, channel: Channel, source: Window, applied: bool) -> float | None:
+def _bounds(
+    replica: Snapshot, channel: Channel, source: Window, applied: bool
+) -> tuple[float | None, float | None]:
+    """The least and the most age of the source's oldest transaction that the replica lacks, by our clock."""
     status = replica.frame.latest["replica_status"]
-    waited = None
+    least = None
     for snapshot in reversed(source.snapshots):
         written = snapshot.frame.latest.get("written")
         if written is None or snapshot.frame.tick.started != source.now.frame.tick.started:
             break
         lacks = _lacks(channel, snapshot, applied)
-        if not lacks:
-            # A source that no longer answers may have written more since.
-            return 0.0 if waited is None and lacks is not None and source.now.state == "up" else waited
-        waited = max(status.clock - status.took - written.clock, 0.0)
-    return waited
+        if lacks:
+            least = max(status.clock - status.took - written.clock, 0.0)
+            continue
+        # A source that no longer answers may have written more since.
+        if lacks is None or (least is None and source.now.state != "up"):
+            break
+        return least or 0.0, max(status.clock - written.clock + written.took, 0.0)
+    return least, None
 
 
 def _lacks(channel: Channel, source: Snapshot, applied: bool) -> bool | None:

@@ -1,0 +1,94 @@
+"""A replica that falls behind, for each of the usual causes."""
+
+import time
+from collections.abc import Callable
+
+from mysqltop.sandbox import Expected, Server, Stage, incident
+from mysqltop.sandbox.incidents.replication import NEW_ORDER, parallel_workers, unlogged
+from mysqltop.sandbox.replication import catch_up
+
+_QUICK = {"seconds": 3}
+
+
+def _limit(stage: Stage) -> float:
+    return _QUICK["seconds"] if stage.quick else 10
+
+
+def _takes(stage: Stage, write: Callable[[], object]) -> float:
+    """How long the replica needs for a write: the same work takes very different times on two machines."""
+    catch_up(stage.replica, stage.server)
+    write()
+    began = time.monotonic()
+    catch_up(stage.replica, stage.server)
+    return max(time.monotonic() - began, 0.01)
+
+
+@incident("replication-lag", needs="replica", replica_options=parallel_workers, quick=_QUICK, prefer="5.7")
+def blocked_worker(stage: Stage) -> Expected:
+    """A report on the replica holds a row that a worker must change."""
+    stage.watch(stage.replica)
+    report = stage.replica.session("report")
+    report.run("BEGIN")
+    report.run("SELECT * FROM orders WHERE id = 7 FOR UPDATE")
+    # After a pause, MySQL 5.7 reports a lag of 0 for as long as the worker waits.
+    time.sleep(2)
+    stage.server.sql("UPDATE orders SET state = 'paid' WHERE id = 7")
+    stage.server.load(NEW_ORDER, pause=0.5)
+    return Expected(sessions=[report.id], words=["blocked", "shop.orders"], holds=_limit(stage))
+
+
+@incident(
+    "replica-without-primary-key",
+    finding="replication-lag",
+    needs="replica",
+    # MySQL 8 scans once for each event, so with small events a small table will do.
+    options={"binlog_row_event_max_size": 256},
+    quick=_QUICK,
+    heavy=True,
+)
+def no_primary_key(stage: Stage) -> Expected:
+    """An update of a table without a primary key makes the replica scan it again and again."""
+    source = stage.server
+    source.sql("CREATE TABLE clicks (visitor INT, seen INT NOT NULL DEFAULT 0, page CHAR(120))")
+    source.sql(
+        "INSERT INTO clicks SELECT (a.n - 1) * 1000 + b.n, 0, REPEAT('x', 120) FROM numbers a, numbers b"
+        " WHERE a.n <= 50 ORDER BY 1"
+    )
+
+    def update(rows: int) -> None:
+        source.sql(f"UPDATE clicks SET seen = seen + 1 WHERE visitor > 50000 - {rows}")
+
+    per_row = _takes(stage, lambda: update(40)) / 40
+    stage.watch(stage.replica)
+    update(int((2 * _limit(stage) + 4) / per_row))
+    return Expected(
+        words=["shop.clicks", "no primary key"],
+        holds=_limit(stage),
+        mend=lambda: catch_up(stage.replica, source, 240),
+    )
+
+
+def _add_reporting_columns(replica: Server) -> None:
+    """Each row then costs the replica far more than the source, as a reporting replica's extras do."""
+    unlogged(replica, "ALTER TABLE events ADD checksum CHAR(128) AS (SHA2(REPEAT(id, 4000), 512)) STORED")
+
+
+@incident("replica-huge-transaction", finding="replication-lag", needs="replica", quick=_QUICK, heavy=True)
+def huge_transaction(stage: Stage) -> Expected:
+    """A batch job commits one huge transaction, and the replica takes long to apply it."""
+    source = stage.server
+    source.sql("CREATE TABLE events (id INT PRIMARY KEY AUTO_INCREMENT, kind INT)")
+    catch_up(stage.replica, source)
+    _add_reporting_columns(stage.replica)
+
+    def insert(thousands: int) -> None:
+        source.sql(f"INSERT INTO events (kind) SELECT a.n FROM numbers a, numbers b WHERE a.n <= {thousands}")
+
+    per_thousand = _takes(stage, lambda: insert(10)) / 10
+    stage.watch(stage.replica)
+    insert(int((2 * _limit(stage) + 4) / per_thousand))
+    return Expected(
+        words=["huge transaction", "rows"],
+        holds=_limit(stage),
+        mend=lambda: catch_up(stage.replica, source, 240),
+    )
