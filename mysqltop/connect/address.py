@@ -117,4 +117,4 @@ def expand_home(path: str) -> str:
 def hide_password(word: str) -> str:
     """A word of a command line, fit to be shown."""
     word = re.sub(r"(?s)^(-p|--pass[\w-]*=).+", r"\1***", word)
-    return re.sub(r"(?s)^((?:[^:]*://)?[^:]*:)(?!//[^:]*$).*@", r"\1***@", word)
+    return re.sub(r"(?s)^((?:[^:]*://)?+[^:]*:).*@", r"\1***@", word)

@@ -9,23 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import aiomysql
-from pymysql.constants import CLIENT
-
 from mysqltop.connect.answers import MAX_PAYLOAD
+from mysqltop.connect.driver import CLIENT, aiomysql, auth
 from mysqltop.connect.target import Target, TlsMode
 from mysqltop.connect.tls import describe_failure, tls_context
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.text import one_line
 
-SOCKET_ERROR, HOST_ERROR, UNKNOWN_HOST, SERVER_LOST, TLS_ERROR, PLUGIN_ERROR = (
-    2002,
-    2003,
-    2005,
-    2013,
-    2026,
-    2059,
-)
+SOCKET_ERROR, HOST_ERROR, UNKNOWN_HOST = 2002, 2003, 2005
+SERVER_LOST, TLS_ERROR, PLUGIN_ERROR = 2013, 2026, 2059
 
 _UTF8MB4_GENERAL_CI = 45
 _STREAM_LIMIT = 1 << 20
@@ -105,22 +97,40 @@ class _Handshake(aiomysql.Connection):  # type: ignore[misc]
             raise ValueError
         return await super()._read_bytes(num_bytes)
 
-    async def _process_auth(self, plugin_name: bytes, auth_packet: Any) -> Any:
-        plugin = plugin_name.decode(errors="replace")
+    async def _process_auth(self, plugin_name: bytes, auth_packet: Any) -> None:
+        answer = await self._answer_plugin(plugin_name.decode(errors="replace"), auth_packet)
+        # A MariaDB account may have several plugins, and tries each in turn.
+        while answer is not None and answer.is_auth_switch_request():
+            answer.read_uint8()
+            answer = await self._answer_plugin(answer.read_string().decode(errors="replace"), answer)
+
+    async def _answer_plugin(self, plugin: str, request: Any) -> Any:
+        if plugin == "client_ed25519":
+            self.write_packet(auth.ed25519_password(self._password.encode("latin-1"), request.read_all()))
+            return await self._read_packet()
         if plugin == "mysql_clear_password" and not self.target.cleartext:
             message = "the server asks for the password in clear text; --enable-cleartext-plugin allows that"
             raise ServerError(message, PLUGIN_ERROR)
-        if plugin not in (*_HASHED_PLUGINS, "sha256_password", "mysql_clear_password"):
+        if plugin == "caching_sha2_password":
+            # aiomysql would hash the nonce's closing NUL too, and so always miss the server's cache.
+            request._data = request._data.removesuffix(b"\0")
+        elif plugin == "sha256_password":
+            # Unlike its successor, it does not count a socket as secure.
+            self._secure = bool(self.client_flag & CLIENT.SSL)
+        elif plugin not in (*_HASHED_PLUGINS, "mysql_clear_password"):
             message = f"the account logs in with {one_line(plugin, 60)}, which mysqltop does not support"
             raise ServerError(message, PLUGIN_ERROR)
-        return await super()._process_auth(plugin_name, auth_packet)
+        return await super()._process_auth(plugin.encode(), request)
 
 
 def _read_public_key(path: str) -> bytes:
     try:
-        return Path(path).read_bytes()
+        key = Path(path).read_bytes()
     except OSError as error:
         raise UsageError(f"server-public-key-path {path}: {error.strerror}") from None
+    if b"PUBLIC KEY-----" not in key:
+        raise UsageError(f"server-public-key-path {path}: not a PEM public key")
+    return key
 
 
 async def _open(target: Target, tunnel: str | None) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

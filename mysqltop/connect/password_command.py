@@ -44,8 +44,9 @@ async def run_password_command(target: Target) -> str:
     except BaseException as error:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(process.wait(), 1)
+        # Its pipes may be unread, or held by a daemon that it started.
+        process._transport.close()  # type: ignore[attr-defined]
+        await process.wait()
         if isinstance(error, TimeoutError):
             raise ServerError(f"the password command did not finish in {TIMEOUT:g} s") from None
         raise
