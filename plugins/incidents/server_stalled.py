@@ -36,9 +36,7 @@ def _what_to_look_at(now: Snapshot) -> tuple[Fix, ...]:
         return (
             Fix("On its host, see if mysqld is stopped, swapping or waiting for disk: top, vmstat 1, dmesg."),
             Fix(f"Read {_error_log(now)} for long semaphore waits."),
-            Fix(
-                "If the host is calm and mysqld answers there, the network between here and there is at fault."
-            ),
+            Fix("If mysqld answers on its own host, the network on the way is at fault."),
         )
     if "too many connections" in error or "max_user_connections" in error:
         return (Fix("Connections are full. Log in with an administrator's account, or by the admin port."),)

@@ -1,0 +1,26 @@
+"""`make bench`: every measured figure in docs/performance.md. Run it on a quiet machine."""
+
+import argparse
+import importlib
+import os
+import platform
+
+from mysqltop.sandbox import Sandbox
+from tests.benchmarks.workload import allow_many_files
+
+PARTS = ("peer", "keys", "fleet", "scaling", "faults", "overhead", "recording")
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--seconds", type=int, default=20, help="measured in each round")
+parser.add_argument("--record-seconds", type=int, default=180)
+options = parser.parse_args()
+if unknown := set(options.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(sorted(unknown))}")
+
+allow_many_files()
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n", flush=True)
+for part in options.parts or PARTS:
+    with Sandbox() as sandbox:
+        importlib.import_module(f"tests.benchmarks.{part}").run(sandbox, options)

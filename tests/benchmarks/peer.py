@@ -1,0 +1,147 @@
+"""mysqltop against Dolphie, one after the other, on the same server."""
+
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+from mysqltop.sandbox import wait_for
+from mysqltop.sandbox.cache import cache_directory
+from mysqltop.store.open import open_past
+from tests.benchmarks import workload
+from tests.benchmarks.table import spread, table
+from tests.benchmarks.terminal import Terminal
+
+DOLPHIE_VERSION = "6.18.0"
+MYSQLTOP = Path(sys.executable).with_name("mysqltop")
+LOADS = ((50, 10), (2000, 1000))
+WARM_UP = 5
+
+# Dolphie must be this many times mysqltop, at the small load and at the large one.
+TARGETS = {
+    "Client CPU, ms a second": (10, 15),
+    "Launch to first data, s": (3, 3),
+    "Resident memory, MB": (1 / 0.75, 1 / 0.75),
+    "Sent to the terminal, kB a second": (3, 3),
+    "Server time, ms a second": (1, 1),
+    "Recording, bytes a tick": (2, 2),
+    "Ticks a second": None,
+}
+
+
+def install_dolphie():
+    home = cache_directory() / f"dolphie-{DOLPHIE_VERSION}"
+    program = home / "bin" / "dolphie"
+    if not program.exists():
+        venv.create(home, with_pip=True)
+        subprocess.run(
+            [home / "bin" / "pip", "install", "--quiet", f"dolphie=={DOLPHIE_VERSION}"], check=True
+        )
+    return program
+
+
+def commands(server):
+    """Each tool has its own account, by which the server's time is told apart. Neither uses TLS."""
+    for account in ("mysqltop", "dolphie"):
+        server.create_user(account, "ALL ON *.*")
+    login = ["-h", server.host, "-P", str(server.port), "-u", "dolphie", "-p", server.password]
+    return {
+        "mysqltop": [MYSQLTOP, "--no-defaults", "--ssl-mode=DISABLED", server.url_for("mysqltop")],
+        "dolphie": [install_dolphie(), *login, "-r", "1", "--pypi-repo", "file:///dev/null"],
+    }
+
+
+def server_work(server, account):
+    """Milliseconds spent on the account's statements, and how often it read the status counters."""
+    ((picoseconds, ticks),) = server.sql(
+        "SELECT SUM(sum_timer_wait), SUM(IF(event_name = 'statement/sql/show_status', count_star, 0))"
+        " FROM performance_schema.events_statements_summary_by_user_by_event_name WHERE user = %s",
+        [account],
+    )
+    return float(picoseconds) / 1e9, float(ticks)
+
+
+def one_run(sandbox, server, tool, command, seconds):
+    with Terminal(sandbox, command) as terminal:
+        first_data = terminal.seconds_until(workload.USER)
+        time.sleep(WARM_UP)
+
+        def counters():
+            return time.monotonic(), terminal.cpu, terminal.printed, *server_work(server, tool)
+
+        before = counters()
+        time.sleep(seconds)
+        elapsed, cpu, printed, served, ticks = (
+            new - old for new, old in zip(counters(), before, strict=True)
+        )
+        return {
+            "Client CPU, ms a second": cpu * 1000 / elapsed,
+            "Launch to first data, s": first_data,
+            "Resident memory, MB": terminal.process.memory_info().rss / 2**20,
+            "Sent to the terminal, kB a second": printed / 1000 / elapsed,
+            "Server time, ms a second": served / elapsed,
+            "Ticks a second": ticks / elapsed,
+        }
+
+
+def recorded_bytes(sandbox, tools, seconds, label):
+    """Ours is the whole file; the peer is charged for its rows alone, not for the database around them."""
+    ours, theirs = sandbox.directory / f"{label}.rec", sandbox.directory / f"{label}-dolphie"
+    environment = {"HOME": str(sandbox.directory)}
+    log = ["--daemon-log-file", sandbox.directory / "dolphie.log"]
+    peer = sandbox.spawn([*tools["dolphie"], "--daemon", "--replay-dir", theirs, *log], env=environment)
+    program, *login = tools["mysqltop"]
+    recorder = sandbox.spawn(
+        [program, "record", *login, "-o", ours, "--duration", f"{seconds}s"], env=environment
+    )
+    assert recorder.wait() == 0
+    peer.terminate()
+    wait_for(lambda: peer.poll() is not None)
+    with sqlite3.connect(next(theirs.rglob("*.db"))) as database:
+        # Its first rows are stored before it has trained its compression dictionary.
+        sizes = [size for (size,) in database.execute("SELECT length(data) FROM replay_data ORDER BY id")][
+            20:
+        ]
+    ticks = sum(1 for _ in open_past(ours).ticks())
+    return {"mysqltop": ours.stat().st_size / ticks, "dolphie": statistics.mean(sizes)}
+
+
+def _rows(runs, load_index):
+    for figure, targets in TARGETS.items():
+        ours, theirs = (
+            [run[figure] for run in runs[tool] if figure in run] for tool in ("mysqltop", "dolphie")
+        )
+        if not ours:
+            continue
+        ratio = statistics.median(theirs) / statistics.median(ours)
+        verdict = ("", "", "")
+        if targets:
+            target = targets[load_index]
+            verdict = (f"{ratio:.2f}", f"{target:.3g}", "met" if ratio >= target else "MISSED")
+        yield figure, spread(ours), spread(theirs), *verdict
+
+
+def run(sandbox, options):
+    server = sandbox.start("8.4", workload.SERVER_OPTIONS)
+    tools = commands(server)
+    for index, (connections, running) in enumerate(LOADS):
+        runs = {tool: [] for tool in tools}
+        with workload.workload(sandbox, server, connections, running):
+            for _ in range(options.rounds):
+                for tool, command in tools.items():
+                    runs[tool].append(one_run(sandbox, server, tool, command, options.seconds))
+            if options.record_seconds:
+                for tool, size in recorded_bytes(sandbox, tools, options.record_seconds, connections).items():
+                    runs[tool].append({"Recording, bytes a tick": size})
+        heading = (
+            f"{connections:,} connections, {running:,} running",
+            "mysqltop",
+            "Dolphie",
+            "Ratio",
+            "Target",
+            "",
+        )
+        table(heading, _rows(runs, index))
