@@ -1,14 +1,34 @@
+"""The checkpoint age against the room in the redo log."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from mysqltop.model.section import Gap, Section
+from mysqltop.model.innodb_status import SOURCE, previous_status
+from mysqltop.model.redo_limits import Limits, classic_limits, mysql8_limits, redo_capacity
+from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.readings import Frame, counter_rate
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
     from mysqltop.model.window import Window
+
+Zone = Literal["calm", "adaptive", "async", "sync", "stall"]
+
+_COUNTERS = (
+    ("status", "Innodb_redo_log_current_lsn", "Innodb_redo_log_checkpoint_lsn"),
+    ("status", "Innodb_lsn_current", "Innodb_lsn_last_checkpoint"),
+    # Not log_lsn_checkpoint_age, which 5.7 brings up to date only now and then.
+    ("metrics", "log_lsn_current", "log_lsn_last_checkpoint"),
+)
+_NO_SIZE = Gap(
+    "the size of the redo log is not known", "it is among the server's variables, not in this text"
+)
+_NO_POSITION = Gap("InnoDB status has no LOG section")
+_ALMOST = 0.98
+"""Writers are let through a little at a time, so a stalled log hovers just under its limit."""
 
 
 class Redo(Section, frozen=True, kw_only=True):
@@ -27,7 +47,7 @@ class Redo(Section, frozen=True, kw_only=True):
     """The age as a fraction of the capacity."""
     pressure: float | None = None
     """The age as a fraction of the stall age."""
-    zone: Literal["calm", "adaptive", "async", "sync", "stall"] | None = None
+    zone: Zone | None = None
     written_per_second: float | None = None
     size_variable: str | None = None
     """The variable that sizes the log on this server."""
@@ -40,9 +60,93 @@ class RedoTrend(Struct, frozen=True, kw_only=True):
     """How long the log lasts at that rate; None while nothing is written."""
 
 
+def _counters(frame: Frame) -> tuple[str, str, int, int] | None:
+    for source, lsn_name, checkpoint_name in _COUNTERS:
+        read = frame.status if source == "status" else frame.metric
+        if (lsn := read(lsn_name)) and (checkpoint := read(checkpoint_name)):
+            return source, lsn_name, int(lsn), int(checkpoint)
+    return None
+
+
+def _limits(snapshot: Snapshot) -> Limits | None:
+    frame, server = snapshot.frame, snapshot.server
+    if capacity := redo_capacity(frame):
+        if frame.variable("innodb_log_spin_cpu_abs_lwm") is not None:
+            return mysql8_limits(frame, capacity)
+        return classic_limits(frame, capacity, server.flavor == "mariadb")
+    capacity = snapshot.innodb_status.log.capacity
+    return mysql8_limits(frame, capacity) if capacity else None
+
+
+def _zone(age: int, limits: Limits) -> Zone:
+    if age >= limits.stall * _ALMOST:
+        return "stall"
+    if age >= limits.asynchronous:
+        return "sync" if age >= limits.synchronous else "async"
+    return "adaptive" if age >= limits.adaptive else "calm"
+
+
+def _rate_from_text(snapshot: Snapshot) -> float | None:
+    """Innodb_os_log_written will not do: it counts a block again each time that a commit adds to it."""
+    frame, before = snapshot.frame, previous_status(snapshot)
+    if before is None:
+        return None
+    seconds = frame.latest[SOURCE].clock - frame.previous[SOURCE].clock
+    return counter_rate(snapshot.innodb_status.log.lsn, before.log.lsn, seconds)
+
+
 def read_redo(snapshot: Snapshot) -> Redo:
-    return Redo(missing=Gap("not built yet"))
+    frame = snapshot.frame
+    lsn: int | None
+    age: int | None
+    if counted := _counters(frame):
+        source, name, lsn, checkpoint = counted
+        age, written, printed_stall = max(lsn - checkpoint, 0), frame.rate(name, source), None
+    else:
+        log = snapshot.innodb_status.log
+        source, lsn, age, printed_stall = SOURCE, log.lsn, log.checkpoint_age, log.max_checkpoint_age
+        written = _rate_from_text(snapshot)
+    limits = _limits(snapshot)
+    stall = limits.stall if limits else printed_stall
+    unread = snapshot.innodb_status.missing or _NO_POSITION if age is None else None
+    needed = {
+        "lsn": (lsn, unread),
+        "checkpoint_age": (age, unread),
+        "redo_capacity": (limits, _NO_SIZE),
+        "checkpoint_stall_age": (stall, _NO_SIZE),
+        "written_per_second": (written, unread or NEEDS_TWO_READINGS),
+    }
+    online = frame.variable("innodb_redo_log_capacity") is not None
+    return Redo(
+        missing=unread if limits is None and lsn is None else None,
+        gaps={name: gap for name, (value, gap) in needed.items() if value is None and gap},
+        age=frame.age(source) or 0.0,
+        lsn=lsn,
+        checkpoint_age=age,
+        redo_capacity=limits.capacity if limits else None,
+        adaptive_age=limits.adaptive if limits else None,
+        async_age=limits.asynchronous if limits else None,
+        sync_age=limits.synchronous if limits else None,
+        checkpoint_stall_age=stall,
+        used=age / limits.capacity if age is not None and limits else None,
+        pressure=age / stall if age is not None and stall and stall > 0 else None,
+        zone=_zone(age, limits) if age is not None and limits else None,
+        written_per_second=written,
+        size_variable="innodb_redo_log_capacity" if online else "innodb_log_file_size",
+        resizes_online=online or (snapshot.server.flavor == "mariadb" and snapshot.server.release >= (10, 9)),
+    )
 
 
 def redo_trend(window: Window, seconds: float = 300) -> RedoTrend:
-    return RedoTrend()
+    """Over the last `seconds`, or as much of them as has been seen."""
+    now = window.now
+    first = next((past for past in window.last(seconds) if past.redo.lsn is not None), now)
+    elapsed = (now.clock - now.redo.age) - (first.clock - first.redo.age)
+    rate = (
+        counter_rate(now.redo.lsn, first.redo.lsn, elapsed) if elapsed > 0.05 else now.redo.written_per_second
+    )
+    room = now.redo.checkpoint_stall_age
+    return RedoTrend(
+        written_per_hour=None if rate is None else rate * 3600,
+        seconds_held=room / rate if rate and room else None,
+    )

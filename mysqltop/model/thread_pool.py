@@ -1,13 +1,18 @@
+"""The thread pool of MariaDB and Percona Server."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from mysqltop.model.section import Gap, Section
+from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.readings import number
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
+
+_OFF = Gap("no thread pool is in use")
 
 
 class ThreadGroup(Struct, frozen=True, kw_only=True):
@@ -32,5 +37,35 @@ class ThreadPool(Section, frozen=True, kw_only=True):
     groups: tuple[ThreadGroup, ...] = ()
 
 
+def _group(row: dict[str, Any]) -> ThreadGroup:
+    return ThreadGroup(
+        id=row["group_id"],
+        connections=row["connections"],
+        threads=row["threads"],
+        active=row["active_threads"],
+        queued=row["queue_length"],
+        stalled=bool(row["is_stalled"]),
+    )
+
+
 def read_thread_pool(snapshot: Snapshot) -> ThreadPool:
-    return ThreadPool(missing=Gap("not built yet"))
+    frame = snapshot.frame
+    if frame.variable("thread_handling") != "pool-of-threads":
+        return ThreadPool(missing=_OFF)
+    groups = tuple(map(_group, frame.records("thread_pool_groups")))
+    queue = frame.records("thread_pool_queues")
+    waits = [number(row["queueing_time_microseconds"]) or 0 for row in queue]
+    gap = source_gap(frame, "thread_pool_groups")
+    return ThreadPool(
+        gaps={"queued": gap, "groups": gap} if gap else {},
+        age=frame.age("thread_pool_groups") or 0.0,
+        enabled=True,
+        size=frame.setting("thread_pool_size"),
+        max_threads=frame.setting("thread_pool_max_threads"),
+        threads=frame.status("Threadpool_threads"),
+        idle_threads=frame.status("Threadpool_idle_threads"),
+        queued=sum(group.queued or 0 for group in groups) if groups else None,
+        longest_wait=max(waits) / 1e6 if waits else None,
+        queued_sessions=tuple(row["connection_id"] for row in queue if row["connection_id"]),
+        groups=groups,
+    )

@@ -8,6 +8,7 @@ from mysqltop.sources.source import PROCESS, Query, Source
 
 NAME = "innodb_status"
 _BYTES_PER_SECOND = 500_000
+_QUEUED_WRITES = re.compile(r"\nPending writes:[^\n]* [1-9]")
 _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
 
@@ -34,6 +35,31 @@ def _gate_may_be_full(frame: Frame, text: str) -> bool:
     return (frame.status("Threads_running") or 0) > limit + 2 or ", 0 queries in queue" not in text[-2000:]
 
 
+def _writes_may_be_queued(frame: Frame, text: str) -> bool:
+    """MySQL tells how many pages wait for the disk only here. The sign is a flushing pass that does not end."""
+    if frame.metric("os_pending_writes") is not None and frame.variable("gtid_domain_id") is not None:
+        return False
+    if frame.rate("Innodb_buffer_pool_pages_flushed") or not frame.status("Innodb_buffer_pool_pages_dirty"):
+        return False
+    pool = text.rfind("\nBUFFER POOL AND MEMORY\n")
+    return bool(
+        frame.status("Innodb_data_pending_writes")
+        or frame.status("Innodb_data_pending_fsyncs")
+        or frame.rate("Innodb_pages_written")
+        or (pool >= 0 and _QUEUED_WRITES.search(text, pool, pool + 1500))
+    )
+
+
+def _safe_to_ask(frame: Frame) -> bool:
+    """On 5.7 it hangs while a checkpoint waits for an fsync, and everybody's SHOW STATUS hangs behind it."""
+    if frame.variable("innodb_support_xa") is None or frame.variable("gtid_domain_id") is not None:
+        return True
+    data_fsyncs = (frame.status("Innodb_data_pending_fsyncs") or 0) - (
+        frame.status("Innodb_os_log_pending_fsyncs") or 0
+    )
+    return data_fsyncs <= 0 or bool(frame.rate("Innodb_os_log_written"))
+
+
 def _needed_now(frame: Frame) -> bool:
     reading, age = frame.latest.get(NAME), frame.age(NAME) or 0.0
     text = str(reading.rows[0][-1]) if reading and reading.rows else ""
@@ -45,6 +71,7 @@ def _needed_now(frame: Frame) -> bool:
         or "transactions" in frame.failures
         or _checkpoint_may_have_moved(frame, age)
         or _gate_may_be_full(frame, text)
+        or _writes_may_be_queued(frame, text)
         or _latch_is_held(text)
     )
 
@@ -56,6 +83,7 @@ SOURCES = (
         about="InnoDB status: semaphore waits, the latest deadlock, read views",
         # Often enough to meet a semaphore wait before it is ten seconds old.
         every=9,
+        when=_safe_to_ask,
         sooner=_needed_now,
         blocks_on="innodb",
         order=70,

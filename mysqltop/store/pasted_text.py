@@ -1,19 +1,13 @@
 """Undoing what clients, mail, tickets and system logs do to InnoDB status on its way to us."""
 
-import codecs
 import html
 import re
 from collections import Counter
 from itertools import islice
 
+from mysqltop.config import files
 from mysqltop.innodb_text import TITLES
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _HEADING = re.compile(rf"\n-{{3,}}+\n(?:{TITLES})\n-{{3,}}")
 _BARE_TITLE = re.compile(rf"\n(?:#{{1,3}} )?({TITLES})(?:\n-{{3,}}+)?(?=\n)")
 _BATCH_ROW = re.compile(r"\nInnoDB\s++\\n={10}[^\n]*+")
@@ -28,15 +22,9 @@ _LONGEST_PREFIX = 120
 
 
 def decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    sample = data[:2000]
-    if sample.count(0) > len(sample) / 4:
-        return data.decode(
-            "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be", "replace"
-        )
-    return data.decode("utf-8", "replace")
+    """InnoDB cuts statements in mid-character, so a stray byte does not make this another encoding."""
+    text = files.decode(data, keep_bytes=True)
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _unescape(text: str) -> str:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
 __all__ = [
+    "SOURCE",
     "BufferPool",
     "Deadlock",
     "ForeignKeyError",
@@ -34,6 +35,7 @@ __all__ = [
     "StatusLock",
     "StatusText",
     "StatusTransaction",
+    "previous_status",
     "read_innodb_status",
 ]
 
@@ -106,6 +108,11 @@ def _parsed(reading: Reading) -> StatusText:
         text = next(reading.records(), {}).get("status")
         kept["parsed"] = StatusText(text if isinstance(text, str) else "", reading.wall)
     return kept["parsed"]
+
+
+def previous_status(snapshot: Snapshot) -> StatusText | None:
+    reading = snapshot.frame.previous.get(SOURCE)
+    return _parsed(reading) if reading else None
 
 
 def read_innodb_status(snapshot: Snapshot) -> InnodbStatus:

@@ -29,6 +29,8 @@ from mysqltop.model.innodb_status.waits import parse_waits
 Event = TypeVar("Event", Deadlock, ForeignKeyError)
 
 _NOWHERE = Span(0, 0)
+_LONG_LIST = 100_000
+_LASTING_WAIT = re.compile(r" for [1-9][0-9.]*+ seconds")
 _COUNTER = re.compile(rf"\nTrx id counter ({TRANSACTION_ID})\n")
 _PURGED = re.compile(rf"\nPurge done for trx's n:o < ({TRANSACTION_ID}) undo([^\n]*)")
 _HEXADECIMAL = re.compile(r"\n[0-9]{6} [ 0-9:]{7,8} INNODB|\nTrx id counter [0-9]*+[A-F]")
@@ -72,9 +74,12 @@ class StatusText:
         section = self._section("SEMAPHORES")
         if "\n--Thread " not in section:
             return () if self.has("SEMAPHORES") else None
-        # A thread serves one connection after another; an active transaction is the surer claim to it.
+        # A busy server always has some brief waits, and naming their sessions costs the whole list.
+        if self._sections.get(TRANSACTIONS, _NOWHERE).end > _LONG_LIST and not _LASTING_WAIT.search(section):
+            return parse_waits(section, {})
+        # In a thread pool many sessions have had one thread; an active transaction has the best claim.
         listed = sorted(self.transactions, key=lambda found: found.active)
-        return parse_waits(section, {t.thread: t.session for t in listed if t.thread and t.session})
+        return parse_waits(section, {found.thread: found for found in listed if found.thread})
 
     @property
     def reports_semaphores(self) -> bool:

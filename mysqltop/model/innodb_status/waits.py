@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from mysqltop.model.innodb_status.parts import SemaphoreWait
+from mysqltop.model.innodb_status.parts import SemaphoreWait, StatusTransaction
 
 _THREAD = r"(0x[0-9a-fA-F]{1,16}|[0-9]{1,20})"
 _PLACE = r"(\S{1,500}) line ([0-9]{1,9})"
@@ -27,21 +27,25 @@ def _file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _wait(block: str, sessions: Mapping[int, int]) -> SemaphoreWait | None:
+def _session(found: StatusTransaction | None, waited: float) -> int | None:
+    """Thread handles are used again, so a transaction younger than the wait is somebody else's."""
+    return found.session if found and (found.seconds is None or found.seconds >= waited - 1) else None
+
+
+def _wait(block: str, by_thread: Mapping[int, StatusTransaction]) -> SemaphoreWait | None:
     wait = _WAIT.match(block)
     if wait is None:
         return None
     latch, writer, last_write = _LATCH.search(block), _WRITER.search(block), _LAST_WRITE.search(block)
     thread = thread_handle(wait[1])
-    # The latch keeps its last writer's id while that writer only waits for readers, or has handed it to IO.
     holder = thread_handle(writer[1]) if writer else None
     created = f"{_file_name(latch['file'])}:{latch['line']}" if latch and latch["file"] else ""
     return SemaphoreWait(
         seconds=float(wait[4]),
         file=_file_name(wait[2]),
         line=int(wait[3]),
-        session=sessions.get(thread),
-        holder=sessions.get(holder) if holder and holder != thread else None,
+        session=_session(by_thread.get(thread), float(wait[4])),
+        holder=_session(by_thread.get(holder), float(wait[4])) if holder and holder != thread else None,
         thread=thread,
         holder_thread=holder,
         mode=(latch["mode"] or "mutex") if latch else "",
@@ -52,7 +56,6 @@ def _wait(block: str, sessions: Mapping[int, int]) -> SemaphoreWait | None:
     )
 
 
-def parse_waits(section: str, sessions: Mapping[int, int]) -> tuple[SemaphoreWait, ...]:
-    """`sessions` gives the session of each operating system thread."""
-    waits = (_wait(block, sessions) for block in section.split("\n--Thread ")[1:])
+def parse_waits(section: str, by_thread: Mapping[int, StatusTransaction]) -> tuple[SemaphoreWait, ...]:
+    waits = (_wait(block, by_thread) for block in section.split("\n--Thread ")[1:])
     return tuple(wait for wait in waits if wait)

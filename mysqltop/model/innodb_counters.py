@@ -1,0 +1,49 @@
+"""InnoDB counters that are off by default, and the statement that turns them on."""
+
+from functools import cache
+
+from mysqltop.model.section import Gap, source_gap
+from mysqltop.readings import Frame
+
+NOT_COUNTED = Gap("this version does not count it")
+
+# Narrow patterns, so that the undo turns off nothing that is on by default.
+_COMMON = ("buffer_flush%", "buffer_LRU_get_free%", "purge_dml%")
+_MYSQL = (*_COMMON, "buffer_LRU_batch%", "buffer_LRU_single%")
+_MYSQL_8 = (*_MYSQL, "log_on_file_space%")
+
+
+@cache
+def _switch(patterns: tuple[str, ...]) -> Gap:
+    # The server takes one pattern a value, not a list.
+    def statement(variable: str) -> str:
+        return "SET GLOBAL " + ", ".join(f"{variable} = '{pattern}'" for pattern in patterns)
+
+    return Gap(
+        "InnoDB's flushing counters are off",
+        sql=statement("innodb_monitor_enable"),
+        undo=statement("innodb_monitor_disable"),
+        cost="Plain increments, with no timing and no locks. They are off again after a restart.",
+    )
+
+
+def counter_gap(frame: Frame, name: str) -> Gap | None:
+    """Why this metric cannot be read; None if it can."""
+    if frame.metric(name) is not None:
+        return None
+    if "status" not in frame.latest and frame.tick.state == "up":
+        return Gap("InnoDB status does not give it")
+    if gap := source_gap(frame, "metrics"):
+        return gap
+    if frame.variable("gtid_domain_id") is not None:
+        patterns: tuple[str, ...] = _COMMON
+    else:
+        patterns = _MYSQL if frame.variable("innodb_log_spin_cpu_abs_lwm") is None else _MYSQL_8
+    exists = any(name.startswith(pattern.rstrip("%")) for pattern in patterns)
+    return _switch(patterns) if exists else NOT_COUNTED
+
+
+def pass_milliseconds(frame: Frame) -> float | None:
+    """The page cleaner's average, which it works out once in innodb_flushing_avg_loops passes."""
+    overall = frame.metric("buffer_flush_avg_time")
+    return frame.metric("buffer_flush_adaptive_avg_time") if overall is None else overall

@@ -1,0 +1,1 @@
+"""Trouble inside InnoDB: deadlocks, purge, redo, flushing, latches and queues."""

@@ -1,0 +1,117 @@
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Fix, Window, advisor, one_line, units
+from mysqltop.api.innodb import Deadlock, StatusTransaction
+
+from ._innodb import is_saved_text, span
+
+MINUTE, LATELY = 60, 10
+WRITES_PER_TRANSACTION = 4
+_WRITES = ("Com_insert", "Com_update", "Com_delete", "Com_replace")
+
+
+def _count(window: Window, seconds: float) -> int:
+    recent = window.last(seconds)
+    if is_saved_text(window.now):
+        seen = (past.innodb_status.deadlock for past in recent if window.now.clock - past.clock <= seconds)
+        return len({(d.transactions[0].id, d.time) for d in seen if d and (d.seconds_ago or 0) <= seconds})
+    rate = window.rate("Innodb_deadlocks", seconds) or window.rate("lock_deadlocks", seconds, "metrics")
+    return round((rate or 0) * span(recent))
+
+
+def _is_stream(window: Window, context: Context) -> bool:
+    """A few among thousands of transactions are the ordinary price of concurrency."""
+    least, lately = context.thresholds["count"], _count(window, LATELY)
+    first_look = len(window.snapshots) == 2 and not is_saved_text(window.now)
+    if lately < least - first_look and not (lately and _count(window, MINUTE) >= least * 3):
+        return False
+    writes = sum(window.rate(name, LATELY) or 0 for name in _WRITES)
+    per_second = max(window.rate("Com_commit", LATELY) or 0, writes / WRITES_PER_TRANSACTION)
+    return lately >= per_second * span(window.last(LATELY)) * context.thresholds["share"]
+
+
+def _name(transaction: StatusTransaction) -> str:
+    if transaction.session is None:
+        return f"transaction {transaction.id}"
+    account = f" ({transaction.user}@{transaction.host})" if transaction.user else ""
+    return f"session {transaction.session}{account}"
+
+
+def _evidence(deadlock: Deadlock) -> Iterator[str]:
+    for transaction in deadlock.transactions[:6]:
+        name = _name(transaction)
+        role = ", the victim," if transaction.id == deadlock.victim else ""
+        yield f"{name[0].upper()}{name[1:]}{role} ran: {one_line(transaction.statement or 'not recorded', 400)}"
+        if transaction.holds:
+            yield f"It held: {transaction.holds[0]}."
+        if transaction.waits_for:
+            yield f"It waited for: {transaction.waits_for}."
+    if deadlock.too_deep:
+        yield "No cycle was found: the chain of waits was too long to search, so InnoDB rolled one back."
+
+
+def _fixes(deadlock: Deadlock | None) -> Iterator[Fix]:
+    transactions = deadlock.transactions if deadlock else ()
+    waits = [transaction.waits_for for transaction in transactions if transaction.waits_for]
+    held = [lock for transaction in transactions for lock in transaction.holds]
+    scanned = next(
+        (t for t in transactions if (t.rows_locked or 0) > 100 + 10 * (t.rows_modified or 0)), None
+    )
+    if scanned:
+        yield Fix(
+            f"Add an index for the statement of {_name(scanned)}: it locked {scanned.rows_locked:,} rows."
+        )
+    if any(lock.kind == "insert intention" for lock in waits):
+        yield Fix(
+            "Do not lock a missing row and then insert it: use INSERT ... ON DUPLICATE KEY UPDATE, or READ "
+            "COMMITTED, which takes few gap locks."
+        )
+    elif held and all(lock.mode == "S" for lock in held):
+        yield Fix("Take the exclusive lock at the start (SELECT ... FOR UPDATE), not a shared one first.")
+    yield Fix("Lock rows in the same order in every transaction, keep them short, and retry on error 1213.")
+
+
+def _title(deadlock: Deadlock | None, stream: str | None, ago: float | None) -> str:
+    transactions = deadlock.transactions if deadlock else ()
+    tables = list(dict.fromkeys(t.waits_for.table for t in transactions if t.waits_for))
+    place = f" on {' and '.join(tables[:2])}" if tables else ""
+    if stream:
+        return f"Transactions keep deadlocking{place}: {stream}"
+    victim = next((t for t in transactions if deadlock and t.id == deadlock.victim), None)
+    when = "" if ago is None else f" {units.duration(round(ago))} ago"
+    return f"A deadlock{place}{when}" + (f" rolled back {_name(victim)}" if victim else "")
+
+
+@advisor("deadlock", thresholds={"count": 3, "share": 0.05}, panel="locks")
+def deadlock(window: Window, context: Context) -> Iterator[Finding]:
+    """Transactions waited for each other, and InnoDB rolled one back.
+
+    One within the last minute is a note. It is a warning when there are `count` in ten seconds, or three
+    times that in a minute, and they end at least the `share` of all transactions.
+    """
+    now = window.now
+    if now.frame.metric("lock_deadlocks") == 0:
+        return
+    status = now.innodb_status
+    latest = status.deadlock
+    ago = None if latest is None or latest.seconds_ago is None else latest.seconds_ago + status.age
+    if latest and ago is not None and ago > MINUTE:
+        latest = ago = None
+    in_a_minute = _count(window, MINUTE)
+    if latest is None and not (in_a_minute and _count(window, LATELY)):
+        return
+    seen = units.duration(max(round(min(span(window.last(MINUTE)), MINUTE)), 1))
+    stream = f"{in_a_minute:,} in the last {seen}" if _is_stream(window, context) else None
+    transactions = latest.transactions if latest else ()
+    total = (
+        [f"{in_a_minute:,} deadlocks in the last {seen}. The latest:"] if latest and in_a_minute > 1 else []
+    )
+    yield Finding(
+        severity="warning" if stream else "info",
+        title=_title(latest, stream, ago),
+        evidence=(*total, *_evidence(latest))
+        if latest
+        else (f"Its statements are not known: {status.missing or 'not read yet'}.",),
+        statement=next((t.statement for t in transactions if latest and t.id == latest.victim), None),
+        fix=tuple(_fixes(latest)),
+    )
