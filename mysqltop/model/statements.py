@@ -2,15 +2,34 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from mysqltop.model.section import Section, source_gap
+from mysqltop.model.rows import select_from
+from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_gap
+from mysqltop.readings import Frame, Reading
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
+
+_COUNTERS = (
+    *("calls", "microseconds", "rows_examined", "rows_sent", "rows_affected"),
+    *("temp_tables", "disk_temp_tables", "full_joins", "no_index", "errors"),
+)
+MOST_DIGESTS = 500
+"""The most that one reading lists."""
+_NEVER_RUN = (0,) * len(_COUNTERS)
+_Counters = dict[tuple[Any, ...], tuple[int, ...]]
+_OVERFLOW = "(statements for which the server's digest table has no room)"
+# Our sessions have no default database. Other monitors' statements are left out too.
+_MONITORING = re.compile(
+    r"(?:SHOW|SET|DO|XA RECOVER)\b|SELECT (?:@@|`?CURRENT_USER)"
+    r"|.*(?:(?:performance|information)_schema|IS_USED_LOCK)",
+    re.IGNORECASE,
+)
 
 
 class Digest(Struct, frozen=True, gc=False, kw_only=True):
@@ -46,6 +65,8 @@ class Digest(Struct, frozen=True, gc=False, kw_only=True):
     """Seconds since the server first saw it."""
     usual_latency: float | None = None
     """The mean over all earlier calls."""
+    disk_temp_tables: int = 0
+    """Since the server first saw it."""
 
 
 class Statements(Section, frozen=True, kw_only=True):
@@ -57,4 +78,99 @@ class Statements(Section, frozen=True, kw_only=True):
 
 
 def read_statements(snapshot: Snapshot) -> Statements:
-    return Statements(missing=source_gap(snapshot.frame, "digests"))
+    frame = snapshot.frame
+    now, before = frame.latest.get("digests"), frame.previous.get("digests")
+    if frame.variable("performance_schema") == "OFF":
+        return Statements(missing=PERFORMANCE_SCHEMA_OFF)
+    if now is None:
+        return Statements(missing=source_gap(frame, "digests"))
+    if before is None or now.clock <= before.clock:
+        return Statements(missing=NEEDS_TWO_READINGS)
+
+    seconds = now.clock - before.clock
+    server_time = now.wall + (snapshot.server.clock_offset or 0)
+    earlier = _Earlier(frame, before)
+    details = select_from(now, "text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
+    ran = []
+    for (key, counters), detail in zip(_counters(now).items(), details, strict=False):
+        known_for = None if detail[2] is None else max(server_time - float(detail[2]), 0.0)
+        then = earlier.of(key, is_new=known_for is not None and known_for <= seconds + 1)
+        # Fewer calls than before: the table was emptied.
+        then = _NEVER_RUN if then and counters[0] < then[0] else then
+        if then and counters[0] > then[0] and (key[0] or not _MONITORING.match(detail[0] or "")):
+            ran.append((key, counters, then, detail, known_for))
+
+    total = sum(max(counters[1] - then[1], 0) for _, counters, then, _, _ in ran)
+    digests = sorted((_digest(*found, seconds, total) for found in ran), key=lambda digest: -digest.load)
+    gap = source_gap(frame, "digests")
+    return Statements(
+        gaps={"digests": gap} if gap else {},
+        age=frame.age("digests") or 0.0,
+        digests=digests,
+        seconds=seconds,
+        load=total / 1e6 / seconds,
+    )
+
+
+def _counters(reading: Reading | None) -> _Counters:
+    return {row[:2]: row[2:] for row in select_from(reading, "db", "digest", *_COUNTERS)}
+
+
+class _Earlier:
+    """Each digest's counters at the previous reading, which lists only those that had run lately."""
+
+    def __init__(self, frame: Frame, before: Reading) -> None:
+        self._recent = _counters(before)
+        self._complete = len(before.rows) < MOST_DIGESTS
+        both = (frame.latest.get("digest_totals"), frame.previous.get("digest_totals"))
+        self._totals_reading = next(
+            (totals for totals in both if totals and totals.clock <= before.clock), None
+        )
+        self._totals: _Counters | None = None
+
+    def of(self, key: tuple[Any, ...], is_new: bool) -> tuple[int, ...] | None:
+        if key in self._recent:
+            return self._recent[key]
+        if is_new:
+            return _NEVER_RUN
+        if self._totals is None:
+            self._totals = _counters(self._totals_reading) if self._complete else {}
+        return self._totals.get(key)
+
+
+def _digest(
+    key: tuple[Any, ...],
+    counters: tuple[int, ...],
+    then: tuple[int, ...],
+    detail: tuple[Any, ...],
+    known_for: float | None,
+    seconds: float,
+    total: int,
+) -> Digest:
+    growth = (max(new - old, 0) for new, old in zip(counters, then, strict=True))
+    calls, microseconds, examined, sent, affected, temp, disk_temp, full_joins, no_index, errors = growth
+    text, sample, _, p95, p99 = detail
+    return Digest(
+        digest=key[1] or "",
+        db=key[0],
+        text=text or _OVERFLOW,
+        sample=sample if key[1] else None,
+        calls=calls,
+        calls_per_second=calls / seconds,
+        load=microseconds / 1e6 / seconds,
+        share=microseconds / total if total else 0.0,
+        latency=microseconds / 1e6 / calls,
+        p95=None if p95 is None else p95 / 1e6,
+        p99=None if p99 is None else p99 / 1e6,
+        rows_examined=examined / calls,
+        rows_sent=sent / calls,
+        rows_affected=affected / calls,
+        temp_tables_per_second=temp / seconds,
+        disk_temp_tables_per_second=disk_temp / seconds,
+        full_joins_per_second=full_joins / seconds,
+        no_index_share=min(no_index / calls, 1.0),
+        errors_per_second=errors / seconds,
+        known_for=known_for,
+        usual_latency=then[1] / 1e6 / then[0] if then[0] else None,
+        disk_temp_tables=counters[6],
+    )

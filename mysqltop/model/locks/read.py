@@ -1,13 +1,114 @@
+"""Gathering every kind of wait into one graph."""
+
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mysqltop.model.section import source_gap
-from mysqltop.model.locks.types import Locks
+from msgspec.structs import replace
+
+from mysqltop.lock_terms import MDL_INSTRUMENT, waited_lock
+from mysqltop.model.locks import graph
+from mysqltop.model.locks.clues import Clues
+from mysqltop.model.locks.inferred import inferred_waits
+from mysqltop.model.locks.metadata import read_tickets, recorded_waits
+from mysqltop.model.locks.prepared import read_prepared
+from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
+from mysqltop.model.locks.sql import Table
+from mysqltop.model.locks.types import Locks, LockWait
+from mysqltop.model.rows import column
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
+from mysqltop.model.sessions import Sessions
+from mysqltop.model.sessions.transactions import uses_status
+from mysqltop.readings import Frame
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
+_UNRECORDED = "the server does not record who holds metadata locks"
+_INSTRUMENT = (
+    f"UPDATE performance_schema.setup_instruments SET ENABLED = '{{}}' WHERE NAME = '{MDL_INSTRUMENT}'"
+)
+_INSTRUMENT_OFF = Gap(
+    _UNRECORDED,
+    "locks that are already held stay unseen",
+    _INSTRUMENT.format("YES"),
+    _INSTRUMENT.format("NO"),
+    "a little CPU for each statement; MySQL 8 has it on by default",
+)
+_PLUGIN_ABSENT = Gap(
+    _UNRECORDED,
+    "it shows the locks that are already held too",
+    "INSTALL SONAME 'metadata_lock_info'",
+    "UNINSTALL SONAME 'metadata_lock_info'",
+    "nothing until it is read",
+)
+
 
 def read_locks(snapshot: Snapshot) -> Locks:
-    return Locks(missing=source_gap(snapshot.frame, "sessions"))
+    frame = snapshot.frame
+    if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
+        return Locks(missing=source_gap(frame, "sessions"))
+    gaps = _gaps(snapshot)
+    age = frame.age("sessions") or 0.0
+    in_a_wait_state = any(map(waited_lock, set(column(frame, "sessions", "state"))))
+    in_a_row_wait = any(column(frame, "transactions", "requested_lock")) or uses_status(snapshot)
+    has_prepared = "prepared" in frame.failures or any(column(frame, "prepared", "gtrid_length"))
+    if not (in_a_wait_state or in_a_row_wait or has_prepared):
+        return Locks(gaps=gaps, age=age)
+
+    sessions = snapshot.sessions
+    waits = row_waits(snapshot) if in_a_row_wait else []
+    if in_a_wait_state:
+        waits += _server_waits(frame, sessions, {wait.waiter for wait in waits})
+    prepared = read_prepared(snapshot) if has_prepared else ()
+    detached = [found for found in prepared if found.session is None]
+    locks = graph.build(waits, detached[0].xid if len(detached) == 1 else None)
+    return replace(locks, gaps=gaps, age=age, prepared=prepared)
+
+
+def _server_waits(frame: Frame, sessions: Sessions, placed: set[int]) -> Sequence[LockWait]:
+    """Waits for the locks above InnoDB: proven where the server records them, and otherwise inferred."""
+    waiters = [s for s in sessions.all if waited_lock(s.state) and s.id not in placed and s.role != "monitor"]
+    ids = {waiter.id for waiter in waiters}
+    recorded = [wait for wait in recorded_waits(read_tickets(frame, sessions, waiters)) if wait.waiter in ids]
+    waits = [wait for wait in recorded if wait.blocker is not None or wait.detached]
+    rest = ids - {wait.waiter for wait in waits}
+    if rest and "metadata_locks" in frame.latest:
+        # The lock may just have been released, between our reading of the sessions and that of the locks.
+        for waiter in waiters:
+            kind = waited_lock(waiter.state)
+            if waiter.id in rest and kind == "metadata" and waiter.seconds < SETTLED_SECONDS:
+                waits.append(LockWait(kind, waiter.id, seconds=waiter.seconds))
+                rest.remove(waiter.id)
+    if rest:
+        tables = {w.waiter: Table(*w.object.split(".", 1)) for w in recorded if w.object and "." in w.object}
+        unproven = [waiter for waiter in waiters if waiter.id in rest]
+        waits += inferred_waits(frame, sessions, Clues(frame, sessions), unproven, tables)
+    return waits
+
+
+def _failure(frame: Frame, *sources: str) -> Gap | None:
+    return next((source_gap(frame, source) for source in sources if source in frame.failures), None)
+
+
+def _gaps(snapshot: Snapshot) -> dict[str, Gap]:
+    frame = snapshot.frame
+    row = _failure(frame, "row_lock_waits") or (
+        None if uses_status(snapshot) else _failure(frame, "transactions")
+    )
+    gaps = {"row": row, "metadata": _metadata_gap(snapshot), "prepared": _failure(frame, "prepared")}
+    return {name: gap for name, gap in gaps.items() if gap}
+
+
+def _metadata_gap(snapshot: Snapshot) -> Gap | None:
+    frame = snapshot.frame
+    if "sessions" not in frame.latest:
+        return Gap("InnoDB's status shows only InnoDB's own locks")
+    if "YES" in (frame.value("lock_instruments", name) for name in (MDL_INSTRUMENT, "metadata_lock_info")):
+        return _failure(frame, "metadata_locks")
+    if snapshot.server.flavor == "mariadb":
+        return _PLUGIN_ABSENT
+    if frame.variable("performance_schema") == "OFF":
+        return PERFORMANCE_SCHEMA_OFF
+    return source_gap(frame, "lock_instruments") or _INSTRUMENT_OFF

@@ -1,13 +1,23 @@
 """Who waits for whom."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from mysqltop.lock_terms import LockKind
 from mysqltop.model.section import Section
 
-LockKind = Literal["row", "gap", "metadata", "table", "flush", "global", "backup", "user"]
+MOST_HOLDERS = 20
+T = TypeVar("T")
+
+
+class Holders(NamedTuple, Generic[T]):
+    """The answer to "who holds this lock?"."""
+
+    found: Sequence[T]
+    probable: bool = False
+    suspects: tuple[int, ...] = ()
 
 
 class LockWait(Struct, frozen=True, gc=False):
@@ -32,6 +42,12 @@ class LockWait(Struct, frozen=True, gc=False):
     """The key of the row."""
     probable: bool = False
     """The server does not record who holds this lock, so `blocker` is the likeliest session."""
+    suspects: tuple[int, ...] = ()
+    """Other sessions that could be the holder, when it is probable or unknown."""
+    detached: bool = False
+    """The chain ends at a transaction that no session owns, whether or not its `xid` is known."""
+    place: str | None = None
+    """For InnoDB's locks: the same for all that wait for one record."""
 
 
 class LockNode(Struct, frozen=True, gc=False):
@@ -68,13 +84,17 @@ class Blocker(Struct, frozen=True):
     probable: bool = False
     cycle: bool = False
     """It waits in turn for one of its victims: a deadlock that the server has not broken."""
+    others: tuple[int, ...] = ()
+    """Further sessions that hold the same lock, and must let go as well."""
+    suspects: tuple[int, ...] = ()
+    detached: bool = False
 
 
 class PreparedTransaction(Struct, frozen=True):
     """An XA transaction between PREPARE and its end."""
 
-    xid: str
-    """As XA COMMIT takes it."""
+    xid: str | None
+    """As XA COMMIT takes it. None without the right to run XA RECOVER, and after redaction."""
     session: int | None = None
     """The session that still holds it, if that can be told."""
     seconds: float | None = None

@@ -1,13 +1,142 @@
+"""Building the sessions. It runs for thousands of rows in every tick, so the main loop is kept bare."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from mysqltop.model.section import source_gap
-from mysqltop.model.sessions.types import Sessions
+from mysqltop.model.rows import select
+from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.sessions.activity import activity_of, role_of
+from mysqltop.model.sessions.executions import last_statement_gap, read_executions
+from mysqltop.model.sessions.transactions import read_transactions
+from mysqltop.model.sessions.types import Execution, Session, Sessions, Transaction
+from mysqltop.readings import number
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
+PRIVILEGE_DENIED = 1227
+_COLUMNS = ("id", "user", "host", "db", "command", "state", "since", "info", "thread_id", "name")
+_Rows = Sequence[tuple[Any, ...]]
+_ONLY_IN_TRANSACTIONS = Gap("InnoDB's status lists only the sessions that are in a transaction")
+
 
 def read_sessions(snapshot: Snapshot) -> Sessions:
-    return Sessions(missing=source_gap(snapshot.frame, "sessions"))
+    frame = snapshot.frame
+    if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
+        return Sessions(missing=source_gap(frame, "sessions"))
+    rows, now = _rows(snapshot)
+
+    executions: dict[int, Execution] = {}
+    statements = {row[0]: row[7] for row in rows if row[7]}
+    if "executions" in frame.latest:
+        executions = read_executions(frame, {row[8]: now - row[6] for row in rows if row[7] and row[6]})
+        for row in rows:
+            if row[8] in executions and not row[7]:
+                statements[row[0]] = executions[row[8]].text
+    transactions, transactions_gap = read_transactions(snapshot, now, statements)
+
+    sessions = _build(snapshot, rows, now, {t.session: t for t in transactions}, executions)
+    gaps = {
+        "all": _hidden_sessions(snapshot),
+        "transactions": transactions_gap,
+        "last_statement": last_statement_gap(frame),
+    }
+    return Sessions(
+        gaps={name: gap for name, gap in gaps.items() if gap},
+        age=frame.age("sessions") or 0.0,
+        all=sessions,
+        by_id={session.id: session for session in sessions},
+        transactions=transactions,
+        activity=Counter([session.activity for session in sessions if session.role != "monitor"]),
+        now=now,
+    )
+
+
+def _rows(snapshot: Snapshot) -> tuple[_Rows, int]:
+    """Rows with `_COLUMNS`, from whatever was read, and the server's time."""
+    frame = snapshot.frame
+    reading = frame.latest.get("sessions")
+    now = int((reading.wall if reading else snapshot.wall) + (snapshot.server.clock_offset or 0))
+    if reading is None:
+        return _rows_from_status(snapshot, now), now
+    if "since" not in reading.columns:
+        listed = select(frame, "sessions", "id", "user", "host", "db", "command", "state", "time", "info")
+        return [(*row[:6], now - int(number(row[6]) or 0), row[7], None, None) for row in listed], now
+    rows = select(frame, "sessions", *_COLUMNS)
+    own = frame.tick.own_sessions
+    # The statement that read these rows began in the very second that they are counted from.
+    return rows, max((row[6] for row in rows if row[0] in own and row[6] and row[7]), default=now)
+
+
+def _rows_from_status(snapshot: Snapshot, now: int) -> _Rows:
+    rows = []
+    for t in snapshot.innodb_status.transactions:
+        if t.session:
+            since = now - int((t.seconds if t.waited is None else t.waited) or 0)
+            command = "Query" if t.statement or t.waits_for else "Sleep"
+            rows.append((t.session, t.user, t.host, None, command, t.state, since, t.statement, None, None))
+    return rows
+
+
+def _build(
+    snapshot: Snapshot,
+    rows: _Rows,
+    now: int,
+    transactions: Mapping[int | None, Transaction],
+    executions: Mapping[int, Execution],
+) -> list[Session]:
+    frame = snapshot.frame
+    own = frame.tick.own_sessions
+    ports: Any = frame.latest["ports"].pairs if "ports" in frame.latest else {}
+    programs: Any = frame.latest["programs"].pairs if "programs" in frame.latest else {}
+    sessions = []
+    for id, user, host, db, command, state, since, statement, thread, name in rows:
+        role = "monitor" if id in own else role_of(name, user, command)
+        activity = activity_of(command, state)
+        transaction = transactions.get(id)
+        if transaction is not None:
+            if activity == "idle" and role != "replication":
+                activity = "idle in transaction"
+            elif transaction.waits_at is not None:
+                activity = "row lock"
+        elif role != "client" and not statement and not activity.endswith("lock"):
+            activity = "idle"
+        if name and role != "client" and user != "event_scheduler":
+            user = "system user"
+        if since is None or since > now:
+            since = now
+        sessions.append(
+            Session(
+                id,
+                user or "unauthenticated user",
+                ports.get(id) or host or "",
+                db,
+                command or "",
+                state or "",
+                now - since,
+                None if command == "Sleep" else statement or None,
+                since,
+                role,
+                activity,
+                transaction,
+                thread,
+                executions.get(thread),
+                programs.get(id),
+            )
+        )
+    return sessions
+
+
+def _hidden_sessions(snapshot: Snapshot) -> Gap | None:
+    frame = snapshot.frame
+    reading = frame.latest.get("sessions")
+    if reading is None:
+        return _ONLY_IN_TRANSACTIONS
+    # The process list hides other accounts silently; innodb_trx needs the same privilege, and says so.
+    failure = frame.failures.get("transactions")
+    if reading.query != "threads" and failure and failure.code == PRIVILEGE_DENIED:
+        return Gap("only this account's own sessions are shown", sql=failure.grant)
+    return source_gap(frame, "sessions")

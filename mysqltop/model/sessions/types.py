@@ -59,6 +59,8 @@ class Transaction(Struct, frozen=True, gc=False):
     """Seconds in its present lock wait."""
     last_statement: str | None = None
     """What it runs, or what it last ran if it is idle."""
+    waits_at: str | None = None
+    """The place of the lock that it waits for: "space:page:record", or a table's id."""
 
     @property
     def rolling_back(self) -> bool:
@@ -74,7 +76,7 @@ class Execution(Struct, frozen=True, gc=False):
     running: bool = False
     digest: str | None = None
     rows_examined: int | None = None
-    """For a running statement, the least that it can have read so far."""
+    """For a running statement an estimate, from the rate at which its session reads rows."""
     rows_sent: int | None = None
     no_index_used: bool = False
     full_joins: int = 0
@@ -102,6 +104,8 @@ class Session(Struct, frozen=True, gc=False):
     """performance_schema's id. Known at least wherever `execution` is."""
     execution: Execution | None = None
     """Read only for sessions that matter: in a transaction, running for a while, or holding a lock."""
+    program: str | None = None
+    """The client's name for itself, such as mysqldump. Read for the same sessions."""
 
     @property
     def idle(self) -> bool:
@@ -146,6 +150,8 @@ class Sessions(Section, frozen=True, kw_only=True):
     """Oldest first, with those that no session owns."""
     activity: Mapping[Activity, int] = {}
     """How many sessions do what, leaving out our own."""
+    now: int = 0
+    """Unix time by the server's clock."""
 
     @property
     def active(self) -> list[Session]:

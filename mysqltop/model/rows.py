@@ -1,0 +1,31 @@
+"""A source's rows as plain tuples, for sections with thousands of them."""
+
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+from mysqltop.readings import Frame, Reading
+
+
+def select_from(reading: Reading | None, *names: str) -> Sequence[tuple[Any, ...]]:
+    """Two or more columns in this order. One that the answer lacks, as after redaction, is None."""
+    if reading is None:
+        return ()
+    columns = reading.columns
+    if columns == names:
+        return reading.rows
+    pick = itemgetter(*(columns.index(name) if name in columns else len(columns) for name in names))
+    if all(name in columns for name in names):
+        return list(map(pick, reading.rows))
+    return [pick((*row, None)) for row in reading.rows]
+
+
+def select(frame: Frame, source: str, *names: str) -> Sequence[tuple[Any, ...]]:
+    return select_from(frame.latest.get(source), *names)
+
+
+def column(frame: Frame, source: str, name: str) -> Iterator[Any]:
+    reading = frame.latest.get(source)
+    if reading is None or name not in reading.columns:
+        return iter(())
+    return map(itemgetter(reading.columns.index(name)), reading.rows)

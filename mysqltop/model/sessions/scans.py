@@ -1,0 +1,75 @@
+"""Statements that have been at work for long, with what shows that they read too much.
+
+No server counts a statement's examined rows while it runs, so several lesser signs are put together.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from mysqltop.model.rows import select
+from mysqltop.model.sessions.types import Session
+from mysqltop.readings import Frame, number
+
+if TYPE_CHECKING:
+    from mysqltop.model.snapshot import Snapshot
+
+LONG_SECONDS = 5
+
+
+class Scan(Struct, frozen=True):
+    session: Session
+    rows_read: int | None = None
+    """An estimate. Rows that a join compares in memory are not counted."""
+    no_index: bool = False
+    full_joins: int = 0
+    planned_rows: float | None = None
+    """The rows, or combinations of rows, that the optimizer expects. Known for MariaDB's longest SELECT."""
+
+
+def read_scans(snapshot: Snapshot) -> list[Scan]:
+    """Longest first."""
+    frame = snapshot.frame
+    if "longest_plan" not in frame.latest and "executions" not in frame.latest:
+        return []
+    before = snapshot.wall + (snapshot.server.clock_offset or 0) - LONG_SECONDS + 1
+    rows = select(frame, "sessions", "info", "state", "since")
+    if not any(info and state != "User sleep" and since and since <= before for info, state, since in rows):
+        return []
+    long = [
+        session
+        for session in snapshot.sessions.all
+        if session.statement
+        and session.seconds >= LONG_SECONDS
+        and session.role == "client"
+        and session.activity in ("running", "sort or temp table", "network")
+    ]
+    long.sort(key=lambda session: (session.since, session.id))
+    selects = (s for s in long if (s.statement or "").lstrip("( \n")[:4].upper() in ("SELE", "WITH"))
+    explained = next(selects, None)
+    return [_from_plan(frame, s) if s is explained and not s.execution else _from_counters(s) for s in long]
+
+
+def _from_counters(session: Session) -> Scan:
+    execution = session.execution if session.execution and session.execution.running else None
+    if execution is None:
+        return Scan(session, session.transaction.rows_locked or None if session.transaction else None)
+    return Scan(session, execution.rows_examined, execution.no_index_used, execution.full_joins)
+
+
+def _from_plan(frame: Frame, session: Session) -> Scan:
+    steps = () if "longest_plan" in frame.failures else select(frame, "longest_plan", "id", "type", "rows")
+    if not steps:
+        return _from_counters(session)
+    joins: dict[object, list[tuple[bool, float]]] = {}
+    for select_id, access, rows in steps:
+        joins.setdefault(select_id, []).append((access in ("ALL", "index"), max(number(rows) or 1, 1)))
+    return Scan(
+        session,
+        no_index=any(whole for join in joins.values() for whole, _ in join),
+        full_joins=sum(whole for join in joins.values() for whole, _ in join[1:]),
+        planned_rows=max(math.prod(rows for _, rows in join) for join in joins.values()),
+    )

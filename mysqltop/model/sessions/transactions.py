@@ -1,0 +1,92 @@
+"""Open transactions, from innodb_trx or, when that cannot be read, from InnoDB's status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from mysqltop.lock_terms import locked_place
+from mysqltop.model.rows import select
+from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.sessions.types import Transaction
+
+if TYPE_CHECKING:
+    from mysqltop.model.innodb_status.parts import StatusLock
+    from mysqltop.model.snapshot import Snapshot
+
+_COLUMNS = (
+    *("id", "session", "started", "state", "rows_locked", "rows_modified", "tables_locked"),
+    *("isolation", "autocommit_read", "wait_started", "requested_lock"),
+)
+_FROM_STATUS = "InnoDB's status stands in for innodb_trx, and can lack transactions that have only read"
+
+
+def uses_status(snapshot: Snapshot) -> bool:
+    """Whether InnoDB's status is the fresher account of the transactions."""
+    frame = snapshot.frame
+    status, table = frame.latest.get("innodb_status"), frame.latest.get("transactions")
+    if status is None or table is None:
+        return status is not None
+    return "transactions" in frame.failures and status.clock > table.clock
+
+
+def read_transactions(
+    snapshot: Snapshot, now: int, statements: Mapping[int, str | None]
+) -> tuple[list[Transaction], Gap | None]:
+    """Oldest first. `statements` is by session."""
+    if uses_status(snapshot):
+        found = list(_from_status(snapshot, now, statements))
+        failure = snapshot.frame.failures.get("transactions")
+        gap: Gap | None = Gap(f"{_FROM_STATUS} ({failure.message})" if failure else _FROM_STATUS)
+    else:
+        rows = select(snapshot.frame, "transactions", *_COLUMNS)
+        found = [_from_row(row, now, statements) for row in rows]
+        gap = source_gap(snapshot.frame, "transactions")
+    found.sort(key=lambda transaction: (transaction.started, transaction.session or 0))
+    return found, gap
+
+
+def _from_row(row: tuple[Any, ...], now: int, statements: Mapping[int, str | None]) -> Transaction:
+    id, session, started, state, locked, modified, tables, isolation, lone_read, wait_started, lock = row
+    started = int(started or now)
+    return Transaction(
+        str(id),
+        session or None,
+        started,
+        max(now - started, 0),
+        state,
+        locked,
+        modified,
+        tables,
+        isolation,
+        bool(lone_read),
+        max(now - int(wait_started), 0) if lock and wait_started else None,
+        statements.get(session),
+        locked_place(lock) if lock else None,
+    )
+
+
+def status_place(lock: StatusLock) -> str:
+    if lock.page is None:
+        return lock.table
+    return f"{lock.page[0]}:{lock.page[1]}:{lock.heap_numbers[0] if lock.heap_numbers else ''}"
+
+
+def _from_status(snapshot: Snapshot, now: int, statements: Mapping[int, str | None]) -> Iterator[Transaction]:
+    age = int(snapshot.frame.age("innodb_status") or 0)
+    for found in snapshot.innodb_status.transactions:
+        if not found.active:
+            continue
+        seconds = int(found.seconds or 0) + age
+        yield Transaction(
+            found.id,
+            found.session,
+            now - seconds,
+            seconds,
+            "ROLLING BACK" if found.rolling_back else "LOCK WAIT" if found.waits_for else "RUNNING",
+            found.rows_locked or 0,
+            found.rows_modified or 0,
+            waited=(found.waited or 0) + age if found.waits_for else None,
+            last_statement=statements.get(found.session or 0) or found.statement,
+            waits_at=status_place(found.waits_for) if found.waits_for else None,
+        )

@@ -1,0 +1,307 @@
+"""Lock waits. Nothing here is read until a session waits, and then only what is affordable."""
+
+from collections import Counter
+
+from mysqltop.lock_terms import MDL_INSTRUMENT, locked_place, user_lock_name, waited_lock
+from mysqltop.readings import Frame
+from mysqltop.sources.sessions import (
+    columns,
+    has_data_locks,
+    is_mariadb,
+    knows_threads,
+    safe,
+    threads_of,
+    transactions_unread,
+    waited_kinds,
+)
+from mysqltop.sources.source import (
+    PERFORMANCE_SCHEMA,
+    PROCESS,
+    Argument,
+    Query,
+    Source,
+    has_performance_schema,
+)
+
+MOST_PAIRS = 1500
+MOST_ROW_LOCKS = 5000
+MOST_QUEUES = 20
+USER_LOCK_SLOTS = 4
+
+
+def _queues(frame: Frame) -> Counter[str]:
+    """How many wait at each place."""
+    return Counter(map(locked_place, filter(None, columns(frame, "transactions", "requested_lock"))))
+
+
+def _row_waits_exist(frame: Frame) -> bool:
+    if transactions_unread(frame):
+        return has_data_locks(frame) and bool(frame.status("Innodb_row_lock_current_waits"))
+    return any(columns(frame, "transactions", "requested_lock"))
+
+
+def _pairs_are_few(frame: Frame) -> bool:
+    """The wait tables pair each waiter with all those ahead of it: half a million rows for 1,000."""
+    unread = transactions_unread(frame)
+    sizes = [frame.status("Innodb_row_lock_current_waits") or 0] if unread else list(_queues(frame).values())
+    return sum(size * (size - 1) for size in sizes) <= 2 * MOST_PAIRS
+
+
+def _queue_heads(frame: Frame, most_locks: float = float("inf")) -> list[int]:
+    """The session that has waited longest in each of the longest queues."""
+    waiting = sorted(
+        (since or 0, session, locked_place(lock))
+        for lock, since, session, locks in columns(
+            frame, "transactions", "requested_lock", "wait_started", "session", "rows_locked"
+        )
+        if lock and (locks or 0) <= most_locks
+    )
+    heads = {place: session for _, session, place in reversed(waiting)}
+    return [heads[place] for place, _ in _queues(frame).most_common(MOST_QUEUES) if place in heads]
+
+
+def _head_threads(frame: Frame) -> dict[str, Argument]:
+    if not transactions_unread(frame):
+        return {"threads": threads_of(frame, _queue_heads(frame))}
+    running = columns(frame, "sessions", "since", "thread_id", "info", "state")
+    oldest = sorted(
+        (since or 0, thread) for since, thread, info, state in running if info and state != "User sleep"
+    )
+    return {"threads": [thread for _, thread in oldest[:MOST_QUEUES]]}
+
+
+def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
+    heads = set(_queue_heads(frame, MOST_ROW_LOCKS / MOST_QUEUES))
+    return {
+        "transactions": [int(i) for i, s in columns(frame, "transactions", "id", "session") if s in heads]
+    }
+
+
+def _row_locks_are_few(frame: Frame) -> bool:
+    """All of data_locks takes seconds with a million locks, and stalls every writer meanwhile."""
+    return has_data_locks(frame) and (
+        sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MOST_ROW_LOCKS
+    )
+
+
+def _holders_are_recorded(frame: Frame) -> bool:
+    """Not so for locks that were taken before the instrument was turned on."""
+    rows = list(columns(frame, "metadata_locks", "type", "db", "name", "pending"))
+    wanted = {row[:3] for row in rows if row[3]}
+    return bool(wanted) and wanted <= {row[:3] for row in rows if not row[3]}
+
+
+def _holder_must_be_inferred(frame: Frame) -> bool:
+    kinds = waited_kinds(frame) - {"user"}
+    return (
+        bool(kinds) and knows_threads(frame) and not (has_data_locks(frame) and _holders_are_recorded(frame))
+    )
+
+
+def _transaction_threads(frame: Frame) -> dict[str, Argument]:
+    oldest = sorted((s or 0, session) for s, session in columns(frame, "transactions", "started", "session"))
+    return {"threads": threads_of(frame, [session for _, session in oldest[:100]])}
+
+
+def _wanted_user_locks(frame: Frame) -> dict[str, int]:
+    """One waiting session for each name."""
+    return {
+        name: session
+        for session, state, statement in columns(frame, "sessions", "id", "state", "info")
+        if waited_lock(state) == "user" and (name := user_lock_name(statement))
+    }
+
+
+def _user_lock_slots(frame: Frame) -> dict[str, Argument]:
+    wanted = list(_wanted_user_locks(frame).items())
+    slots: dict[str, Argument] = {}
+    for slot in range(USER_LOCK_SLOTS):
+        slots[f"name{slot}"], slots[f"waiter{slot}"] = wanted[slot % len(wanted)]
+    return slots
+
+
+def _xa_is_in_use(frame: Frame) -> bool:
+    return bool(frame.status("Com_xa_prepare")) or 0 in columns(frame, "transactions", "session")
+
+
+_PAIRS = (
+    "SELECT requesting_engine_transaction_id AS waiter, requesting_engine_lock_id AS lock_id, "
+    "blocking_engine_transaction_id AS blocker FROM performance_schema.data_lock_waits"
+)
+_OLD_PAIRS = (
+    "SELECT requesting_trx_id AS waiter, requested_lock_id AS lock_id, blocking_trx_id AS blocker "
+    "FROM information_schema.innodb_lock_waits"
+)
+_DATA_LOCKS = (
+    "SELECT engine_transaction_id AS trx, engine_lock_id AS lock_id, lock_mode AS mode, "
+    "CONCAT(object_schema, '.', object_name) AS object, index_name, LEFT(lock_data, 200) AS data "
+    "FROM performance_schema.data_locks WHERE lock_status = 'WAITING'"
+)
+_INNODB_LOCKS = (
+    "SELECT lock_trx_id AS trx, lock_id, lock_mode AS mode, lock_table AS object, lock_index AS index_name, "
+    "LEFT(lock_data, 200) AS data FROM information_schema.innodb_locks"
+)
+# The name of a user-level lock is a literal: a checksum stands for it, so that redaction can drop `label`.
+_USER_LEVEL = "object_type IN ('USER LEVEL LOCK', 'LOCKING SERVICE')"
+_METADATA_LOCKS = (
+    f"SELECT object_type AS type, IF({_USER_LEVEL}, NULL, object_schema) AS db, "
+    f"IF({_USER_LEVEL}, CRC32(CONCAT_WS('.', object_schema, object_name)), object_name) AS name, "
+    "lock_type AS mode, lock_status = 'PENDING' AS pending, owner_thread_id AS thread_id, "
+    "lock_duration AS duration, "
+    f"IF({_USER_LEVEL}, CONCAT_WS('.', object_schema, object_name), NULL) AS label "
+    "FROM performance_schema.metadata_locks WHERE lock_status IN ('GRANTED', 'PENDING') "
+    "AND NOT object_schema <=> 'performance_schema' LIMIT 50000"
+)
+_PLUGIN_LOCKS = (
+    "SELECT thread_id AS session, lock_type AS type, table_schema AS db, table_name AS name, "
+    "lock_mode AS mode FROM information_schema.metadata_lock_info WHERE lock_type <> 'User lock' LIMIT 50000"
+)
+_OPEN_TABLES = (
+    "SELECT DISTINCT owner_thread_id AS thread_id, object_schema AS db, object_name AS name, "
+    "external_lock AS mode FROM performance_schema.table_handles WHERE owner_thread_id > 0"
+)
+_HISTORY = (
+    "SELECT thread_id, event_id, current_schema AS db, LEFT(sql_text, 1024) AS text "
+    "FROM performance_schema.events_statements_history WHERE NOT errors AND (thread_id IN ({threads}) "
+    "OR event_name IN ('statement/sql/flush', 'statement/sql/lock_tables', 'statement/sql/unlock_tables'))"
+)
+_USER_LOCKS = " UNION ".join(
+    f"SELECT {{waiter{slot}}} AS waiter, IS_USED_LOCK({{name{slot}}}) AS holder"
+    for slot in range(USER_LOCK_SLOTS)
+)
+_INSTRUMENTS = (
+    f"SELECT name, enabled FROM performance_schema.setup_instruments WHERE name = '{MDL_INSTRUMENT}' "
+    "UNION ALL SELECT name, enabled FROM performance_schema.setup_consumers "
+    "WHERE name = 'events_statements_current'"
+)
+_PLUGIN = (
+    "SELECT 'metadata_lock_info' AS name, IF(plugin_status = 'ACTIVE', 'YES', 'NO') AS enabled "
+    "FROM information_schema.plugins WHERE plugin_name = 'METADATA_LOCK_INFO'"
+)
+_PS = (PERFORMANCE_SCHEMA,)
+
+SOURCES = (
+    Source(
+        "row_lock_waits",
+        (
+            Query(_PAIRS, "all", _PS, lambda frame: has_data_locks(frame) and _pairs_are_few(frame)),
+            Query(
+                _PAIRS + " WHERE requesting_thread_id IN ({threads})",
+                "heads",
+                _PS,
+                has_data_locks,
+                _head_threads,
+            ),
+            Query(_OLD_PAIRS, "all", (PROCESS,), lambda f: not has_data_locks(f) and _pairs_are_few(f)),
+        ),
+        about="Which transaction waits for which",
+        # In step with `transactions`: before MySQL 8 they share a cache, which every read keeps stale.
+        every=0.4,
+        when=_row_waits_exist,
+        blocks_on="innodb",
+        order=22,
+        safe_columns=safe("waiter lock_id blocker"),
+    ),
+    Source(
+        "row_locks",
+        (
+            Query(_DATA_LOCKS, "waiting", _PS, _row_locks_are_few),
+            Query(
+                _DATA_LOCKS + " AND engine_transaction_id IN ({transactions})",
+                "waiting",
+                _PS,
+                has_data_locks,
+                _small_head_transactions,
+            ),
+            Query(_INNODB_LOCKS, "involved", (PROCESS,), lambda frame: not has_data_locks(frame)),
+        ),
+        about="The table, index and row of each row lock wait",
+        every=0.4,
+        when=lambda frame: not transactions_unread(frame) and _row_waits_exist(frame),
+        blocks_on="innodb",
+        order=23,
+        safe_columns=safe("trx lock_id mode object index_name"),
+    ),
+    Source(
+        "lock_instruments",
+        (
+            Query(
+                f"{_INSTRUMENTS} UNION ALL {_PLUGIN}",
+                "all",
+                _PS,
+                lambda f: is_mariadb(f) and has_performance_schema(f),
+            ),
+            Query(_PLUGIN, "plugin", applies=is_mariadb),
+            Query(_INSTRUMENTS, "all", _PS, has_performance_schema),
+        ),
+        about="Whether metadata locks and last statements are recorded",
+        every=60,
+        sooner=lambda frame: (frame.age("lock_instruments") or 0) >= 1.5 and bool(waited_kinds(frame)),
+        order=24,
+        safe_columns=safe("name enabled"),
+    ),
+    Source(
+        "metadata_locks",
+        (
+            Query(
+                _PLUGIN_LOCKS,
+                "plugin",
+                (PROCESS,),
+                lambda f: f.value("lock_instruments", "metadata_lock_info") == "YES",
+            ),
+            Query(
+                _METADATA_LOCKS,
+                "instrument",
+                _PS,
+                lambda f: knows_threads(f) and f.value("lock_instruments", MDL_INSTRUMENT) == "YES",
+            ),
+        ),
+        about="Metadata locks",
+        when=lambda frame: bool(waited_kinds(frame)),
+        order=25,
+        safe_columns=safe("type db name mode pending thread_id session duration"),
+    ),
+    Source(
+        "open_tables",
+        (Query(_OPEN_TABLES, grants=_PS),),
+        about="Which session has which table open",
+        when=lambda frame: (
+            knows_threads(frame)
+            and (bool(waited_kinds(frame) & {"flush", "table"}) or _holder_must_be_inferred(frame))
+        ),
+        order=26,
+        safe_columns=safe("thread_id db name mode"),
+    ),
+    Source(
+        "statement_history",
+        (Query(_HISTORY, grants=_PS, arguments=_transaction_threads),),
+        about="Recent statements, from which a lock's holder is inferred",
+        every=2,
+        when=_holder_must_be_inferred,
+        order=27,
+        safe_columns=safe("thread_id event_id db"),
+        statement_columns=safe("text"),
+    ),
+    Source(
+        "user_locks",
+        (Query(_USER_LOCKS, arguments=_user_lock_slots),),
+        about="The holders of user-level locks",
+        when=lambda frame: "user" in waited_kinds(frame) and bool(_wanted_user_locks(frame)),
+        order=27,
+        safe_columns=safe("waiter holder"),
+    ),
+    Source(
+        "prepared",
+        (
+            Query("XA RECOVER FORMAT='SQL'", "sql", applies=is_mariadb),
+            Query("XA RECOVER CONVERT XID", "hex", ("XA_RECOVER_ADMIN ON *.*",), lambda f: not is_mariadb(f)),
+        ),
+        about="Prepared XA transactions",
+        every=2,
+        when=_xa_is_in_use,
+        sooner=lambda frame: 0 in columns(frame, "transactions", "session") or _row_waits_exist(frame),
+        blocks_on="innodb",
+        order=29,
+        safe_columns=safe("formatid gtrid_length bqual_length"),
+    ),
+)

@@ -1,0 +1,299 @@
+"""Sessions, their transactions and their statements."""
+
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import Any
+
+from mysqltop.lock_terms import waited_lock
+from mysqltop.readings import Frame
+from mysqltop.sources.source import (
+    PERFORMANCE_SCHEMA,
+    PROCESS,
+    Argument,
+    Query,
+    Source,
+    has_performance_schema,
+)
+
+CANNOT_CONVERT_TEXT = 3854
+MOST_WAITERS = 250
+MOST_EXECUTIONS = 300
+MOST_LONG_RUNNING = 10
+LONG_RUNNING_SECONDS = 5
+
+
+def is_mariadb(frame: Frame) -> bool:
+    return frame.variable("gtid_domain_id") is not None
+
+
+def has_data_locks(frame: Frame) -> bool:
+    """The variable came with MySQL 8.0, as did performance_schema.data_locks."""
+    return frame.variable("information_schema_stats_expiry") is not None
+
+
+def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
+    """These columns of each row, or nothing if the answer lacks one."""
+    reading = frame.latest.get(source)
+    if reading is None or not all(name in reading.columns for name in names):
+        return iter(())
+    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)
+
+
+def waited_kinds(frame: Frame) -> set[str]:
+    """The kinds of lock, other than InnoDB's, that sessions wait for."""
+    return {kind for state in set(columns(frame, "sessions", "state")) if (kind := waited_lock(state))}
+
+
+def knows_threads(frame: Frame) -> bool:
+    return "sessions" in frame.latest and frame.latest["sessions"].query == "threads"
+
+
+def server_now(frame: Frame) -> int:
+    """The latest start of a command, which is that of our own."""
+    return max(filter(None, columns(frame, "sessions", "since")), default=0)  # type: ignore[no-any-return]
+
+
+def long_running(frame: Frame) -> list[tuple[int, str]]:
+    """(session, statement) of those that have been at work the longest."""
+    if (frame.status("Threads_running") or 0) < 2:
+        return []
+    before = server_now(frame) - LONG_RUNNING_SECONDS
+    found = sorted(
+        (since, session, statement)
+        for statement, state, since, session in columns(frame, "sessions", "info", "state", "since", "id")
+        if statement and state != "User sleep" and since and since <= before and not waited_lock(state)
+    )
+    if not found:
+        return []
+    waiting = {s for s, lock in columns(frame, "transactions", "session", "requested_lock") if lock}
+    return [(session, text) for _, session, text in found if session not in waiting][:MOST_LONG_RUNNING]
+
+
+def _notable(frame: Frame) -> list[int]:
+    """The sessions whose statements someone will ask about, those that hold locks first."""
+    held = set(columns(frame, "metadata_locks", "thread_id")) | set(
+        columns(frame, "open_tables", "thread_id")
+    )
+    holders = [
+        session
+        for session, thread, state in (columns(frame, "sessions", "id", "thread_id", "state") if held else ())
+        if thread in held and not waited_lock(state)
+    ]
+    transactions = sorted(
+        (not locked, started or 0, session)
+        for session, started, locked, requested, lone_read in columns(
+            frame, "transactions", "session", "started", "rows_locked", "requested_lock", "autocommit_read"
+        )
+        if session and not requested and not lone_read
+    )
+    running = [session for session, _ in long_running(frame)]
+    found = running + holders[: MOST_EXECUTIONS // 2] + [session for _, _, session in transactions]
+    return list(dict.fromkeys(found))[:MOST_EXECUTIONS]
+
+
+def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
+    threads = dict(columns(frame, "sessions", "id", "thread_id")) if sessions else {}
+    return [threads[session] for session in sessions if session in threads]
+
+
+def _notable_threads(frame: Frame) -> dict[str, Argument]:
+    # Without innodb_trx there is no telling who holds a transaction, so the longest idle are asked about.
+    if transactions_unread(frame):
+        idle = sorted(
+            (since or 0, thread)
+            for since, thread, command in columns(frame, "sessions", "since", "thread_id", "command")
+            if command == "Sleep"
+        )
+        running = threads_of(frame, [session for session, _ in long_running(frame)])
+        return {"threads": running + [thread for _, thread in idle[:MOST_EXECUTIONS]]}
+    return {"threads": threads_of(frame, _notable(frame))}
+
+
+def _threads_are_complete(frame: Frame) -> bool:
+    return has_performance_schema(frame) and not frame.status("Performance_schema_thread_instances_lost")
+
+
+def _processlist_is_readable(frame: Frame) -> bool:
+    """On MySQL 9 one emoji in anybody's statement fails it. After that, SHOW is used for good."""
+    failure, reading = frame.failures.get("sessions"), frame.latest.get("sessions")
+    return not (failure and failure.code == CANNOT_CONVERT_TEXT) and not (reading and reading.query == "show")
+
+
+def transactions_are_affordable(frame: Frame) -> bool:
+    """Before MySQL 8, innodb_trx pairs every waiter with every other while it stops all row locking.
+
+    That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
+    """
+    waiters = min(frame.status("Innodb_row_lock_current_waits") or 0, frame.status("Threads_running") or 0)
+    return waiters <= MOST_WAITERS or has_data_locks(frame)
+
+
+def transactions_unread(frame: Frame) -> bool:
+    """Whether InnoDB's status has to stand in for innodb_trx."""
+    return "transactions" in frame.failures or not transactions_are_affordable(frame)
+
+
+def _longest_select(frame: Frame) -> int:
+    selects = (s for s, text in long_running(frame) if text.lstrip("( \n")[:4].upper() in ("SELE", "WITH"))
+    return next(selects, 0)
+
+
+def _someone_is_blocked(frame: Frame) -> bool:
+    return bool(frame.status("Innodb_row_lock_current_waits") or waited_kinds(frame))
+
+
+# `since` rather than the time that has passed: an idle session's row then stays the same from tick to tick.
+_THREADS = (
+    "SELECT processlist_id AS id, processlist_user AS user, processlist_host AS host, processlist_db AS db, "
+    "processlist_command AS command, processlist_state AS state, "
+    "UNIX_TIMESTAMP() - processlist_time AS since, LEFT(processlist_info, 1024) AS info, thread_id, "
+    "NULLIF(name, 'thread/sql/one_connection') AS name "
+    "FROM performance_schema.threads WHERE processlist_id IS NOT NULL"
+)
+_PROCESSLIST = (
+    "SELECT id, user, host, db, command, state, {since} AS since, LEFT(info, 1024) AS info{more} "
+    "FROM information_schema.processlist"
+)
+_MARIADB_SINCE = "CAST(FLOOR(UNIX_TIMESTAMP(NOW(6)) - time_ms / 1000) AS SIGNED)"
+# InnoDB gives its times in the system's time zone, whatever the session's is.
+_TRANSACTIONS = (
+    "SELECT trx_id AS id, trx_mysql_thread_id AS session, "
+    "UNIX_TIMESTAMP(CONVERT_TZ(trx_started, 'SYSTEM', '+00:00')) AS started, trx_state AS state, "
+    "trx_rows_locked AS rows_locked, trx_rows_modified AS rows_modified, trx_tables_locked AS tables_locked, "
+    "trx_isolation_level AS isolation, trx_autocommit_non_locking AS autocommit_read, "
+    "UNIX_TIMESTAMP(CONVERT_TZ(trx_wait_started, 'SYSTEM', '+00:00')) AS wait_started, "
+    "trx_requested_lock_id AS requested_lock FROM information_schema.innodb_trx "
+    "WHERE NOT trx_autocommit_non_locking OR trx_started < CONVERT_TZ(NOW(), '+00:00', 'SYSTEM')"
+)
+_EXECUTIONS = (
+    "SELECT thread_id, event_id, end_event_id IS NULL AS running, LEFT(sql_text, 1024) AS text, digest, "
+    "rows_examined, rows_sent, no_index_used, select_full_join AS full_joins, "
+    "created_tmp_disk_tables AS disk_temp_tables "
+    "FROM performance_schema.events_statements_current WHERE thread_id IN ({threads})"
+)
+# A statement's rows_examined stays 0 until it ends, but its session's handler counters move.
+_ROWS_READ = (
+    "SELECT thread_id, CAST(SUM(variable_value) AS UNSIGNED) AS rows_read "
+    "FROM performance_schema.status_by_thread WHERE thread_id IN ({threads}) AND variable_name IN "
+    "('Handler_read_rnd_next', 'Handler_read_next', 'Handler_read_prev', 'Handler_read_key') "
+    "GROUP BY thread_id"
+)
+_PROGRAMS = (
+    "SELECT processlist_id AS id, attr_value AS program FROM performance_schema.session_connect_attrs "
+    "WHERE attr_name = 'program_name' AND processlist_id IN ({sessions})"
+)
+
+
+def safe(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+SOURCES = (
+    Source(
+        "sessions",
+        (
+            Query(_THREADS, "threads", (PERFORMANCE_SCHEMA,), _threads_are_complete),
+            Query(
+                _PROCESSLIST.format(since=_MARIADB_SINCE, more=", query_id"),
+                "mariadb",
+                (PROCESS,),
+                is_mariadb,
+            ),
+            Query(
+                _PROCESSLIST.format(since="UNIX_TIMESTAMP() - time", more=""),
+                "processlist",
+                (PROCESS,),
+                _processlist_is_readable,
+            ),
+            Query("SHOW PROCESSLIST", "show", (PROCESS,)),
+        ),
+        about="Sessions",
+        blocks_on=None,
+        order=10,
+        safe_columns=safe("id user host db command state since time thread_id name query_id"),
+        statement_columns=safe("info"),
+    ),
+    Source(
+        "transactions",
+        (Query(_TRANSACTIONS, grants=(PROCESS,)),),
+        about="InnoDB transactions",
+        # InnoDB refreshes this table only after 0.1 s in which nobody has read it.
+        every=0.4,
+        when=transactions_are_affordable,
+        blocks_on="innodb",
+        order=21,
+        safe_columns=safe(
+            "id session started state rows_locked rows_modified tables_locked isolation autocommit_read "
+            "wait_started requested_lock"
+        ),
+    ),
+    Source(
+        "executions",
+        (Query(_EXECUTIONS, grants=(PERFORMANCE_SCHEMA,), arguments=_notable_threads),),
+        about="The running or last statement of sessions that hold a transaction or a lock",
+        when=lambda frame: knows_threads(frame) and (transactions_unread(frame) or bool(_notable(frame))),
+        order=28,
+        safe_columns=safe(
+            "thread_id event_id running digest rows_examined rows_sent no_index_used full_joins "
+            "disk_temp_tables"
+        ),
+        statement_columns=safe("text"),
+    ),
+    Source(
+        "rows_read",
+        (
+            Query(
+                _ROWS_READ,
+                grants=(PERFORMANCE_SCHEMA,),
+                arguments=lambda frame: {"threads": threads_of(frame, [s for s, _ in long_running(frame)])},
+            ),
+        ),
+        about="Rows that long statements have read so far",
+        every=3,
+        when=lambda frame: (
+            knows_threads(frame)
+            and bool(long_running(frame))
+            # Before MySQL 8 the table has no index, so every session's counters are gathered.
+            and (has_data_locks(frame) or (frame.status("Threads_connected") or 0) <= 300)
+        ),
+        order=70,
+        safe_columns=safe("thread_id rows_read"),
+    ),
+    Source(
+        "longest_plan",
+        (
+            Query(
+                # It waits for the other session to answer, and only this limit shortens that wait.
+                "SET STATEMENT max_statement_time = 0.1 FOR SHOW EXPLAIN FOR {session}",
+                grants=(PROCESS,),
+                arguments=lambda frame: {"session": _longest_select(frame)},
+            ),
+        ),
+        about="The plan of the longest SELECT on MariaDB, which reports nothing else about it",
+        when=lambda frame: is_mariadb(frame) and bool(_longest_select(frame)),
+        order=71,
+        safe_columns=safe("id select_type table type key rows"),
+    ),
+    Source(
+        "ports",
+        (
+            Query("SELECT id, host FROM performance_schema.processlist", "mysql", (PERFORMANCE_SCHEMA,)),
+            Query("SELECT id, host FROM information_schema.processlist", "processlist", (PROCESS,)),
+        ),
+        about="Clients' ports, which performance_schema.threads lacks",
+        every=30,
+        when=knows_threads,
+        sooner=lambda frame: (frame.age("ports") or 0) >= 5 and _someone_is_blocked(frame),
+        order=72,
+        safe_columns=safe("id host"),
+    ),
+    Source(
+        "programs",
+        (Query(_PROGRAMS, grants=(PERFORMANCE_SCHEMA,), arguments=lambda f: {"sessions": _notable(f)[:50]}),),
+        about="The client programs of sessions that hold a transaction or a lock",
+        every=5,
+        when=lambda frame: knows_threads(frame) and "executions" in frame.latest,
+        order=73,
+        safe_columns=safe("id program"),
+    ),
+)

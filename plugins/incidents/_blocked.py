@@ -1,0 +1,174 @@
+"""The finding about a lock chain: its wording, evidence and fixes, for every kind of lock."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from mysqltop.api import Finding, Fix, Snapshot, one_line, units
+from mysqltop.api.locks import Blocker, LockWait
+from mysqltop.api.sessions import Session
+from mysqltop.api.statements import normalize
+
+from ._sessions import describe, end_session, facts
+
+THRESHOLDS = {"seconds": 3, "critical_seconds": 30, "critical_sessions": 5}
+_MOST_SHAPED = 200
+
+
+def culprits(now: Snapshot, root: Blocker) -> list[Session]:
+    """The root, and those that share its lock without heading a chain of their own."""
+    heads = {other.session for other in now.locks.roots}
+    ids = [root.session, *(id for id in root.others if id not in heads)]
+    return [now.sessions.by_id[id] for id in ids if id is not None and id in now.sessions.by_id]
+
+
+def release(now: Snapshot, root: Blocker, cancel: bool = False) -> list[Fix]:
+    """End each culprit. With `cancel`, only its statement, where that is enough."""
+    if root.detached:
+        return finish_xa(root.xid, now)
+    prepared = {found.session: found for found in now.locks.prepared}
+    fixes: list[Fix] = []
+    for session in culprits(now, root):
+        if session.id in prepared:
+            fixes += finish_xa(prepared[session.id].xid, now, session.id)
+        else:
+            fixes += end_session(session, root.probable, cancel and session.statement is not None)
+    if root.session is None:
+        among = (
+            f"sessions {_listed(root.suspects)}"
+            if root.suspects
+            else "the oldest transactions and idle sessions"
+        )
+        fixes.append(Fix(f"Look for the holder among {among}, and end it.", manual=True))
+    return fixes
+
+
+def finish_xa(xid: str | None, now: Snapshot, session: int | None = None) -> list[Fix]:
+    risk = "If the other participants did the opposite, their data and this server's no longer agree."
+    fixes = [Fix("Have the transaction manager finish it: only that knows whether the others committed.")]
+    if session is not None:
+        text = f"To finish it from another session, first run KILL {session}. That alone frees no lock."
+        return [*fixes, Fix(text, manual=True)]
+    if xid is not None:
+        return [
+            *fixes,
+            Fix("Or roll it back by hand.", f"XA ROLLBACK {xid}", risk, manual=True),
+            Fix("Or commit it by hand.", f"XA COMMIT {xid}", risk, manual=True),
+        ]
+    listing = "XA RECOVER FORMAT='SQL'" if now.server.flavor == "mariadb" else "XA RECOVER CONVERT XID"
+    return [
+        *fixes,
+        Fix("Or list them, and end it with XA COMMIT or XA ROLLBACK.", listing, risk, manual=True),
+    ]
+
+
+def proof(now: Snapshot, root: Blocker) -> list[Fix]:
+    """The statement that turns a guess into a fact."""
+    lead = root.waits[0]
+    gap = now.locks.gaps.get("row" if lead.place else "metadata")
+    if gap is None or root.detached or not (root.probable or root.session is None):
+        return []
+    text = "Have the server show who holds such locks" + (f" ({gap.remedy})." if gap.remedy else ".")
+    # It is a write, so it would queue behind a global read lock like any other.
+    blocked = lead.kind in ("global", "backup")
+    risk = "It can run only after this lock is released." if blocked else gap.cost and f"It costs {gap.cost}."
+    return [Fix(text, gap.sql, risk, gap.undo, manual=blocked or gap.undo is None)]
+
+
+def blocked_finding(
+    now: Snapshot,
+    root: Blocker,
+    thresholds: Mapping[str, float],
+    lock: str,
+    fixes: Sequence[Fix],
+    evidence: Sequence[str] = (),
+) -> Finding:
+    """`lock` is what they wait for, in a few words."""
+    guilty = culprits(now, root)
+    grave = (
+        root.seconds >= thresholds["critical_seconds"] or len(root.victims) >= thresholds["critical_sessions"]
+    )
+    lead = root.waits[0]
+    return Finding(
+        severity="critical" if grave else "warning",
+        title=_title(root, guilty, one_line(lock, 60)),
+        key=str(root.session or root.xid or lead.object or lead.kind),
+        evidence=(
+            *(line for session in guilty[:3] for line in facts(session)),
+            *evidence,
+            *_waiting(now, root),
+            *_doubts(now, root),
+        ),
+        sessions=tuple(session.id for session in guilty) or ((root.session,) if root.session else ()),
+        victims=tuple(root.victims),
+        statement=guilty[0].last_statement if guilty else None,
+        fix=(*fixes, *proof(now, root)),
+        explains=_consequences(now, root),
+    )
+
+
+def _title(root: Blocker, guilty: Sequence[Session], lock: str) -> str:
+    count = max(len(root.victims), 1)
+    waiting = f"{units.plural(count, 'session')} {'waits' if count == 1 else 'wait'}"
+    if root.detached:
+        xid = f" {one_line(root.xid, 40)}" if root.xid else ""
+        return f"{waiting} behind prepared XA transaction{xid}, which has no session: {lock}"
+    if root.session is None:
+        return f"{waiting} for up to {units.duration(root.seconds)}: {lock}, whose holder cannot be told"
+    who = describe(guilty[0]) if guilty else f"session {root.session}"
+    if root.cycle:
+        return f"{waiting} in a deadlock that the server has not broken, with {who}"
+    more = f", and {len(guilty) - 1} more" if len(guilty) > 1 else ""
+    return f"{waiting}{', probably' if root.probable else ''} behind {who}{more}: {lock}"
+
+
+def _request(wait: LockWait) -> str:
+    asked = f"{wait.kind} lock" + (f" ({wait.mode})" if wait.mode else "")
+    where = [f"on {wait.object}" if wait.object else "", f"index {wait.index}" if wait.index else ""]
+    where.append(f"key {one_line(wait.data, 60)}" if wait.data else "")
+    return " ".join(filter(None, [asked, ", ".join(filter(None, where))]))
+
+
+def _waiting(now: Snapshot, root: Blocker) -> list[str]:
+    lead = root.waits[0]
+    wanted = f"the flush of {lead.object or 'all tables'}" if lead.kind == "flush" else f"a {_request(lead)}"
+    lines = [f"Session {lead.waiter} has waited {units.duration(lead.seconds)} for {wanted}."]
+    if len(root.holds) > 1:
+        lines.append(f"Others wait for all of these: {'; '.join(root.holds)}.")
+    if indirect := len(root.victims) - len(root.waits):
+        lines.append(f"{len(root.waits):,} wait for it directly, and {indirect:,} behind those.")
+    sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MOST_SHAPED]))
+    shapes = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
+    some = "at least " if len(root.victims) > _MOST_SHAPED else ""
+    return lines + [
+        f"Waiting, {some}{count}: {one_line(shape, 200)}" for shape, count in shapes.most_common(3)
+    ]
+
+
+def _doubts(now: Snapshot, root: Blocker) -> list[str]:
+    if root.detached or not (root.probable or root.session is None):
+        return []
+    lines = [
+        "The server does not show who holds this lock, so that is inferred from what each session has run, and when."
+    ]
+    if gap := now.locks.gaps.get("row" if root.waits[0].place else "metadata"):
+        lines.append(f"Why: {gap.reason}.")
+    suspects = filter(None, map(now.sessions.by_id.get, root.suspects[:5]))
+    return lines + [f"It could {'also ' if root.session else ''}be {describe(s)}." for s in suspects]
+
+
+def _listed(ids: Sequence[int]) -> str:
+    return ", ".join(map(str, ids[:5])) + (" and others" if len(ids) > 5 else "")
+
+
+def _consequences(now: Snapshot, root: Blocker) -> tuple[str, ...]:
+    # Those that name sessions are folded only if they name one of this chain.
+    ids = ["runaway-query", "purge-blocked"] if root.session else []
+    if any(
+        session.role == "replication" for session in filter(None, map(now.sessions.by_id.get, root.victims))
+    ):
+        ids.append("replication-lag")
+    if len(root.victims) >= 0.4 * len(now.sessions.all):
+        ids.append("connections-exhausted")
+    if root.detached or any(found.session == root.session for found in now.locks.prepared if found.session):
+        ids.append("prepared-xa")
+    return tuple(ids)

@@ -1,0 +1,123 @@
+"""Which heads of lock chains have stood long enough to be blamed."""
+
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from mysqltop.api import Snapshot, Window
+from mysqltop.api.locks import Blocker, LockKind
+
+CROWD = 8
+_SETTLE_SECONDS = 2
+_INNODB = ("row", "gap")
+
+
+def standing(window: Window, kinds: Collection[LockKind], seconds: float) -> Iterator[Blocker]:
+    """The roots whose longest direct wait is of these kinds, so that each root belongs to one advisor."""
+    now = window.now
+    for root in now.locks.roots:
+        if root.waits[0].kind not in kinds or not _hurts_clients(now, root):
+            continue
+        if _has_lasted(window, root, seconds) and not _is_passing(window, root):
+            yield root if root.session is not None or root.detached else _recall(window, root)
+
+
+def _hurts_clients(now: Snapshot, root: Blocker) -> bool:
+    """When only replication waits, replication-lag tells of it."""
+    by_id = now.sessions.by_id
+    return root.cycle or any(id not in by_id or by_id[id].role == "client" for id in root.victims)
+
+
+def _has_lasted(window: Window, root: Blocker, seconds: float) -> bool:
+    lead = root.waits[0]
+    if lead.seconds < seconds:
+        # Victims with a short lock time-out give up and come back, so none of them ever waits for long.
+        return root.session is not None and _has_kept_blocking(window, root.session, seconds)
+    if lead.place is not None:
+        return True
+    # Only the statement's age is known, and a long ALTER may have begun to wait a moment ago.
+    recent = [s for s in window.last(seconds) if window.now.clock - s.clock < seconds - 1.1]
+    return all(lead.waiter in s.locks.by_waiter or s.locks.missing for s in recent)
+
+
+def _has_kept_blocking(window: Window, session: int, seconds: float) -> bool:
+    """A transaction of one age throughout, so not a session that commits and locks the row anew."""
+    holder = window.now.sessions.by_id.get(session)
+    age = (
+        0 if holder is None else max(holder.seconds, holder.transaction.seconds if holder.transaction else 0)
+    )
+    if age < seconds + 1 or not window.covers(seconds):
+        return False
+    blocking = [session in snapshot.locks.blockers for snapshot in window.last(seconds)]
+    return blocking[0] and sum(blocking) >= 0.75 * len(blocking)
+
+
+def _is_passing(window: Window, root: Blocker) -> bool:
+    """The queue moves, and this root is only the one whose turn it is."""
+    now, lead = window.now, root.waits[0]
+    earlier = window.last(_SETTLE_SECONDS)[:-1]
+    if root.detached or root.cycle:
+        return False
+    if root.session is None:
+        moved = any(lead.waiter not in s.locks.by_waiter for s in earlier[-1:])
+        return moved or (lead.kind in _INNODB and queue_moves(window, lead.place))
+    if any(root.session in snapshot.locks.by_waiter for snapshot in earlier):
+        return True
+    holder = now.sessions.by_id.get(root.session)
+    if holder is None:
+        return "all" not in now.sessions.gaps
+    if lead.kind not in _INNODB:
+        return False
+    if holder.transaction and holder.transaction.seconds < _SETTLE_SECONDS:
+        return True
+    return (
+        not earlier and len(root.waits) >= CROWD and not (holder.idle and holder.seconds >= _SETTLE_SECONDS)
+    )
+
+
+def queue_moves(window: Window, place: str | None) -> bool:
+    """Whether some who waited at this place a moment ago have had their turn, rather than timed out."""
+    now, before = window.now, window.ago(_SETTLE_SECONDS)
+    if before is now or (window.rate("lock_timeouts", _SETTLE_SECONDS, "metrics") or 0) > 0:
+        return False
+    waiting = {(t.session, t.id) for t in now.sessions.transactions if t.waits_at == place}
+    return any(t.waits_at == place and (t.session, t.id) not in waiting for t in before.sessions.transactions)
+
+
+def _recall(window: Window, root: Blocker) -> Blocker:
+    """Name an unknown holder from what was seen earlier, where that leaves only one."""
+    lead = root.waits[0]
+    found = _proven_earlier(window, root)
+    if not found and lead.kind in ("global", "table"):
+        found = _acted_when(window, "Com_flush" if lead.kind == "global" else "Com_lock_tables", lead.seconds)
+    if len(found) != 1:
+        return root
+    session = found.pop()
+    return replace(root, session=session, probable=True, suspects=tuple(set(root.suspects) - {session}))
+
+
+def _proven_earlier(window: Window, root: Blocker) -> set[int]:
+    """While the queue was still short enough for the server to be asked."""
+    lead = root.waits[0]
+    for snapshot in reversed(window.last(lead.seconds)[:-1] if lead.place and root.suspects else ()):
+        wait = snapshot.locks.by_waiter.get(lead.waiter)
+        if wait and wait.place == lead.place and wait.blocker in root.suspects:
+            return {wait.blocker} if wait.blocker else set()
+    return set()
+
+
+def _acted_when(window: Window, counter: str, waited: float) -> set[int]:
+    """The sessions that have been idle ever since the server counted the statement that takes the lock."""
+    sessions = window.now.sessions
+    for before, after in reversed(list(pairwise(window.last(300)))):
+        began = after.frame.latest.get("status") and before.sessions.now <= sessions.now - waited
+        if began and (after.frame.status(counter) or 0) > (before.frame.status(counter) or 0):
+            return {
+                session.id
+                for session in sessions.all
+                if session.idle
+                and session.role == "client"
+                and before.sessions.now <= session.since <= after.sessions.now
+            }
+    return set()

@@ -1,0 +1,52 @@
+"""Wording for findings about a shape of statement."""
+
+import re
+from collections.abc import Iterable
+
+from mysqltop.api import Fix, one_line, units
+from mysqltop.api.sessions import Session
+from mysqltop.api.statements import Digest, normalize, tables_of
+
+_WHERE = re.compile(r"\bWHERE (.*?)(?: (?:GROUP BY|ORDER BY|LIMIT|FOR UPDATE)\b|$)", re.IGNORECASE)
+_COMPARED = re.compile(r"(?:^|\bAND )`?(\w+)`? ?(=|IN\b|[<>]=?|BETWEEN\b) ?\(?[?.]", re.IGNORECASE)
+_MOST_SHAPED = 200
+
+
+def readable(digest: Digest) -> str:
+    """performance_schema's text without its quotes and padding."""
+    text = re.sub(r"`(\w+)`", r"\1", digest.text)
+    return re.sub(r"(?<=\() | (?=[),])| (?=\. )|(?<= \.) ", "", text).strip()
+
+
+def by_shape(sessions: Iterable[Session]) -> list[tuple[str, list[Session]]]:
+    """The commonest first. A sample is enough where there are very many."""
+    shapes: dict[str, list[Session]] = {}
+    for number, session in enumerate(s for s in sessions if s.statement):
+        if number < _MOST_SHAPED:
+            shapes.setdefault(normalize(session.statement or ""), []).append(session)
+    return sorted(shapes.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+
+
+def cost(digest: Digest) -> str:
+    index = ", with no index" if digest.no_index_share >= 0.5 else ""
+    return (
+        f"It runs {units.count(digest.calls_per_second)} times a second, takes {units.duration(digest.latency)} "
+        f"each time and {units.percent(digest.share)} of all statement time, and reads "
+        f"{units.count(digest.rows_examined)} rows to return {units.count(digest.rows_sent)}{index}."
+    )
+
+
+def index_advice(shape: str, db: str | None) -> Fix:
+    """The columns are a reading of its WHERE clause, so this is never run by a key."""
+    tables, where = tables_of(shape, db), _WHERE.search(shape)
+    compared = _COMPARED.findall(where[1]) if where and " OR " not in where[1].upper() else []
+    if len(tables) != 1 or not compared:
+        return Fix("See its plan with EXPLAIN, and add an index that serves its WHERE and JOIN columns.")
+    equal = [column for column, operator in compared if operator.upper() in ("=", "IN")]
+    ranged = [column for column, _ in compared if column not in equal][:1]
+    columns = ", ".join(dict.fromkeys(equal + ranged))
+    return Fix(
+        f"Add an index, after a look at its plan with EXPLAIN: ALTER TABLE {one_line(str(tables[0]))} ADD INDEX ({columns}).",
+        risk="Building it reads the whole table, and needs a brief metadata lock.",
+        manual=True,
+    )

@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Window, advisor
+
+from ._blocked import THRESHOLDS, blocked_finding, release
+from ._standing import standing
+
+_GAP = (
+    "The holder has locked a range, not only rows, so nothing can be inserted there. "
+    "READ COMMITTED, or a unique index for its search, avoids most such locks."
+)
+
+
+@advisor("row-lock-wait", thresholds=THRESHOLDS, panel="locks")
+def row_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
+    """Sessions queue for rows or gaps that one transaction keeps locked.
+
+    It names the head of the chain, its last statement, the table and the index, once someone has waited
+    `seconds`. It is critical after `critical_seconds`, or when `critical_sessions` wait.
+    """
+    now = window.now
+    for root in standing(window, ("row", "gap"), context.thresholds["seconds"]):
+        lead = root.waits[0]
+        lock = next(held for held in root.holds if held.startswith(lead.kind))
+        evidence = [_GAP] if lead.kind == "gap" else []
+        yield blocked_finding(now, root, context.thresholds, lock, release(now, root), evidence)

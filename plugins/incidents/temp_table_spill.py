@@ -1,0 +1,101 @@
+import re
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, units
+from mysqltop.api.statements import Digest
+
+from ._statements import by_shape, cost, readable
+
+_COUNTER = "Created_tmp_disk_tables"
+_SECONDS = 10
+_NEEDS_A_TABLE = re.compile(
+    r"\b(?:GROUP BY|DISTINCT|UNION|ORDER BY|OVER)\b|\bFROM ?\( ?SELECT", re.IGNORECASE
+)
+_ABOUT_THE_SCHEMA = re.compile(r"SHOW\b|.*(?:information|performance)_schema", re.IGNORECASE)
+_FIXES = (
+    Fix("Add an index that serves its GROUP BY or ORDER BY, so that it needs no temporary table."),
+    Fix(
+        "Or rewrite it to keep fewer rows and narrower columns; on 5.7 and MariaDB, TEXT and BLOB always spill."
+    ),
+)
+
+
+@advisor("temp-table-spill", thresholds={"load": 0.1, "tables": 3}, panel="statements")
+def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
+    """A statement keeps writing its temporary tables to disk.
+
+    It is raised when one shape of statement has spilled `tables` tables, goes on doing so, and keeps `load`
+    of a session busy.
+    """
+    now, limits = window.now, context.thresholds
+    if not window.rate(_COUNTER, 4):
+        return
+    if "digests" not in now.frame.latest:
+        yield from _sampled(window, limits["tables"])
+        return
+    # A reading can fall between two slow calls, so the last few count.
+    readings = list(
+        {
+            s.frame.latest["digests"].clock: s for s in window.last(_SECONDS) if "digests" in s.frame.latest
+        }.values()
+    )
+    spilling = [snapshot.derive(_spilling) for snapshot in readings if snapshot.statements.missing is None]
+    latest = {key: digest for found in spilling[-3:] for key, digest in found.items()}
+    for key, digest in sorted(latest.items(), key=lambda pair: -pair[1].load)[:3]:
+        repeats = sum(key in found for found in spilling) >= min(2, len(spilling))
+        if repeats and digest.load >= limits["load"] and digest.disk_temp_tables >= limits["tables"]:
+            rate = digest.disk_temp_tables_per_second
+            yield _finding(now, key, rate, readable(digest), digest.sample, cost(digest))
+
+
+def _spilling(snapshot: Snapshot) -> dict[str, Digest]:
+    return {
+        f"{digest.db}:{digest.digest[:16]}": digest
+        for digest in snapshot.statements.digests
+        if digest.disk_temp_tables_per_second and not _ABOUT_THE_SCHEMA.match(digest.text)
+    }
+
+
+def _sampled(window: Window, tables: float) -> Iterator[Finding]:
+    """Without digests: the counter, less our own share of it, and the statements seen running."""
+    recent = window.last(5)
+    seconds = window.now.clock - recent[0].clock
+    # Reading information_schema.processlist makes one such table.
+    spilled = (window.rate(_COUNTER, 5) or 0) * seconds - (len(recent) - 1) * _own_tables(window.now)
+    if spilled < min(tables, seconds) - 0.1:
+        return
+    sightings = [
+        session
+        for snapshot in recent
+        for session in snapshot.sessions.active
+        if session.activity in ("running", "sort or temp table")
+        and _NEEDS_A_TABLE.search(session.statement or "")
+        and not _ABOUT_THE_SCHEMA.match(session.statement or "")
+    ]
+    for shape, sessions in by_shape(sightings)[:1]:
+        if len(sessions) >= max(2, len(recent) / 2):
+            why = "Without performance_schema the statement is inferred: it was seen running most often."
+            yield _finding(window.now, "", spilled / seconds, shape, sessions[-1].statement, why, "probably ")
+
+
+def _own_tables(snapshot: Snapshot) -> int:
+    reading = snapshot.frame.latest.get("sessions")
+    return int(reading is not None and reading.query in ("mariadb", "processlist"))
+
+
+def _finding(
+    now: Snapshot, key: str, rate: float, shape: str, sample: str | None, why: str, doubt: str = ""
+) -> Finding:
+    limits = [
+        f"{name} is {units.size(value)}"
+        for name in ("tmp_table_size", "max_heap_table_size", "temptable_max_ram")
+        if (value := now.frame.setting(name)) is not None
+    ]
+    return Finding(
+        severity="warning",
+        title=f"{units.count(rate)} temporary tables a second go to disk, {doubt}from {one_line(shape, 80)}",
+        key=key,
+        evidence=(why, f"Its temporary table does not fit in memory: {', '.join(limits)}."),
+        statement=sample or shape,
+        fix=_FIXES,
+    )
