@@ -3,10 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Self, TypeVar
 
 from mysqltop.advice.loader import Advisors, load_advisors
+from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
@@ -65,8 +67,11 @@ class Monitor:
         return {name: sampler.target for name, sampler in self._samplers.items()}
 
     def route(self, server: str) -> Route:
-        """The way to a server, for an action's own short-lived connection."""
         return self._samplers[server].route
+
+    def connection(self, server: str) -> AbstractAsyncContextManager[Connection]:
+        """For the length of an action. It is not read-only."""
+        return self._samplers[server].lend_connection()
 
     def add(self, target: Target) -> None:
         if target.name in self._samplers:

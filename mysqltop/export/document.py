@@ -164,7 +164,7 @@ PARTS: dict[str, Callable[[Window, Peers], Part]] = {
 }
 
 
-def _finding(finding: Finding) -> Document:
+def finding_document(finding: Finding) -> Document:
     names = (
         "id",
         "key",
@@ -198,7 +198,7 @@ def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:
         "time": iso_time(now.wall),
         "flavor": now.server.flavor,
         "version": now.server.version,
-        "findings": [_finding(finding) for finding in diagnosis.findings],
+        "findings": [finding_document(finding) for finding in diagnosis.findings],
         **{key: part.value for key, part in parts.items()},
         "age": {key: round(age, 3) for key, age in ages.items() if age},
         "unavailable": {

@@ -1,6 +1,7 @@
 """A snapshot as plain text, for a terminal or a mail from cron."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from mysqltop.export import outline
 from mysqltop.export.document import Document
@@ -10,10 +11,8 @@ WIDEST_CELL = 100
 _INDENT = " " * 9
 
 
-def _finding(finding: Document) -> Iterator[str]:
+def finding_lines(finding: Document) -> Iterator[str]:
     yield f"{finding['severity'].upper():<9}{one_line(finding['title'])}  [{finding['id']}]"
-    if finding["kind"] == "config" and finding["severity"] == "info":
-        return
     if finding["statement"]:
         yield f"{_INDENT}statement: {one_line(finding['statement'], 300)}"
     for line in finding["evidence"]:
@@ -46,7 +45,8 @@ def _server(server: Document) -> Iterator[str]:
     if server["state"] == "up" and all(finding["kind"] != "incident" for finding in server["findings"]):
         yield "No incident found."
     for finding in server["findings"]:
-        yield from _finding(finding)
+        is_note = finding["kind"] == "config" and finding["severity"] == "info"
+        yield from islice(finding_lines(finding), 1 if is_note else None)
     if outline.has_figures(server):
         yield ""
         for label, figures in outline.vitals(server):

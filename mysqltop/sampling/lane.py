@@ -13,11 +13,13 @@ from mysqltop.sampling.question import LinkLost, Question
 
 STATEMENT_SECONDS = 5
 READ_ONLY = "SET SESSION TRANSACTION READ ONLY"
+ACTION_SETTINGS = "SET SESSION time_zone = '+00:00', sql_mode = '', lock_wait_timeout = 2"
 KEEP_ALIVE = "DO 0"
 KEEP_ALIVE_SECONDS = 20.0
 FIRST_CONNECT_TIMEOUT = 10.0
 LONGEST_CONNECT_TIMEOUT = 80.0
 LOGIN_REFUSED = frozenset({1045, 1129, 1130, 1698, 1862, 3118, 3955, 4151})
+NO_ROOM = frozenset({1040, 1203, 1226})
 RETRY_LOGIN = 5.0
 
 
@@ -27,6 +29,7 @@ def session_settings(interval: float) -> str:
         "SET SESSION time_zone = '+00:00', sql_mode = '', lock_wait_timeout = 1, sql_big_selects = 1, "
         f"sql_select_limit = {2**64 - 1}, wait_timeout = {60 + math.ceil(interval * 10)}"
         f" /*!50708 , max_execution_time = {STATEMENT_SECONDS * 1000} */"
+        " /*!80003 , information_schema_stats_expiry = 0 */"
         f" /*M!100100 , max_statement_time = {STATEMENT_SECONDS} */"
     )
 

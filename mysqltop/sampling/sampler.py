@@ -6,16 +6,18 @@ on the same thing. A tick reports what has arrived by its deadline, so ticks nev
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
 
+from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
+from mysqltop.errors import ServerError
 from mysqltop.readings import Failure, Reading, State, Tick
 from mysqltop.sampling import clock, watchdog
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
-from mysqltop.sampling.lane import Lane
+from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
 from mysqltop.sampling.question import LinkLost, Question
 from mysqltop.sources.source import Source
 from mysqltop.store.scrub import remove_passwords
@@ -56,6 +58,23 @@ class Sampler:
         """Read every source in the next tick, whatever its cadence."""
         for question in self._questions:
             question.hurry()
+
+    @asynccontextmanager
+    async def lend_connection(self) -> AsyncIterator[Connection]:
+        """A new connection or, on a server with no room for one, a sampling connection that is idle."""
+        try:
+            connection = await self.route.connect(FIRST_CONNECT_TIMEOUT)
+        except ServerError as error:
+            idle = [lane for lane in self._lanes if lane.connected and lane.waited(clock.now()) < PATIENCE]
+            if error.code not in NO_ROOM or not idle or idle[-1].connection is None:
+                raise
+            yield idle[-1].connection
+            return
+        try:
+            await asyncio.wait_for(connection.query(ACTION_SETTINGS), FIRST_CONNECT_TIMEOUT)
+            yield connection
+        finally:
+            await connection.aclose()
 
     async def tick(self, patience: float = PATIENCE) -> Tick:
         began = clock.now()

@@ -98,7 +98,7 @@ async def observing(sandbox, server, port=None):
             await observers.see_all_well()
             yield observers
             assert not console.failures
-            assert not monitor.advisors.problems
+            assert not monitor.advisors.problems, monitor.advisors.problems
     finally:
         recorder.terminate()
         errors = recorder.communicate(timeout=60)[1]

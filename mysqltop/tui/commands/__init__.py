@@ -56,6 +56,13 @@ _COMMANDS = (
         for name, panel in PANELS.items()
         if panel.listed
     ),
+    Command("fix", "x", "Run the finding's fix", ".actions.fix:run_safest"),
+    Command("other-fix", "X", "Choose among the finding's fixes", ".actions.fix:choose"),
+    Command("kill", "k", "Kill the selected query or session", ".actions.kill:selected"),
+    Command("kill-listed", "K", "Kill all that match the filter", ".actions.kill:listed", label="kill all"),
+    Command("kill-id", "ctrl+k", "Kill a query or a session by its id", ".actions.kill:by_id"),
+    Command("enable", "e", "Turn on the counters that this panel lacks", ".actions.counters:enable"),
+    Command("copy", "c", "Copy a statement, a fix or a finding", ".actions.clipboard:copy"),
     _moving("up", "up", "Up a line", "move", -1),
     _moving("down", "down", "Down a line", "move", 1),
     _moving("page-up", "pageup", "Up a page", "turn", -1),

@@ -1,0 +1,84 @@
+"""Statements put to the user, with what must still be true when they are run. Nothing here does I/O."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from mysqltop.advice.finding import Fix
+from mysqltop.errors import UsageError
+from mysqltop.model.section import Gap
+from mysqltop.model.sessions import Session
+from mysqltop.model.snapshot import Snapshot
+
+KillScope = Literal["statement", "session", "connection"]
+"""Cancel the statement; end the session if it has not moved on; end it whatever it does by then."""
+
+_KILL = re.compile(r"\s*KILL\s+(?:(QUERY)\s+|CONNECTION\s+)?(\d+)\s*;?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Step:
+    sql: str
+    undo: str | None = None
+    session: Session | None = None
+    """Whom it kills, as the user saw it."""
+    scope: KillScope = "session"
+
+
+@dataclass(frozen=True)
+class Offer:
+    seen: Snapshot
+    """The server as it was when the user was asked."""
+    steps: tuple[Step, ...]
+
+
+def why_not_killable(session: Session) -> str | None:
+    if session.killable:
+        return None
+    if session.role != "client":
+        kind = "one of mysqltop's own" if session.role == "monitor" else f"a {session.role} thread"
+        return f"session {session.id} is {kind}"
+    return f"session {session.id} is {'rolling back' if session.rolling_back else 'already ending'}"
+
+
+def _kill_statement(now: Snapshot, id: int, scope: KillScope) -> str:
+    suffix = "_kill_query" if scope == "statement" else "_kill"
+    offered = {record["name"] for record in now.frame.records("kill_procedures")}
+    for provider in ("rds", "az"):
+        if provider + suffix in offered:
+            return f"CALL mysql.{provider}{suffix}({id})"
+    return f"KILL QUERY {id}" if scope == "statement" else f"KILL {id}"
+
+
+def kill_offer(now: Snapshot, ids: Iterable[int], scope: KillScope) -> Offer:
+    steps = []
+    for id in ids:
+        session = now.sessions.by_id.get(id)
+        if session is None:
+            raise UsageError(f"There is no session {id} on {now.name}.")
+        if reason := why_not_killable(session):
+            raise UsageError(f"No kill is offered: {reason}.")
+        if scope == "statement" and session.idle:
+            raise UsageError(f"Session {id} runs no statement.")
+        steps.append(Step(_kill_statement(now, id, scope), session=session, scope=scope))
+    return Offer(now, tuple(steps))
+
+
+def runs_by_key(fix: Fix) -> bool:
+    return bool(fix.sql) and not fix.manual
+
+
+def fix_offer(now: Snapshot, fix: Fix) -> Offer:
+    """A fix that kills gets every guard of a kill, whichever plugin wrote it."""
+    if fix.sql is None or fix.manual:
+        raise UsageError("This fix needs your judgement, so no key runs it.")
+    if kill := _KILL.fullmatch(fix.sql):
+        return kill_offer(now, [int(kill[2])], "statement" if kill[1] else "session")
+    return Offer(now, (Step(fix.sql, fix.undo),))
+
+
+def enable_offer(now: Snapshot, gaps: Iterable[Gap]) -> Offer:
+    """Only what can be turned off again: a missing grant is not ours to give."""
+    steps = (Step(gap.sql, gap.undo) for gap in gaps if gap.sql and gap.undo)
+    return Offer(now, tuple(dict.fromkeys(steps)))

@@ -1,0 +1,116 @@
+"""Running what the user has confirmed: the only code that can change a server."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mysqltop.actions import guard, log
+from mysqltop.actions.offer import Offer, Step
+from mysqltop.connect.connection import Connection
+from mysqltop.errors import ServerError, UsageError
+from mysqltop.export.plain import iso_time
+from mysqltop.monitor import Monitor
+from mysqltop.sampling import clock
+from mysqltop.sql_text import remove_passwords
+from mysqltop.text import one_line
+from mysqltop.timeline import Mark
+from mysqltop.units import plural
+
+DEADLINE = 30.0
+RECHECK_AFTER = 0.5
+"""A long list of kills reads the sessions again this often."""
+
+Result = Literal["done", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    step: Step
+    result: Result
+    reason: str = ""
+
+    def __str__(self) -> str:
+        said = {"done": "done", "skipped": "not run", "failed": "failed"}[self.result]
+        return f"{one_line(remove_passwords(self.step.sql), 200)}: {said}{self.reason and ', ' + self.reason}"
+
+
+def summary(outcomes: Sequence[Outcome]) -> str:
+    if len(outcomes) == 1:
+        return str(outcomes[0])
+    left = [outcome for outcome in outcomes if outcome.result != "done"]
+    done = f"{len(outcomes) - len(left)} of {plural(len(outcomes), 'statement')} done"
+    return f"{done}; {left[0]}" if left else done
+
+
+def check_allowed(monitor: Monitor, server: str) -> None:
+    target = monitor.targets.get(server)
+    if target is None:
+        raise UsageError(f"{server} is not being watched.")
+    if target.read_only:
+        raise UsageError(f"Nothing is run on {server}: it is marked read-only here.")
+
+
+async def _run_steps(connection: Connection, offer: Offer, outcomes: list[Outcome]) -> None:
+    """It fills `outcomes` as it goes, so that they survive a lost connection."""
+    async with asyncio.timeout(DEADLINE):
+        if reason := await guard.why_another_server(connection, offer.seen):
+            outcomes += (Outcome(step, "skipped", reason) for step in offer.steps)
+            return
+    now = None
+    for step in offer.steps:
+        if step.session and (now is None or clock.now() - now.clock > RECHECK_AFTER):
+            async with asyncio.timeout(DEADLINE):
+                now = await guard.sessions_now(connection, offer.seen)
+        if now and (reason := guard.why_moved_on(step, now)):
+            outcomes.append(Outcome(step, "skipped", reason))
+            continue
+        outcomes.append(Outcome(step, "failed", "no answer came; it may still take effect"))
+        try:
+            async with asyncio.timeout(DEADLINE):
+                await connection.query(step.sql)
+        except ServerError as error:
+            if connection.closed:
+                raise
+            outcomes[-1] = Outcome(step, "failed", remove_passwords(str(error)))
+        else:
+            outcomes[-1] = Outcome(step, "done")
+
+
+def note(monitor: Monitor, server: str, text: str, outcomes: Sequence[Outcome] = ()) -> None:
+    """Put an action on the timeline and into the log."""
+    wall = clock.wall()
+    monitor.mark(Mark("action", server, wall, clock.now(), text))
+    entries = [
+        {
+            "sql": remove_passwords(outcome.step.sql),
+            "result": outcome.result,
+            "reason": outcome.reason or None,
+            "undo": outcome.step.undo and remove_passwords(outcome.step.undo),
+        }
+        for outcome in outcomes
+    ]
+    try:
+        for entry in entries or [{"note": text}]:
+            log.append({"time": iso_time(wall), "server": server, **entry})
+    except OSError as error:
+        raise UsageError(f"{text}. It could not be logged in {log.log_path()}: {error.strerror}") from None
+
+
+async def perform(monitor: Monitor, offer: Offer) -> list[Outcome]:
+    """One outcome for each step. A step whose server or session is no longer the one offered is skipped."""
+    server = offer.seen.name
+    check_allowed(monitor, server)
+    outcomes: list[Outcome] = []
+    reason = "mysqltop was quitting"
+    try:
+        async with monitor.connection(server) as connection:
+            await _run_steps(connection, offer, outcomes)
+    except (ServerError, TimeoutError) as error:
+        reason = str(error) or "the server does not answer"
+    finally:
+        outcomes += (Outcome(step, "skipped", reason) for step in offer.steps[len(outcomes) :])
+        if server in monitor.targets:
+            monitor.hurry(server)
+        note(monitor, server, summary(outcomes), outcomes)
+    return outcomes

@@ -1,0 +1,69 @@
+"""Running a finding's fix, and telling whether it worked."""
+
+from mysqltop.actions.offer import fix_offer, runs_by_key
+from mysqltop.actions.run import note
+from mysqltop.advice.finding import Finding, Fix
+from mysqltop.errors import UsageError
+from mysqltop.monitor import Monitor
+from mysqltop.text import one_line
+from mysqltop.timeline import Moment
+from mysqltop.tui.actions.asking import WIDTH, confirm_and_run, labelled, live_monitor, live_snapshot
+from mysqltop.tui.app import Console
+from mysqltop.tui.dialogs import Choice
+from mysqltop.tui.drawing.lines import wrap
+from mysqltop.tui.selection import finding_in_view
+
+VERDICT_SECONDS = 30
+
+
+def _runnable(console: Console) -> tuple[str, Finding, list[Fix]]:
+    live_monitor(console, console.server)
+    found = finding_in_view(console)
+    if found is None:
+        raise UsageError("There is no finding to fix.")
+    server, finding = found
+    fixes = [fix for fix in finding.fix if runs_by_key(fix)]
+    if not fixes:
+        raise UsageError("No key runs this finding's fixes: they need your judgement. Enter shows them.")
+    return server, finding, fixes
+
+
+async def _tell_verdict(console: Console, monitor: Monitor, server: str, finding: Finding) -> None:
+    def ended(moment: Moment) -> bool:
+        diagnosis = moment.get(server)
+        if diagnosis is None or diagnosis.now.state != "up":
+            return False
+        return all((each.id, each.key) != (finding.id, finding.key) for each in diagnosis.findings)
+
+    try:
+        await monitor.until(ended, VERDICT_SECONDS)
+        verdict, role = f"It worked: {finding.id} has ended", "ok"
+    except TimeoutError:
+        verdict, role = f"The fix ran, but {finding.id} goes on after {VERDICT_SECONDS} s", "warning"
+    console.say(f"{verdict}.", role)
+    note(monitor, server, verdict)
+
+
+async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> None:
+    offer = fix_offer(live_snapshot(console, fix.server or server), fix)
+    monitor = live_monitor(console, offer.seen.name)
+    about = [*wrap(fix.text, WIDTH), *labelled("risk", fix.risk, "warning")]
+    outcomes = await confirm_and_run(console, offer, "Run this", about)
+    if not outcomes or outcomes[0].result != "done":
+        return
+    if fix.restart:
+        console.say(f"{outcomes[0]}. It takes effect at the next restart.", "ok")
+    else:
+        await _tell_verdict(console, monitor, server, finding)
+
+
+async def run_safest(console: Console) -> None:
+    server, finding, fixes = _runnable(console)
+    await _run(console, server, finding, fixes[0])
+
+
+async def choose(console: Console) -> None:
+    server, finding, fixes = _runnable(console)
+    labels = {str(index): one_line(f"{fix.text}  {fix.sql}", 200) for index, fix in enumerate(fixes)}
+    if (chosen := await console.ask(Choice("Which fix? The safest comes first", labels))) is not None:
+        await _run(console, server, finding, fixes[int(chosen)])
