@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import cleandoc
@@ -63,6 +64,7 @@ class Stage:
         """Whether the incident's `quick` thresholds are in force."""
         self.servers: list[Server] = []
         self.watched: list[Server] = []
+        self.staged_at: float | None = None
         self._on_watch = on_watch
 
     def add(self, server: Server) -> Server:
@@ -147,6 +149,7 @@ class Incident:
 
     def stage(self, stage: Stage) -> Sequence[Expected]:
         expected = self.staging(stage)
+        stage.staged_at = time.monotonic()
         if not stage.watched:
             stage.watch()
         return [expected] if isinstance(expected, Expected) else expected or []

@@ -200,9 +200,10 @@ class Server:
         }
         if self.version not in ("5.7", "mariadb"):
             options["loose_mysqlx"] = "OFF"
-        # conda-forge's 5.7 does not find its own messages, and would call every error unknown.
-        if messages := next(self.program.basedir.glob("share/mysql/english/errmsg.sys"), None):
-            options["lc_messages_dir"] = messages.parent.parent
+        basedir = self.program.basedir
+        if self.version == "5.7" and (basedir / "conda-meta").exists():
+            # This build finds neither its error messages nor its plugins by itself.
+            options |= {"lc_messages_dir": basedir / "share/mysql", "plugin_dir": basedir / "lib/plugin"}
         if self._disk:
             options["innodb_use_native_aio"] = 0
         if os.geteuid() == 0:

@@ -23,7 +23,8 @@ def what_grows(window: Window) -> Iterator[str]:
     memory = memory_over(window)
     for event in sorted(memory.events, key=lambda use: -(use.growth_per_second or 0))[:2]:
         if (growth := event.growth_per_second or 0) * 60 > 2**20:
-            yield f"{event.name} holds {units.size(event.bytes)} and grows by {units.size(growth * 60)} a minute."
+            size = units.size(event.bytes)
+            yield f"{event.name} holds {size} and grows by {units.size(growth * 60)} a minute."
     for session in memory.sessions[:1]:
         if session.bytes > 100 * 2**20:
             yield f"Session {session.id} ({session.account}) holds {units.size(session.bytes)}."

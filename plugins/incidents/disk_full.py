@@ -105,10 +105,11 @@ def disk_full(window: Window, context: Context) -> Iterator[Finding]:
         if severity := _severity(volume, seconds if steady else None, context):
             what = " and ".join(_NAMES.get(role, role) for role in volume.holds[:2])
             when = f", full in {units.duration(seconds)}" if seconds else ""
+            room = f"{units.size(volume.free)} ({units.percent(volume.free_share)})"
             yield Finding(
                 severity=severity,
                 key=volume.path,
-                title=f"Only {units.size(volume.free)} ({units.percent(volume.free_share)}) is free under {what}{when}",
+                title=f"Only {room} is free under {what}{when}",
                 evidence=(
                     f"{volume.path} is on a filesystem of {units.size(volume.total)}.",
                     *_evidence(window, volume, filling),

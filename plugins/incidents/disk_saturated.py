@@ -5,7 +5,7 @@ from mysqltop.api.host import Disk, File, disks_over, read_file_io
 
 _SECONDS = 5
 _BY_KIND = {
-    "temporary": "Statements write temporary files: find them in the statements view, and index or rewrite them.",
+    "temporary": "Statements write temporary files: find them among the statements, and index them.",
     "redo": "Commits wait for the redo log: commit in larger batches, or move the log to a quicker disk.",
     "binlog": "The binary log takes the disk: commit in larger batches, or move the log to another disk.",
     "log": "A query log takes the disk: turn off general_log, or raise long_query_time.",
@@ -35,7 +35,8 @@ def _fixes(window: Window, disk: Disk, files: Sequence[File]) -> Iterator[Fix]:
 def _describe(file: File) -> str:
     return (
         f"{file.name} ({file.kind}): {units.size(file.read_bytes_per_second)}/s read, "
-        f"{units.size(file.written_bytes_per_second)}/s written, {units.duration(file.waiting)} waited a second."
+        f"{units.size(file.written_bytes_per_second)}/s written, "
+        f"{units.duration(file.waiting)} waited a second."
     )
 
 

@@ -90,7 +90,7 @@ def run_together(cells, args):
             for future in [future for future in running if future.done()]:
                 del running[future]
                 yield future.result()
-            if len(running) < args.jobs and not (busy and running):
+            if len(running) < args.jobs and not (busy and len(running) > 1):
                 heavy = any(incident.heavy for incident in running.values())
                 if cell := next((cell for cell in waiting if not (heavy and cell[0].heavy)), None):
                     waiting.remove(cell)

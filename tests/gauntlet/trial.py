@@ -15,6 +15,7 @@ from mysqltop.advice.settings import AdviceSettings
 from mysqltop.monitor import Monitor
 from mysqltop.sandbox import Sandbox, Stage, wait_for
 from tests.gauntlet import rules
+from tests.gauntlet.screen import open_screen
 from tests.support.watching import Watch, target_of
 
 PATIENCE = 30
@@ -48,19 +49,17 @@ class Trial:
         self._watching = asyncio.Event()
         at_loading = len(self.monitor.advisors.problems)
         with Sandbox() as sandbox:
-            stage = Stage(sandbox, self.version, self.quick, self._watch_from_thread)
+            stage = self.stage = Stage(sandbox, self.version, self.quick, self._watch_from_thread)
             async with contextlib.AsyncExitStack() as stack:
                 staging = asyncio.create_task(asyncio.to_thread(self._stage, stage))
                 staging.add_done_callback(lambda _: self._watching.set())
                 await self._watching.wait()
                 if self.wants_screen and self.monitor.targets:
-                    from tests.gauntlet.screen import open_screen
-
                     self.screen = await stack.enter_async_context(open_screen(self.monitor))
                 else:
                     await stack.enter_async_context(self.monitor)
-                expectations, staged_at = await staging
-                seconds = await self._judge(stage, expectations, staged_at)
+                expectations = await staging
+                seconds = await self._judge(stage, expectations)
         if problems := [str(problem) for problem in self.monitor.advisors.problems[at_loading:]]:
             raise Failed("an advisor is broken: " + "; ".join(problems))
         return seconds
@@ -70,7 +69,7 @@ class Trial:
             stage.add(self.shared)
         else:
             self.incident.start_servers(stage)
-        return self.incident.stage(stage), time.monotonic()
+        return self.incident.stage(stage)
 
     def _watch_from_thread(self, servers):
         asyncio.run_coroutine_threadsafe(self._watch(servers), self._loop).result(120)
@@ -79,10 +78,14 @@ class Trial:
         for server in servers:
             self.monitor.add(target_of(server))
         self._watching.set()
+        # When it connects to trouble that is already there, its time runs from its first sample.
+        late = self.stage.staged_at is not None
         for server in servers:
-            await Watch(self.monitor, server.name).snapshot(lambda s: s.frame.previous or s.state != "up")
+            await Watch(self.monitor, server.name).snapshot(
+                lambda s: late or s.frame.previous or s.state != "up"
+            )
 
-    async def _judge(self, stage, expectations, staged_at):
+    async def _judge(self, stage, expectations):
         if self.incident.finding is None:
             return await self._stay_calm()
         if not expectations:
@@ -100,7 +103,7 @@ class Trial:
             if callable(expected.holds):
                 await asyncio.to_thread(wait_for, expected.holds, 240, "the condition to hold", 0.2)
             else:
-                await asyncio.sleep(staged_at + expected.holds - time.monotonic())
+                await asyncio.sleep(stage.staged_at + expected.holds - time.monotonic())
         held_at = time.monotonic()
         findings = await self._be_diagnosed(expectations)
         seconds = time.monotonic() - held_at

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from mysqltop.procfs import Figures, Files
 from mysqltop.readings import Row
-from mysqltop.sampling.host.procfs import Figures, Files
 
 
 class Processes(NamedTuple):

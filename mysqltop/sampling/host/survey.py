@@ -4,8 +4,9 @@ import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mysqltop import procfs
 from mysqltop.readings import Frame, Value
-from mysqltop.sampling.host import cgroups, procfs
+from mysqltop.sampling.host import cgroups
 from mysqltop.sampling.host.cgroups import Cgroups
 from mysqltop.sampling.host.machine import Machine, Processes, Request
 from mysqltop.sampling.host.proof import Candidate, prove

@@ -1,4 +1,4 @@
-"""Figures from the text of Linux's /proc and /sys. A file that is absent or odd costs only its own figures."""
+"""Figures from the text of Linux's /proc and /sys. An absent or odd file costs only its own figures."""
 
 import re
 from collections.abc import Mapping
