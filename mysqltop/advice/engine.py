@@ -1,5 +1,6 @@
 """Running every advisor over a server's window."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -119,6 +120,8 @@ def _complete(finding: object, advisor: Advisor, server: str) -> Finding:
         raise TypeError(f"an advisor must yield Finding objects, not {type(finding).__name__}")
     # Structs take any value, and a wrong one would break the screen or the export, far from its cause.
     checked = msgspec.convert(msgspec.to_builtins(finding), Finding)
+    if checked.since is not None and not 0 <= checked.since < math.inf:
+        raise ValueError("`since` must be a Unix time")
     return replace(
         checked,
         id=advisor.id,

@@ -34,13 +34,15 @@ def history(
     rates: Mapping[str, float] | None = None,
     metrics: Mapping[str, Value] | None = None,
     rows: Mapping[str, Sequence[Mapping[str, Value]]] | None = None,
+    sections: Mapping[str, object] | None = None,
     seconds: float = 300,
     name: str = "db1:3306",
 ) -> Window:
     """The last `seconds` of a made-up server, which has nothing but what is given here.
 
     `rates` makes status counters, or the metrics of that name, grow by so much a second. `rows` holds the
-    answers of other sources, by name. For MariaDB, give a version such as "10.11.2-MariaDB".
+    answers of other sources, by name, and `sections` ready-made parts of the model, such as "host".
+    For MariaDB, give a version such as "10.11.2-MariaDB".
     """
     growth, counters = rates or {}, metrics or {}
     figures = {"Uptime": 86400, **{key: 0 for key in growth if key not in counters}, **(status or {})}
@@ -65,6 +67,8 @@ def history(
     window = Window.first(tick(0))
     for elapsed in (*range(_STEP, round(seconds), _STEP), seconds) if seconds else ():
         window = window.advance(tick(elapsed))
+    for snapshot in window.snapshots:
+        vars(snapshot).update(sections or {})
     return window
 
 

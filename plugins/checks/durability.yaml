@@ -16,7 +16,7 @@
       restart: true
 
 - id: commit-not-durable
-  when: innodb_flush_log_at_trx_commit != 1 and Innodb_os_log_written > 0
+  when: innodb_flush_log_at_trx_commit != 1 and not either(innodb_read_only, OFF)
   severity: info if either(count(replication.channels), 0) > 0 or either(wsrep_on, OFF) else warning
   title: Commits are acknowledged before they reach the disk
   why: >

@@ -73,6 +73,8 @@ class Check:
         )
         changed = (name for fix in self._fixes for name in fix.settings)
         self._settings = {*watched, *changed}
+        self.inputs = {*compiler.inputs, *(("variables", name) for name in self._settings)}
+        """The source and name of each variable and counter that it mentions."""
 
     def examine(self, window: Window, context: Context) -> tuple[Finding, ...]:
         if self._versions and not any(applies(window.now.server) for applies in self._versions):
