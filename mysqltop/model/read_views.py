@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from mysqltop.model.innodb_status import StatusTransaction
+from mysqltop.model.sessions import Session, Transaction
 
 if TYPE_CHECKING:
-    from mysqltop.model.sessions import Session, Transaction
     from mysqltop.model.snapshot import Snapshot
 
 _DUMPING = re.compile(
@@ -69,7 +69,7 @@ def _from_session(session: Session, transaction: Transaction, proven: bool) -> R
         host=session.address,
         statement=statement,
         idle=session.idle,
-        backup=_is_backup(session.user, statement),
+        backup=_is_backup(f"{session.user} {session.program}", statement),
         rows_modified=transaction.rows_modified,
         proven=proven,
     )

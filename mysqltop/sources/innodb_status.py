@@ -17,7 +17,7 @@ def _latch_is_held(text: str) -> bool:
 
 
 def _checkpoint_may_have_moved(frame: Frame, age: float) -> bool:
-    """Where only this text has the checkpoint (5.7, 8.0 before 8.0.30), follow it as fast as the log fills."""
+    """Where only this text has the checkpoint (before 8.0.30), follow it as fast as the log fills."""
     counted = ("Innodb_redo_log_checkpoint_lsn", "Innodb_lsn_last_checkpoint")
     if any(frame.status(name) for name in counted) or frame.metric("log_lsn_last_checkpoint"):
         return False
@@ -36,7 +36,7 @@ def _gate_may_be_full(frame: Frame, text: str) -> bool:
 
 
 def _writes_may_be_queued(frame: Frame, text: str) -> bool:
-    """MySQL tells how many pages wait for the disk only here. The sign is a flushing pass that does not end."""
+    """MySQL tells only here how many pages wait for the disk. The sign is a pass that does not end."""
     if frame.metric("os_pending_writes") is not None and frame.variable("gtid_domain_id") is not None:
         return False
     if frame.rate("Innodb_buffer_pool_pages_flushed") or not frame.status("Innodb_buffer_pool_pages_dirty"):

@@ -11,7 +11,8 @@ from mysqltop.model.innodb_status.times import find_stamp
 from mysqltop.model.innodb_status.transactions import blocks
 
 _LOG_LINE = re.compile(
-    r"\n[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][ 0-9][0-9:.+Z-]{7,24}+ \w{1,20}+ \[(?:Note|Warning|ERROR|System)\]([^\n]*+)"
+    r"\n[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][ 0-9][0-9:.+Z-]{7,24}+ \w{1,20}+ "
+    r"\[(?:Note|Warning|ERROR|System)\]([^\n]*+)"
 )
 _INNODB_NOTE = re.compile(r"(?: \[MY-[0-9]++\])? (?:\[InnoDB\]|InnoDB:) *+(?=\*\*\* |TOO DEEP)")
 _SOURCE_PLACE = re.compile(r" \(\w++\.cc:[0-9]++\)$")

@@ -14,8 +14,8 @@ _BATCH_ROW = re.compile(r"\nInnoDB\s++\\n={10}[^\n]*+")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "", "0": "\0"}
 _LINE_START = re.compile(
-    r"Per second averages calc|srv_master_thread l|OS WAIT ARRAY INFO|--Thread \w++ has waited|Trx id counter|"
-    r"History list length|mysql tables in use|(?:MySQL|MariaDB) thread id|RECORD LOCKS space|"
+    r"Per second averages calc|srv_master_thread l|OS WAIT ARRAY INFO|--Thread \w++ has waited|"
+    r"Trx id counter|History list length|mysql tables in use|(?:MySQL|MariaDB) thread id|RECORD LOCKS space|"
     r"Log sequence number|Last checkpoint at|Modified db pages"
 )
 _LONGEST_PREFIX = 120

@@ -7,6 +7,7 @@ from mysqltop.api import Fix, Snapshot, Window, units
 MEGABYTE, GIGABYTE = 2**20, 2**30
 SMALLEST_STOCK_LOG = 96 * MEGABYTE
 BUSY_DISK = 0.9
+STUCK_DISK = Fix("Nothing is reaching the disk. Look at the storage first: iostat -x 1, dmesg.")
 PILE_UP = ("load-spike", "hot-row", "row-lock-wait", "runaway-query", "commit-stall", "concurrency-queue")
 """What a server looks like from outside while InnoDB holds its sessions up."""
 
@@ -71,12 +72,14 @@ def set_global(now: Snapshot, name: str, value: float, text: str, risk: str | No
     )
 
 
-def more_io_capacity(now: Snapshot) -> Iterator[Fix]:
+def more_io_capacity(now: Snapshot, disk_takes: float | None = None) -> Iterator[Fix]:
+    """`disk_takes` is the pages a second that the disk manages, when writes are known to queue for it."""
     limit = now.flushing.io_capacity_max
     risk = "More background writes, which compete with reads. It does not help if the disk is at its limit."
-    if disk_is_busy(now):
+    if disk_is_busy(now) or (limit and disk_takes is not None and disk_takes < limit / 4):
         yield Fix(
-            "The data disk is saturated: leave innodb_io_capacity_max alone, and write less or get a faster disk."
+            "The disk is at its limit, so a higher innodb_io_capacity_max will not help. "
+            "See what slows it (iostat -x 1), or write less."
         )
     elif limit:
         text = f"If the disk has room, let the page cleaner write up to {limit * 2:,.0f} pages a second."

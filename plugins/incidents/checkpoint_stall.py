@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api import Context, Finding, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import redo_trend
 
 from ._innodb import (
     PILE_UP,
+    STUCK_DISK,
     data_fsyncs_pending,
     held_up,
     is_saved_text,
@@ -80,16 +81,14 @@ def _evidence(window: Window, last: Snapshot) -> Iterator[str]:
 
 def _finding(window: Window, last: Snapshot, title: str, total: bool) -> Finding:
     now = window.now
-    disk = (
-        [Fix("Nothing is reaching the disk. Look at the storage first: iostat -x 1, dmesg.")] if total else []
-    )
+    redo = more_redo(now, redo_trend(window).written_per_hour)
     flushing = ("page-cleaner-behind", "free-page-starvation") if log_is_small(now) else ()
     return Finding(
         severity="critical" if total else "warning",
         title=title,
         evidence=tuple(_evidence(window, last)),
         victims=held_up(now),
-        fix=(*disk, more_redo(now, redo_trend(window).written_per_hour), *more_io_capacity(now)),
+        fix=(STUCK_DISK, redo) if total else (redo, *more_io_capacity(now)),
         explains=(
             *PILE_UP,
             *flushing,

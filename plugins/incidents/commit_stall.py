@@ -83,9 +83,7 @@ def _slow_fsync(window: Window) -> tuple[str, list[str], list[Fix]] | None:
     )
     evidence = [f"No commit waits for a replica. Each waits for the {log} to reach the disk ({settings})."]
     fixes = [
-        Fix(
-            f"Look at the disk that holds the {log}: iostat -x 1, its write cache, its burst credits, other writers."
-        ),
+        Fix(f"Look at the {log}'s disk: iostat -x 1, its write cache, its burst credits, other writers."),
         Fix("Meanwhile, commit less often: put several changes in one transaction."),
     ]
     return cause, evidence, fixes

@@ -24,13 +24,16 @@ def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
 
     if not (queued(now) if is_saved_text(now) else limit and _queued_for_a_while(window, queued)):
         return
-    queue = now.innodb_status.queue
+    queue = next(past for past in window.snapshots[::-1] if queued(past)).innodb_status.queue
     risk = "All of them then run at once, and compete for the processors."
     text = "Take the limit off."
     yield Finding(
         severity="warning",
         key="innodb",
-        title=f"{queue.waiting} statements queue to enter InnoDB: innodb_thread_concurrency lets in {limit or queue.inside}",
+        title=(
+            f"{queue.waiting} statements queue to enter InnoDB: "
+            f"innodb_thread_concurrency lets in {limit or queue.inside}"
+        ),
         evidence=(
             f"{queue.inside} inside InnoDB, {queue.waiting} in the queue.",
             "The process list shows the queued ones as running.",
@@ -56,13 +59,16 @@ def _thread_pool(window: Window, context: Context) -> Iterator[Finding]:
         return (pool.queued or 0) >= context.thresholds["queue"] and (pool.longest_wait or 0) >= LONG_WAIT
 
     now = window.now
-    pool = now.derive(read_thread_pool)
     if not (queued(now) or _queued_for_a_while(window, queued)):
         return
+    pool = next(past for past in window.snapshots[::-1] if queued(past)).derive(read_thread_pool)
     yield Finding(
         severity="warning",
         key="thread pool",
-        title=f"The thread pool is full: {pool.queued} statements queue, for up to {units.duration(pool.longest_wait or 0)}",
+        title=(
+            f"The thread pool is full: {pool.queued} statements queue, "
+            f"for up to {units.duration(pool.longest_wait or 0)}"
+        ),
         evidence=(
             f"{units.count(pool.threads)} threads, of {units.count(pool.max_threads)} allowed, "
             f"in {units.plural(len(pool.groups), 'group')}.",
@@ -91,7 +97,8 @@ def _silent_pool(now: Snapshot) -> Iterator[Finding]:
             key="thread pool",
             title="The server has stopped answering, probably because its thread pool is full",
             evidence=(
-                f"Last seen: {units.count(pool.threads)} threads of {units.count(pool.max_threads)}, {units.count(pool.queued)} in the queue.",
+                f"Last seen: {units.count(pool.threads)} threads of {units.count(pool.max_threads)}, "
+                f"{units.count(pool.queued)} in the queue.",
             ),
             fix=(Fix(f"{way_in} There, raise thread_pool_max_threads."),),
             explains=("server-stalled",),
@@ -100,7 +107,7 @@ def _silent_pool(now: Snapshot) -> Iterator[Finding]:
 
 @advisor("concurrency-queue", thresholds={"queue": 2}, panel="engines", when_unreachable=True)
 def concurrency_queue(window: Window, context: Context) -> Iterator[Finding]:
-    """At least `queue` statements wait for their turn, behind innodb_thread_concurrency or in a full thread pool.
+    """At least `queue` statements wait their turn, behind innodb_thread_concurrency or a full thread pool.
 
     The process list hides both queues.
     """

@@ -41,7 +41,8 @@ def _evidence(deadlock: Deadlock) -> Iterator[str]:
     for transaction in deadlock.transactions[:6]:
         name = _name(transaction)
         role = ", the victim," if transaction.id == deadlock.victim else ""
-        yield f"{name[0].upper()}{name[1:]}{role} ran: {one_line(transaction.statement or 'not recorded', 400)}"
+        statement = one_line(transaction.statement or "not recorded", 400)
+        yield f"{name[0].upper()}{name[1:]}{role} ran: {statement}"
         if transaction.holds:
             yield f"It held: {transaction.holds[0]}."
         if transaction.waits_for:
@@ -73,7 +74,7 @@ def _fixes(deadlock: Deadlock | None) -> Iterator[Fix]:
 
 def _title(deadlock: Deadlock | None, stream: str | None, ago: float | None) -> str:
     transactions = deadlock.transactions if deadlock else ()
-    tables = list(dict.fromkeys(t.waits_for.table for t in transactions if t.waits_for))
+    tables = sorted({t.waits_for.table for t in transactions if t.waits_for})
     place = f" on {' and '.join(tables[:2])}" if tables else ""
     if stream:
         return f"Transactions keep deadlocking{place}: {stream}"

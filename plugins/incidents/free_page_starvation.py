@@ -5,6 +5,7 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 
 from ._innodb import (
     PILE_UP,
+    STUCK_DISK,
     data_fsyncs_pending,
     held_up,
     is_saved_text,
@@ -73,7 +74,7 @@ def _evidence(now: Snapshot, waits: float | None) -> Iterator[str]:
     if rate := flushing.flushed_by_kind.get("single page"):
         yield f"Sessions make {units.count(rate)} single-page flushes a second themselves."
     elif pending.single_page_writes is not None:
-        yield f"Waiting for the disk: {pending.single_page_writes} single-page flushes, {pending.lru_writes} LRU writes."
+        yield f"Under way: {pending.single_page_writes} single-page flushes, {pending.lru_writes} LRU writes."
     yield (
         f"Pages a second: {units.count(flushing.read_pages_per_second)} read, "
         f"{units.count(flushing.flushed_pages_per_second)} written."
@@ -105,7 +106,7 @@ def _finding(now: Snapshot, title: str, waits: float | None, total: bool = False
         title=title,
         evidence=tuple(_evidence(now, waits)),
         victims=held_up(now),
-        fix=tuple(_fixes(now)),
+        fix=(*((STUCK_DISK,) if total else ()), *_fixes(now)),
         explains=(*PILE_UP, *redo, "page-cleaner-behind", "semaphore-wait"),
     )
 

@@ -56,7 +56,7 @@ def _evidence(window: Window, written: float) -> Iterator[str]:
         yield f"{flushing.pending_writes:,} pages wait for the disk{drain}."
     seconds = max(_present_pass(window), flushing.pass_seconds or 0)
     if seconds > 1:
-        yield f"A pass of the page cleaner should take a second, and is taking at least {units.duration(seconds)}."
+        yield f"A pass should take a second, and is taking at least {units.duration(seconds)}."
     else:
         yield "A pass of the page cleaner should end within a second, before the next is due."
 
@@ -109,7 +109,7 @@ def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
         evidence=tuple(_evidence(window, written)),
         victims=held_up(now),
         fix=(
-            *more_io_capacity(now),
+            *more_io_capacity(now, written),
             *_more_cleaners(now),
             more_redo(now, redo_trend(window).written_per_hour),
         ),

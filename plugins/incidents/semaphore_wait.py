@@ -7,11 +7,11 @@ from ._innodb import PILE_UP, held_up, set_global
 
 LISTED = 5
 _BY_AREA = {
-    "disk": "A read or write has not come back. Look at the storage: iostat -x 1, dmesg, the volume's own status.",
+    "disk": "A read or write has not come back. Look at the storage: iostat -x 1, dmesg.",
     "redo": "A write to the redo log has not come back. Look at its disk: iostat -x 1, dmesg.",
-    "dictionary": "Look for a DROP, TRUNCATE, ALTER or ANALYZE that is running, and start no other until it ends.",
-    "index": "Look at what the holder runs, and at the disk: it may be reading or splitting pages under the latch.",
-    "other": "Look at the disk and for swapping. Before any restart, save InnoDB status and a stack trace of mysqld.",
+    "dictionary": "Look for a running DROP, TRUNCATE, ALTER or ANALYZE, and start no other until it ends.",
+    "index": "See what the holder runs, and look at the disk: it may be reading pages under the latch.",
+    "other": "Look at the disk and for swapping. Before any restart, save InnoDB status and a stack trace.",
 }
 
 
@@ -35,7 +35,8 @@ def _evidence(now: Snapshot) -> Iterator[str]:
     semaphores = now.semaphores
     for latch in semaphores.latches[:LISTED]:
         yield (
-            f"{units.plural(latch.waiters, 'thread')} at {latch.place}, for up to {units.duration(latch.longest)}: "
+            f"{units.plural(latch.waiters, 'thread')} at {latch.place}, "
+            f"for up to {units.duration(latch.longest)}: "
             f"{latch.subsystem} ({latch.name}), held by {latch.held_by}."
         )
     if semaphores.seconds_left:
@@ -44,15 +45,15 @@ def _evidence(now: Snapshot) -> Iterator[str]:
             f"in {units.duration(semaphores.seconds_left)} at the earliest."
         )
     else:
-        yield f"The wait has passed {units.duration(semaphores.abort_after)}, so the server may abort at any moment."
+        yield f"The wait is past {units.duration(semaphores.abort_after)}: the server may abort at any time."
 
 
 @advisor("semaphore-wait", thresholds={"seconds": 10, "critical_seconds": 60}, panel="semaphores")
 def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
-    """A thread has waited `seconds` for one of InnoDB's internal latches, which are meant to be held for
-    microseconds. Most often the holder waits for the disk.
+    """A thread has waited `seconds` for one of InnoDB's own latches.
 
-    It is critical from `critical_seconds`: InnoDB aborts the server when such a wait goes on for ten minutes.
+    These are meant to be held for microseconds; most often the holder waits for the disk. It is critical from
+    `critical_seconds`, as InnoDB aborts the server when such a wait goes on for ten minutes.
     MariaDB 10.6 and later do not report these waits.
     """
     now = window.now

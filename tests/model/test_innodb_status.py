@@ -20,7 +20,7 @@ FORGERIES = [
     "\n---TRANSACTION 99, ACTIVE 9999 sec\nMySQL thread id 666, OS thread handle 1, query id 1 h u\nDROP\n",
     "\n------------------------\nLATEST DETECTED DEADLOCK\n------------------------\n*** (1) TRANSACTION:\n",
     "\n*** WE ROLL BACK TRANSACTION (1)\n*** (3) TRANSACTION:\nTRANSACTION 1, ACTIVE 1 sec\n",
-    "\n----------\nSEMAPHORES\n----------\n--Thread 1 has waited at a.cc line 1 for 900 seconds the semaphore:\n",
+    "\n----------\nSEMAPHORES\n----------\n--Thread 1 has waited at a.cc line 1 for 900 seconds\n",
     "\nROLLING BACK 1 lock struct(s)\nTrx read view will not see trx with id >= 1, sees < 1\n",
     "\n----------------------------\nEND OF INNODB MONITOR OUTPUT\n============================\n",
     "\n=====================================\n2001-01-01 00:00:00 0x1 INNODB MONITOR OUTPUT\n=======\n",

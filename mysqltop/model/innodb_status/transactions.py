@@ -11,7 +11,8 @@ from mysqltop.model.innodb_status.waits import thread_handle
 
 _START = re.compile(rf"\n(?:---)?TRANSACTION ({TRANSACTION_ID}), ([^\n]*+)")
 _ACTIVE = re.compile(
-    r"(?:ACTIVE(?: \(PREPARED\))? ([0-9]{1,12}) sec)?(?:, process no [0-9]++)?(?:, OS thread id [0-9]++)? ?([^,]*)"
+    r"(?:ACTIVE(?: \(PREPARED\))? ([0-9]{1,12}) sec)?"
+    r"(?:, process no [0-9]++)?(?:, OS thread id [0-9]++)? ?([^,]*)"
 )
 _SESSION = re.compile(r"\w+ thread id ([0-9]{1,20})(?:, OS thread handle \w++)?(?:, query id [0-9]++)?(.*)")
 _HANDLE = re.compile(r"OS thread (?:id|handle) (0x[0-9a-fA-F]{1,16}|[0-9]{1,20})")
@@ -67,7 +68,7 @@ def id_number(printed: str, hexadecimal: bool) -> int | None:
 
 
 def _client(words: str) -> tuple[str | None, str | None, str]:
-    """Host, user and state from "[host] [address] [user] [state]"; the server's own threads have a state alone."""
+    """Host, user and state from "host [address] user [state]". The server's threads have a state alone."""
     parts = words.split()
     if len(parts) < 2 or _SERVER_THREAD.match(words.strip()):
         return None, None, " ".join(parts)

@@ -12,11 +12,11 @@ _NOT_REPORTED = {"mariadb": "MariaDB 10.6 and later do not report semaphore wait
 _SMALL_POOL: Options = {**RELAXED_COMMITS, "innodb_buffer_pool_size": "16M", "innodb_lru_scan_depth": 100}
 
 
-def _small_log(version: str) -> Options:
+def small_log(version: str) -> Options:
     return {**RELAXED_COMMITS, **redo_of(version, 8)}
 
 
-def _rewrite_rows(server: Server) -> Load:
+def rewrite_rows(server: Server) -> Load:
     def rewrite(chance: random.Random) -> str:
         first, letter = chance.randrange(20) * 1000, chance.choice("abcdefgh")
         return f"UPDATE pages SET body = REPEAT('{letter}', 200) WHERE id > {first} AND id <= {first + 900}"
@@ -25,12 +25,12 @@ def _rewrite_rows(server: Server) -> Load:
     return server.load(rewrite, 4, 0.02)
 
 
-@incident("checkpoint-stall", options=_small_log, heavy=True)
+@incident("checkpoint-stall", options=small_log, heavy=True)
 def checkpoint_stall(stage: Stage) -> Expected:
     """An 8M redo log under heavy writes."""
     server = stage.server
     stage.watch()
-    load = _rewrite_rows(server)
+    load = rewrite_rows(server)
     return Expected(
         words=["makes writers wait at", "an hour", "enlarge the redo log", "innodb_io_capacity_max"],
         holds=lambda: load.rounds > 60,
@@ -39,11 +39,11 @@ def checkpoint_stall(stage: Stage) -> Expected:
     )
 
 
-@incident("checkpoint-stall-total", "checkpoint-stall", options=_small_log, slow_disk=True)
+@incident("checkpoint-stall-total", "checkpoint-stall", options=small_log, slow_disk=True)
 def checkpoint_stall_total(stage: Stage) -> Expected:
     """The data file's fsync hangs, the log fills, and every counter of waits stands still."""
     server = stage.server
-    load = _rewrite_rows(server)
+    load = rewrite_rows(server)
     server.disk.block("s", "pages.ibd")
     wait_for(
         lambda: any(

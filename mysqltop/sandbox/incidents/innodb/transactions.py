@@ -16,7 +16,7 @@ _QUICK_PURGE = {"history": 2000, "seconds": 4}
 _PURGE = {"options": RELAXED_COMMITS, "quick": _QUICK_PURGE, "heavy": True}
 
 
-def _deadlock_once(server: Server) -> None:
+def deadlock_once(server: Server) -> None:
     first, second = server.session(), server.session("batch")
     for session, statement in ((first, _PAY), (second, _RESERVE)):
         session.run("BEGIN")
@@ -47,7 +47,7 @@ def deadlock(stage: Stage) -> Expected:
 def single_deadlock(stage: Stage) -> Expected:
     """One deadlock, which is worth a note for a minute and no more."""
     stage.watch()
-    _deadlock_once(stage.server)
+    deadlock_once(stage.server)
     return Expected(words=[_PAY, _RESERVE, "victim"], mend=lambda: None, clears_within=70)
 
 

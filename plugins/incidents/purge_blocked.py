@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api.innodb import ReadView, read_views
+
+from ._sessions import end_session
+
+LISTED = 3
+
+
+def _who(view: ReadView) -> str:
+    if view.session is None:
+        return f"transaction {view.transaction}"
+    return f"session {view.session}" + (f" ({view.user}@{view.host})" if view.user else "")
+
+
+def _evidence(views: tuple[ReadView, ...], length: int, growth: float | None) -> Iterator[str]:
+    oldest = views[0]
+    trend = f", and grows by {units.count(growth)} a second" if growth else ""
+    yield f"The history list holds {length:,} transactions{trend}. Reads slow down as it grows."
+    doing = "is idle" if oldest.idle else "is at work"
+    kind = "It looks like a backup." if oldest.backup else "Nothing marks it as a backup."
+    yield f"The oldest read view is that of {_who(oldest)}, which {doing}. {kind}"
+    for view in views[1 : 1 + LISTED]:
+        yield f"Next in line: {_who(view)}, open {units.duration(view.seconds)}."
+
+
+def _fixes(now: Snapshot, view: ReadView) -> Iterator[Fix]:
+    if view.backup:
+        yield Fix("Let the backup finish; purge then catches up. Next time, take it from a replica.")
+    session = now.sessions.by_id.get(view.session) if view.session else None
+    if session:
+        yield from end_session(session)
+    else:
+        yield Fix(f"End the transaction of {_who(view)}, if it is still open.")
+
+
+@advisor("purge-blocked", thresholds={"history": 100_000, "seconds": 60}, panel="purge")
+def purge_blocked(window: Window, context: Context) -> Iterator[Finding]:
+    """A snapshot, open for `seconds`, keeps purge from clearing a history of `history` transactions.
+
+    It names the oldest read view, which need not be the oldest transaction, and says if it is a backup's.
+    """
+    now = window.now
+    length = now.purge.history_list_length
+    if length is None or length < context.thresholds["history"]:
+        return
+    growth = window.slope(lambda snapshot: snapshot.purge.history_list_length, 10)
+    if growth is not None and growth < 0:
+        return
+    views = now.derive(read_views)
+    if not views or (views[0].seconds or 0) < context.thresholds["seconds"]:
+        return
+    oldest = views[0]
+    role = "a backup" if oldest.backup else "idle" if oldest.idle else "at work"
+    yield Finding(
+        severity="warning",
+        key=str(oldest.session or oldest.transaction),
+        title=(
+            f"Purge is blocked by {_who(oldest)}, {role} with a snapshot open for "
+            f"{units.duration(oldest.seconds)}: history is {units.count(length)}"
+        ),
+        evidence=tuple(_evidence(views, length, growth)),
+        sessions=() if oldest.session is None else (oldest.session,),
+        statement=oldest.statement,
+        fix=tuple(_fixes(now, oldest)),
+    )
