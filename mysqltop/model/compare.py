@@ -24,6 +24,7 @@ _INCIDENTAL = re.compile(
     r"|gtid_(executed|purged|owned|(binlog|current|slave)_(pos|state))|timestamp|last_insert_id"
     r"|wsrep_(node_name|start_position|provider_options|provider|sst_auth|sst_donor|patch_version)"
     r"|group_replication_(group_seeds|bootstrap_group)|version_.*|build_id|innodb_version|license"
+    r"|(character_set|collation)_(client|connection|database|results|system)"
     r"|system_versioning_asof|lower_case_file_system|have_.*|performance_schema_.*_(size|classes|instances)"
 )
 _OLD_WORDS = re.compile("master|slave")
@@ -42,10 +43,11 @@ _REASONS = {
         "explicit_defaults_for_timestamp transaction_isolation default_storage_engine innodb_strict_mode"
     ),
     "Replication between them can fail": (
-        "version gtid_mode enforce_gtid_consistency gtid_strict_mode binlog_format binlog_row_image "
+        "gtid_mode enforce_gtid_consistency gtid_strict_mode binlog_format binlog_row_image "
         "max_allowed_packet replica_max_allowed_packet sql_require_primary_key replica_skip_errors "
         "replica_exec_mode"
     ),
+    "An older replica may not understand a newer source": "version",
     "A crash loses more on one than on another": (
         "sync_binlog innodb_flush_log_at_trx_commit innodb_doublewrite relay_log_recovery"
     ),

@@ -103,7 +103,7 @@ def _channels(snapshot: Snapshot) -> tuple[Channel, ...]:
         receiver = receivers.get(name, [{}])[0]
         shared = pool if row.get("replica_sql_running") == "Yes" else ()
         own = shared or [read_worker(worker) for worker in workers.get(name, ())]
-        channels.append(with_lag(read_channel(row, receiver, own, timeout), receiver, frame))
+        channels.append(with_lag(read_channel(row, receiver, own, timeout), receiver, snapshot))
     return tuple(channels)
 
 

@@ -1,6 +1,9 @@
 """How far behind a channel really is, as far as the replica alone can tell."""
 
+from __future__ import annotations
+
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,11 +12,15 @@ from mysqltop.model.replication.rows import Record, modern_records, text, whole
 from mysqltop.model.replication.types import Channel, LagBasis
 from mysqltop.readings import Frame, Reading, number
 
+if TYPE_CHECKING:
+    from mysqltop.model.snapshot import Snapshot
 
-def with_lag(channel: Channel, receiver: Record, frame: Frame) -> Channel:
+
+def with_lag(channel: Channel, receiver: Record, snapshot: Snapshot) -> Channel:
+    frame = snapshot.frame
     ages = [worker.lag for worker in channel.workers if worker.running and worker.lag is not None]
     commit_age = max(ages, default=None)
-    lag, basis = _estimate(channel, commit_age, receiver, frame)
+    lag, basis = _estimate(channel, commit_age, receiver, snapshot)
     beat = heartbeat_row(frame.latest.get("heartbeat"), channel, frame)
     beat_age = _heartbeat_age(beat, lag or 0.0) if beat else None
     if beat and beat_age is not None:
@@ -31,7 +38,7 @@ def with_lag(channel: Channel, receiver: Record, frame: Frame) -> Channel:
 
 
 def _estimate(
-    channel: Channel, commit_age: float | None, receiver: Record, frame: Frame
+    channel: Channel, commit_age: float | None, receiver: Record, snapshot: Snapshot
 ) -> tuple[float | None, LagBasis | None]:
     reported = channel.reported_lag
     if reported is None:
@@ -46,8 +53,11 @@ def _estimate(
         ahead = max(committed - queued, 0.0) if queued and committed else 0.0
         return max(min(commit_age + ahead, reported + 1), *in_hand), "commit timestamps"
     # MySQL 5.7 goes on reporting 0 when a worker is held up in the first transaction after a pause.
-    if commit_age is not None and not reported and _was_at_the_same_place(channel, frame):
-        return commit_age, "stuck worker"
+    if commit_age is not None and not reported and _was_at_the_same_place(channel, snapshot.frame):
+        # The age of its transaction is free of clock skew.
+        sessions = [snapshot.sessions.by_id.get(worker.session or 0) for worker in channel.workers]
+        open_for = [one.transaction.seconds for one in sessions if one and one.transaction]
+        return min(commit_age, max(open_for, default=commit_age)), "stuck worker"
     return reported, "reported"
 
 

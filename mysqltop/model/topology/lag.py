@@ -37,8 +37,8 @@ def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
         lag, most = channel.heartbeat_table_age - (skew or 0.0), None
     elif channel.lag_basis in ("commit timestamps", "stuck worker") and skew is not None:
         lag = (channel.commit_age or 0.0) - skew
-    if least is not None:
-        lag = max(lag or 0.0, least)
+    if bounds := [bound for bound in (least, _standstill(window, channel)) if bound is not None]:
+        lag = max(lag or 0.0, *bounds)
     if lag is not None and most is not None:
         lag = min(lag, most)
     return None if lag is None else round(max(lag - channel.delay, 0.0), 3)
@@ -76,6 +76,21 @@ def silence(window: Window, channel: Channel) -> float | None:
         watched = age
     own = channel.heartbeat_age
     return max(watched, own) if watched and own is not None and own <= longest else watched
+
+
+def _standstill(window: Window, channel: Channel) -> float | None:
+    """For how long, at least, it has had something to apply and has not moved."""
+    since = None
+    for snapshot in reversed(window.snapshots) if channel.behind else ():
+        then = snapshot.replication.channel(channel.name)
+        if then is None or not then.behind or _applied(then) != _applied(channel):
+            break
+        since = snapshot.frame.latest["replica_status"].clock
+    return None if since is None else window.now.frame.latest["replica_status"].clock - since or None
+
+
+def _applied(channel: Channel) -> object:
+    return channel.applier, channel.applied_position
 
 
 def _progress(channel: Channel) -> object:

@@ -1,0 +1,218 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, sql_name, units
+from mysqltop.api.replication import (
+    Channel,
+    clock_skew,
+    scanned_table,
+    silence,
+    source_of,
+    true_lag,
+    unreceived_for,
+)
+from mysqltop.api.sessions import Session
+
+from ._replication import backlog, blocked_applier, subject
+
+SETTLING = 5.0
+"""For this long, a lag that dips under the limit is still the same finding, with the same cause."""
+LONG = 2.0
+"""A lock wait or a transaction shorter than this does not explain a lag."""
+_DDL = ("ALTER", "CREATE", "OPTIMIZE", "DROP", "TRUNCATE")
+
+
+class Cause(NamedTuple):
+    words: str
+    evidence: tuple[str, ...]
+    fix: tuple[Fix, ...]
+    culprit: Session | None = None
+    victims: tuple[int, ...] = ()
+    statement: str | None = None
+
+
+@advisor(
+    "replication-lag",
+    thresholds={"seconds": 10, "critical_seconds": 300, "huge_rows": 10_000},
+    panel="replication",
+)
+def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
+    """A replica is `seconds` behind its source, not counting a set delay or a difference between clocks.
+
+    It names the cause: a local session that blocks a worker, a table without a primary key, a transaction
+    of `huge_rows` or more, DDL, a slow link, or more writes than the workers can apply.
+    """
+    now = window.now
+    for channel in now.replication.channels:
+        lag = _lag(window, channel, context)
+        if lag is None or not _too_far_behind(window, channel, lag, context.thresholds["seconds"]):
+            continue
+        cause = _cause(window, channel, lag, context)
+        yield Finding(
+            severity="critical" if lag >= context.thresholds["critical_seconds"] else "warning",
+            key=channel.name,
+            title=f"{subject(channel)} is {units.duration(lag)} behind: {cause.words}",
+            evidence=(*cause.evidence, _figures(now, channel, lag, context), *backlog(channel)),
+            sessions=(cause.culprit.id,) if cause.culprit else (),
+            victims=cause.victims,
+            statement=cause.statement,
+            fix=cause.fix,
+            explains=("replica-single-threaded",),
+        )
+
+
+def _lag(window: Window, channel: Channel, context: Context) -> float | None:
+    """None where a stopped, cut off or silent channel is the finding."""
+    if channel.applier != "running":
+        return None
+    if channel.receiver != "running" or (silence(window, channel) or 0) >= LONG:
+        if not channel.behind:
+            return None
+        if channel.receiver != "running" or unreceived_for(window.now.name, channel, context.peers):
+            return channel.lag
+    return true_lag(window.now.name, channel, context.peers)
+
+
+def _too_far_behind(window: Window, channel: Channel, lag: float, limit: float) -> bool:
+    if lag < limit / 2:
+        return False
+    earlier = [snapshot.replication.channel(channel.name) for snapshot in window.last(SETTLING)[:-1]]
+    if lag < limit:
+        return sum(bool(then and (then.lag or 0) >= limit) for then in earlier) > 1
+    # The first event after a pause can read as one huge lag, for a single sample.
+    spike = (
+        channel.lag_basis == "reported" and earlier and earlier[-1] and earlier[-1].lag_basis == "caught up"
+    )
+    return not spike or (channel.lag or 0) < limit
+
+
+def _figures(snapshot: Snapshot, channel: Channel, lag: float, context: Context) -> str:
+    words = f"True lag {units.duration(lag)} behind {channel.source}"
+    words += f"; the server reports {units.duration(channel.reported_lag)}"
+    if channel.delay:
+        words += f", of which {units.duration(channel.delay)} is the set delay"
+    source = source_of(snapshot.name, channel, context.peers)
+    if source and (skew := clock_skew(snapshot, context.peers[source].now)):
+        words += f"; the two clocks differ by {units.duration(abs(skew))}"
+    return words
+
+
+def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Cause:
+    if channel.behind and (cause := _blocked(window.now, channel)):
+        return cause
+    # Between two transactions the evidence is gone for a moment.
+    for snapshot in reversed(window.last(SETTLING)):
+        then = snapshot.replication.channel(channel.name)
+        if then and (
+            cause := _keyless(snapshot, then) or _huge(snapshot, then, context.thresholds["huge_rows"])
+        ):
+            return cause
+    unreceived = unreceived_for(window.now.name, channel, context.peers) or 0
+    if unreceived >= lag / 2 and "relay log space" not in channel.receiver_state:
+        return Cause(
+            "the source's log arrives too slowly",
+            (f"The source has transactions from {units.duration(unreceived)} ago that have not arrived",),
+            (
+                Fix(
+                    "Check the link's bandwidth and loss, and the disk under the relay log. Compression helps."
+                ),
+            ),
+        )
+    return _overloaded(window, channel)
+
+
+def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
+    blocked = blocked_applier(snapshot, {worker.session for worker in channel.workers})
+    if blocked is None or not (blocked.wait.seconds >= LONG or _holds_for_long(blocked.holder)):
+        return None
+    return Cause(
+        f"a worker is blocked by {blocked.who}",
+        (blocked.evidence,),
+        blocked.fixes(snapshot) or (Fix(f"Find and end the local session that holds the {blocked.lock}."),),
+        blocked.holder,
+        (blocked.wait.waiter,),
+        blocked.holder.last_statement if blocked.holder else None,
+    )
+
+
+def _holds_for_long(holder: Session | None) -> bool:
+    """A worker's wait starts again from nothing each time it times out and retries."""
+    return holder is not None and holder.transaction is not None and holder.transaction.seconds >= 5 * LONG
+
+
+def _keyless(snapshot: Snapshot, channel: Channel) -> Cause | None:
+    table = scanned_table(snapshot, channel)
+    if table is None:
+        return None
+    read = sum(snapshot.frame.rate(name) or 0 for name in ("Handler_read_rnd_next", "Handler_read_next"))
+    name = sql_name(*table)
+    return Cause(
+        f"{'.'.join(table)} has no primary key, so the applier scans it to find each row",
+        (f"A worker is changing {name}, while the server reads {units.count(read)} rows a second in scans",),
+        (
+            Fix(f"Let it finish. Meanwhile, hold back further updates and deletes of {name} on the source."),
+            Fix(
+                f"Give {name} a primary key on the source, on columns that are unique or on a new one.",
+                risk="The table is rebuilt, and the change reaches this replica only after the backlog.",
+            ),
+        ),
+    )
+
+
+def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
+    sessions = snapshot.sessions.by_id
+    for worker in channel.workers:
+        session = sessions.get(worker.session or 0)
+        if session is None:
+            continue
+        gtid = f" ({worker.applying})" if worker.applying else ""
+        wait = Fix(
+            "Let it finish.", risk="Stopping the applier rolls it back, and it starts from the beginning."
+        )
+        if session.statement and session.statement.lstrip().upper().startswith(_DDL):
+            return Cause(
+                f"the applier is running {one_line(session.statement, 70)}",
+                (f"Thread {session.id} runs DDL{gtid}, and all later transactions wait for it",),
+                (wait, Fix("Change large tables with an online schema change tool, which copies in chunks.")),
+                statement=session.statement,
+            )
+        transaction = session.transaction
+        if transaction and (changed := transaction.rows_modified or 0) >= rows:
+            age = units.duration(transaction.seconds)
+            return Cause(
+                f"it is applying one huge transaction, {units.count(changed)} rows so far",
+                (
+                    f"Thread {session.id} has been in this transaction{gtid} for {age}: {changed:,} rows changed",
+                ),
+                (wait, Fix("On the source, split such jobs into transactions of a few thousand rows.")),
+                statement=session.statement,
+            )
+    return None
+
+
+def _overloaded(window: Window, channel: Channel) -> Cause:
+    def lag(snapshot: Snapshot) -> float | None:
+        then = snapshot.replication.channel(channel.name)
+        return then.lag if then else None
+
+    slope = window.slope(lag, 10) if window.covers(SETTLING) else None
+    if slope is not None and slope < -0.1:
+        left = units.duration((channel.lag or 0) / -slope)
+        return Cause(f"it is catching up, in about {left}", (), (Fix("Wait."),))
+    fixes = [Fix("Look at this replica's disk and CPU, and at what the source has begun to write.")]
+    names = ("replica_parallel_workers", "slave_parallel_workers")
+    variable = next((name for name in names if window.now.frame.variable(name) is not None), None)
+    if variable and (window.now.frame.setting(variable) or 0) <= 1:
+        fixes.append(
+            Fix(f"It applies with one thread. Stop the applier, SET GLOBAL {variable} = 4, and start it.")
+        )
+    return Cause(
+        "no lock, huge transaction or table scan is seen to hold it up",
+        tuple(f"Not visible: {gap}" for gap in _blind_spots(window.now)),
+        tuple(fixes),
+    )
+
+
+def _blind_spots(snapshot: Snapshot) -> list[object]:
+    gaps = (snapshot.replication.gaps.get("workers"), snapshot.sessions.gaps.get("transactions"))
+    return [gap for gap in gaps if gap]
