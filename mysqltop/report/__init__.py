@@ -1,1 +1,1 @@
-"""The story of a recording."""
+"""The story of a recording, for an incident review."""

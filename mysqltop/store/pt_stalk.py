@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from mysqltop import procfs
 from mysqltop.readings import Reading, Tick, number
+from mysqltop.sources.host import DISK_COLUMNS, PAIR
 from mysqltop.store.client_output import (
     Record,
     boxed_pairs,
@@ -18,13 +20,20 @@ from mysqltop.store.client_output import (
     vertical_results,
 )
 from mysqltop.store.pasted_text import decode
-from mysqltop.store.pt_stalk_tables import table_readings
+from mysqltop.store.pt_stalk_tables import SEEN_ONLY_WITH_ROWS, as_utc, table_readings
 from mysqltop.store.saved_status import read_saved_status
 
 MAX_FILE = 256 * 2**20
 _FILE = re.compile(r"(.+)-(?:innodbstatus[12]|mysqladmin|processlist)")
 _TABLE_FILES = ("processlist", "transactions", "slave-status", "replica-status", "ps-locks-transactions")
 _PAIR = ("variable_name", "value")
+_PROC_FILES = {
+    "meminfo": "/proc/meminfo",
+    "procvmstat": "/proc/vmstat",
+    "procstat": "/proc/stat",
+    "diskstats": "/proc/diskstats",
+}
+_USUAL_PAGE_SIZE = 4096
 _LOOP = re.compile(r"Loop (?:start|end): ")
 
 
@@ -63,7 +72,7 @@ class _Collection:
         known = [*self._loop, *self._stamps]
         self._start = min(known)[0] if known else self._start_without_stamps()
         # How far the collecting machine's local time, in which the server prints its own, is ahead of UTC.
-        local = _as_utc(known[0].local) if known else None
+        local = as_utc(known[0].local) if known else None
         zone = datetime.fromtimestamp(self._start).astimezone().utcoffset()
         self._zone = (
             round((local - known[0].unix) / 900) * 900 if local else zone.total_seconds() if zone else 0
@@ -74,7 +83,10 @@ class _Collection:
             "variables", self._start, self._start, _PAIR, tabbed_pairs(self._text("variables"))
         )
         status = list(self._status())
-        readings = [*([variables] if variables.rows else []), *status, *self._tables()]
+        readings = [*([variables] if variables.rows else []), *self._tables(), *status]
+        # pt-stalk can collect from a server on another machine, whose figures these would not be.
+        if variables.pairs.get("hostname") == self._text("hostname").strip():
+            readings += self._host()
         end = max((reading.clock for reading in readings), default=self._start)
         readings += self._innodb_status("innodbstatus1", self._start)
         readings += self._innodb_status("innodbstatus2", end + 0.001)
@@ -87,7 +99,9 @@ class _Collection:
         uptime = number(status[0].pairs.get("Uptime")) if status else None
         started = None if uptime is None else round(self._start - uptime, 3)
         for group in _rounds(readings):
-            yield Tick(server, group[-1].wall, group[-1].clock, group, started=started)
+            present = {reading.source for reading in group}
+            gone = sorted(SEEN_ONLY_WITH_ROWS - present) if "sessions" in present else ()
+            yield Tick(server, group[-1].wall, group[-1].clock, group, tuple(gone), started=started)
 
     def _text(self, kind: str) -> str:
         path = self._directory / f"{self._prefix}-{kind}"
@@ -126,6 +140,20 @@ class _Collection:
             for each in tick.readings
         ]
 
+    def _host(self) -> Iterator[Reading]:
+        samples: dict[float, dict[str, str]] = {}
+        for kind, path in _PROC_FILES.items():
+            for time, text in stamped_parts(self._text(kind)):
+                samples.setdefault(time, {})[path] = text.lstrip("\n")
+        if samples:
+            yield Reading("host_facts", self._start, self._start, PAIR, [("source", "pt-stalk")])
+        for time, files in samples.items():
+            figures = procfs.machine(files, _USUAL_PAGE_SIZE)
+            yield Reading("host", time, time, PAIR, [pair for pair in figures.items() if pair[1] is not None])
+            yield Reading(
+                "host_disks", time, time, DISK_COLUMNS, [row for row in procfs.disks(files) if row[2]]
+            )
+
     def _tables(self) -> Iterator[Reading]:
         rounds: dict[float, list[list[Record]]] = {}
         for kind in _TABLE_FILES:
@@ -135,28 +163,23 @@ class _Collection:
             yield from table_readings(results, time, self._zone)
 
     def _timed_results(self, text: str) -> Iterator[tuple[float, list[Record]]]:
-        """Where a file has no times, the nth result of a statement is from the nth round of collecting."""
+        """Where a file has no times, each result of its first statement begins the next round."""
         if parts := stamped_parts(text):
             yield from ((time, result) for time, part in parts for result in vertical_results(part))
             return
-        by_statement: dict[tuple[str, ...], list[list[Record]]] = {}
+        rounds: list[list[list[Record]]] = []
         for result in vertical_results(text):
-            by_statement.setdefault(tuple(result[0])[:3], []).append(result)
-        for results in by_statement.values():
-            yield from zip(self._round_times(len(results)), results, strict=False)
+            if not rounds or list(result[0])[:3] == list(rounds[0][0][0])[:3]:
+                rounds.append([])
+            rounds[-1].append(result)
+        for time, results in zip(self._round_times(len(rounds)), rounds, strict=False):
+            yield from ((time, result) for result in results)
 
     def _round_times(self, count: int) -> list[float]:
         if len(self._stamps) >= count:
             return [stamp.unix for stamp in self._stamps]
         seconds = self._loop[-1].unix - self._loop[0].unix if len(self._loop) > 1 else count
         return [round(self._start + seconds * index / count, 3) for index in range(count)]
-
-
-def _as_utc(local: str) -> float | None:
-    try:
-        return datetime.fromisoformat(local).replace(tzinfo=UTC).timestamp()
-    except ValueError:
-        return None
 
 
 def _rounds(readings: Iterable[Reading]) -> Iterator[tuple[Reading, ...]]:

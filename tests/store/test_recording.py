@@ -6,9 +6,11 @@ import pytest
 
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.model.window import Window
+from mysqltop.readings import Frame, Tick
 from mysqltop.store.open import open_past
 from mysqltop.store.recording import blocks, records, writer
 from mysqltop.store.recording.packer import Base, Packed
+from mysqltop.store.recording.payload import pack_base
 from mysqltop.store.recording.reader import Recording
 from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import Mark
@@ -172,7 +174,7 @@ def test_what_cannot_be_read_is_refused_by_name(tmp_path, data, refusal):
 @pytest.mark.parametrize("part", ["base", "tick", "index"])
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, part):
     monkeypatch.setattr(blocks, "MAX_UNPACKED", 2**20)
-    bomb, empty = blocks.compress(bytes(2**21)), blocks.compress(b"\x90")
+    bomb, empty = blocks.compress(bytes(2**21)), blocks.compress(pack_base(Frame(Tick("db", 0, 0))))
     tick = Packed("db", START, bomb, Base(0, bomb if part == "base" else empty), True)
     data = (
         records.HEADER + records.frame(records.Kind.INDEX, bomb)

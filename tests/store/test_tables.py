@@ -42,15 +42,17 @@ def test_any_series_of_tables_comes_back(tables):
 def test_a_change_costs_only_itself():
     old = [(f"Counter_{number}", str(10**12 + number)) for number in range(500)]
     new = [*old[:200], ("Counter_200", str(10**12 + 205)), *old[201:300], *old[301:]]
-    delta = diff(old, new, 2)
+    numbers = []
+    delta = diff(old, new, 2, numbers)
+    assert numbers == [5]
     assert len(msgspec.msgpack.encode(delta)) < 24
-    assert patch(old, delta, 2) == new
-    assert patch(old, delta, 2)[0] is old[0]
+    assert patch(old, delta, 2, iter(numbers)) == new
+    assert patch(old, delta, 2, iter(numbers))[0] is old[0]
 
 
 def test_a_few_bytes_cannot_ask_for_a_huge_table():
     with pytest.raises(ValueError, match="too many cells"):
-        patch([], Delta([-1, 10**12]), 3)
+        patch([], Delta([-1, 10**12]), 3, iter(()))
 
 
 @given(st.floats(-1e18, 1e18))

@@ -86,10 +86,10 @@ class BlockWriter:
         parameters = zstandard.ZstdCompressionParameters(
             strategy=zstandard.STRATEGY_LAZY2 if window_log < 19 else zstandard.STRATEGY_DFAST,
             window_log=window_log,
-            hash_log=window_log - 4,
-            chain_log=window_log - 4,
-            search_log=3,
-            min_match=5,
+            hash_log=15,
+            chain_log=14,
+            search_log=5,
+            min_match=4,
         )
         compressor = zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters)
         self._stream = compressor.compressobj()

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from mysqltop.readings import Failure, Frame, Reading, Row, State, Tick
+from mysqltop.store.recording.numbers import pack_numbers, unpack_numbers
 from mysqltop.store.recording.tables import Delta, diff, patch
 from mysqltop.timeline import Vitals
 
@@ -54,9 +55,11 @@ class Payload(Struct, array_like=True):
     carried: int
     """How many of the readings are from earlier ticks."""
     heads: list[Head]
-    times: list[Offset]
-    vitals: list[int]
     deltas: list[Delta]
+    times: list[Offset]
+    vital_count: int
+    numbers: bytes
+    """The vitals, and then the deltas' columns of integers."""
 
 
 class _Chart(Struct, array_like=True):
@@ -67,13 +70,15 @@ class _Chart(Struct, array_like=True):
     vital_names: tuple[str, ...] | None
     carried: int
     heads: msgspec.Raw
+    deltas: msgspec.Raw
     times: msgspec.Raw
-    vitals: list[int]
+    vital_count: int
+    numbers: bytes
 
 
 Known = dict[tuple[str, float], Reading]
 """Readings by source and clock. As when live, a reading must be one object in all the frames that hold it."""
-Base = list[tuple[str, Shape, Delta]]
+Base = tuple[list[tuple[str, Shape, Delta]], bytes]
 
 _PAYLOAD = msgspec.msgpack.Decoder(Payload)
 _CHART = msgspec.msgpack.Decoder(_Chart)
@@ -99,17 +104,20 @@ def _shape(reading: Reading) -> Shape:
 
 def pack_base(frame: Frame) -> bytes:
     """Every source's latest table in full: what key frames are differences from."""
-    return _pack(
-        [
-            (source, _shape(reading), diff((), reading.rows, len(reading.columns)))
-            for source, reading in frame.latest.items()
-        ]
-    )
+    numbers: list[int] = []
+    tables = [
+        (source, _shape(reading), diff((), reading.rows, len(reading.columns), numbers))
+        for source, reading in frame.latest.items()
+    ]
+    return _pack((tables, pack_numbers(numbers)))
 
 
 def unpack_base(data: bytes) -> dict[str, Table]:
-    base: Base = msgspec.convert(json.loads(data), Base) if _is_json(data) else _BASE.decode(data)
-    return {source: Table(shape, patch((), delta, len(shape.columns))) for source, shape, delta in base}
+    tables, packed = msgspec.convert(json.loads(data), Base) if _is_json(data) else _BASE.decode(data)
+    numbers = iter(unpack_numbers(packed))
+    return {
+        name: Table(shape, patch((), delta, len(shape.columns), numbers)) for name, shape, delta in tables
+    }
 
 
 def carried_readings(frame: Frame) -> list[Reading]:
@@ -174,21 +182,23 @@ class PayloadWriter:
         known = {name: vital_code(value) for name, value in vitals.items() if math.isfinite(value)}
         names, codes = tuple(known), list(known.values())
         renamed = names != self._vital_names
-        heads, deltas = self._changes(readings)
+        numbers = list(codes if renamed else map(sub, codes, self._vital_codes))
+        heads, deltas = self._changes(readings, numbers)
         payload = Payload(
             condition if condition != self._condition else None,
             tick.dropped,
             names if renamed else None,
             len(carried),
             heads,
-            _times(tick, readings),
-            codes if renamed else list(map(sub, codes, self._vital_codes)),
             deltas,
+            _times(tick, readings),
+            len(codes),
+            pack_numbers(numbers),
         )
         self._condition, self._vital_names, self._vital_codes = condition, names, codes
         return _pack(payload)
 
-    def _changes(self, readings: Iterable[Reading]) -> tuple[list[Head], list[Delta]]:
+    def _changes(self, readings: Iterable[Reading], numbers: list[int]) -> tuple[list[Head], list[Delta]]:
         heads, deltas = [], []
         for reading in readings:
             shape = _shape(reading)
@@ -198,7 +208,7 @@ class PayloadWriter:
             table = self._tables.get(reading.source)
             old = table.rows if table and table.shape == shape else None
             heads.append(Head(reading.source, shape if old is None else None))
-            deltas.append(diff(old or (), reading.rows, len(shape.columns)))
+            deltas.append(diff(old or (), reading.rows, len(shape.columns), numbers))
             self._tables[reading.source] = Table(shape, reading.rows)
         return heads, deltas
 
@@ -241,13 +251,14 @@ class PayloadReader:
     def _readings(self, payload: Payload, tick_wall: float, clock: float) -> list[Reading]:
         skew, count, times = tick_wall - clock, len(payload.heads), payload.times
         deltas = payload.deltas[::-1]
+        numbers = iter(unpack_numbers(payload.numbers)[payload.vital_count :])
         readings = []
         for index, head in enumerate(payload.heads, 1):
             clock = at_offset(times[index + count], clock)
             wall, took = at_offset(times[index], clock + skew), at_offset(times[index + 2 * count], 0)
             shape, rows = Table(head.news, ()) if head.news else self._tables[head.source]
             if not head.failure:
-                rows = patch(rows, deltas.pop(), len(shape.columns))
+                rows = patch(rows, deltas.pop(), len(shape.columns), numbers)
                 self._tables[head.source] = Table(shape, rows)
             reading = Reading(
                 head.source, wall, clock, shape.columns, rows, took, shape.query, shape.version, head.failure
@@ -266,10 +277,12 @@ class VitalsReader:
 
     def unpack(self, data: bytes) -> Vitals:
         chart = msgspec.convert(json.loads(data), Payload) if _is_json(data) else _CHART.decode(data)
+        # A vital's code fits in three bytes.
+        numbers = unpack_numbers(chart.numbers[: 3 * chart.vital_count])[: chart.vital_count]
         if chart.vital_names is None:
-            self._codes = list(map(add, self._codes, chart.vitals))
+            self._codes = list(map(add, self._codes, numbers))
         else:
-            self._names, self._codes = chart.vital_names, chart.vitals
+            self._names, self._codes = chart.vital_names, numbers
         return dict(zip(self._names, map(vital_value, self._codes), strict=True))
 
 

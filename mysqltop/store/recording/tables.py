@@ -1,13 +1,14 @@
 """A table as its differences from an earlier one."""
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate, compress
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, compress, islice
 from operator import add, itemgetter, ne, sub
 from typing import Any
 
 from msgspec import Struct
 
 from mysqltop.readings import Row, Value
+from mysqltop.store.recording.numbers import LIMIT
 
 MAX_CELLS = 20_000_000
 _MILLION = 1_000_000
@@ -22,24 +23,26 @@ class Delta(Struct, array_like=True, omit_defaults=True):
     """Pairs of (old position, or -1 for blank rows; count). None keeps the old rows where they are."""
     steps: list[int] = []
     """From each changed row to the next."""
-    columns: list[list[Change] | None] = []
-    """The changed rows' cells. None stands for a column without a change."""
+    columns: list[list[Change] | bool] = []
+    """The changed rows' cells. False: none has changed. True: all are integers, and are kept apart."""
 
 
-def diff(old: Sequence[Row], new: Sequence[Row], width: int) -> Delta:
+def diff(old: Sequence[Row], new: Sequence[Row], width: int, numbers: list[int]) -> Delta:
+    """Columns of integers are added to `numbers`: without them a delta is much like the one before."""
     runs = None
     positions = list(compress(range(len(new)), map(ne, old, new)))
-    if len(old) != len(new) or any(old[position][0] != new[position][0] for position in positions):
+    names = [new[position][0] for position in positions]
+    if len(old) != len(new) or len(set(names)) < len(names) or names != [old[at][0] for at in positions]:
         runs = _match_rows(old, new)
         old = _arrange(old, runs, width)
         positions = list(compress(range(len(new)), map(ne, old, new)))
     before = zip(*[old[position] for position in positions], strict=True)
     after = zip(*[new[position] for position in positions], strict=True)
     steps = list(map(sub, positions, [0, *positions]))
-    return Delta(runs, steps, list(map(_diff_column, before, after)))
+    return Delta(runs, steps, [_diff_column(*pair, numbers) for pair in zip(before, after, strict=True)])
 
 
-def patch(old: Sequence[Row], delta: Delta, width: int) -> Sequence[Row]:
+def patch(old: Sequence[Row], delta: Delta, width: int, numbers: Iterator[int]) -> Sequence[Row]:
     """The new table, which shares its unchanged rows with the old. A malformed delta raises."""
     if delta.runs is None and not delta.steps:
         return old
@@ -49,7 +52,7 @@ def patch(old: Sequence[Row], delta: Delta, width: int) -> Sequence[Row]:
         raise ValueError("more changes than rows")
     if positions:
         before = zip(*[rows[position] for position in positions], strict=True)
-        after = [_patch_column(*pair) for pair in zip(before, delta.columns, strict=True)]
+        after = [_patch_column(*pair, numbers) for pair in zip(before, delta.columns, strict=True)]
         for position, row in zip(positions, zip(*after, strict=True), strict=True):
             rows[position] = row
     return rows
@@ -87,16 +90,22 @@ def _arrange(old: Sequence[Row], runs: list[int], width: int) -> list[Row]:
     return rows
 
 
-def _all_integers(*columns: Sequence[object]) -> bool:
-    return all(type(column[0]) is int and set(map(type, column)) == {int} for column in columns)
+def _all_integers(column: Sequence[object]) -> bool:
+    return type(column[0]) is int and set(map(type, column)) == {int}
 
 
-def _diff_column(old: tuple[Any, ...], new: tuple[Any, ...]) -> list[Change] | None:
+def _diff_column(old: tuple[Any, ...], new: tuple[Any, ...], numbers: list[int]) -> list[Change] | bool:
     if old == new:
-        return None
-    if _all_integers(old, new):
-        return list(map(sub, new, old))
-    return [0 if before == after else _change(before, after) for before, after in zip(old, new, strict=True)]
+        return False
+    changes: list[Any]
+    if _all_integers(old) and _all_integers(new):
+        changes = list(map(sub, new, old))
+    else:
+        changes = [0 if a == b else _change(a, b) for a, b in zip(old, new, strict=True)]
+    if not _all_integers(changes) or max(map(abs, changes)) >= LIMIT:
+        return changes
+    numbers += changes
+    return True
 
 
 def _change(old: Any, new: Any) -> Change:
@@ -118,10 +127,11 @@ def _is_counter(text: str) -> bool:
     return len(text) < 19 and text.isdigit() and text.isascii() and (text[0] != "0" or text == "0")
 
 
-def _patch_column(old: tuple[Any, ...], changes: list[Any] | None) -> Sequence[Value]:
-    if changes is None:
+def _patch_column(old: tuple[Any, ...], column: list[Any] | bool, numbers: Iterator[int]) -> Sequence[Value]:
+    if column is False:
         return old
-    if len(changes) == len(old) and _all_integers(old, changes):
+    changes = list(islice(numbers, len(old))) if column is True else column
+    if column is True and _all_integers(old):
         return list(map(add, old, changes))
     return [
         (_shifted(before, change) if change else before)

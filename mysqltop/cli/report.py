@@ -1,0 +1,37 @@
+"""`mysqltop report`: write up the incidents in a recording."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from mysqltop.cli import options
+from mysqltop.cli.parser import warn
+from mysqltop.cli.past_options import add_past_arguments, chosen_range
+from mysqltop.cli.progress import Progress
+from mysqltop.report.as_html import as_html
+from mysqltop.report.as_json import as_json
+from mysqltop.report.as_markdown import as_markdown
+from mysqltop.report.tell import tell
+from mysqltop.store.open import open_past
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=("markdown", "html", "json"), default="markdown", help="(markdown)"
+    )
+    add_past_arguments(parser)
+
+
+def run(args: Namespace) -> int:
+    advisors = options.load_advisors(args)
+    reported = len(advisors.problems)
+    past = open_past(args.path, advisors)
+    start, end = chosen_range(args, past)
+    with Progress("diagnosing", start, end) as progress:
+        story = tell(past, advisors, start, end, servers=args.server, redact=args.redact, progress=progress)
+    for line in (*story.damage, *map(str, advisors.problems[reported:])):
+        warn(line)
+    if args.format == "json":
+        sys.stdout.write(as_json(story))
+    else:
+        sys.stdout.write((as_html if args.format == "html" else as_markdown)(story, args.utc))
+    return 0

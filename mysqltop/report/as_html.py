@@ -1,0 +1,105 @@
+"""A report as one HTML page that runs no script and loads nothing."""
+
+from collections.abc import Iterable
+from importlib.resources import files
+
+from mysqltop import __version__
+from mysqltop.advice.finding import Fix
+from mysqltop.report.drawing import chart, overview
+from mysqltop.report.markup import Content, Html, join, tag
+from mysqltop.report.story import Episode, Server, Story
+from mysqltop.report.wording import Line, Table, Wording, about, busiest, unlisted_statement
+from mysqltop.text import one_line
+
+_META = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+)
+
+
+def as_html(story: Story, utc: bool = False) -> str:
+    words = Wording(story, utc)
+    style = Html(files("mysqltop.report").joinpath("page.css").read_text(encoding="utf-8"))
+    body = tag(
+        "body",
+        tag("header", tag("h1", words.title), tag("p", words.period, class_="quiet")),
+        tag("p", words.verdict, class_=f"verdict {words.worst.severity if words.worst else 'calm'}"),
+        [tag("p", caution, class_="verdict warning") for caution in words.cautions],
+        _timeline(words),
+        [_episode(words, number, episode) for number, episode in words.told.items()],
+        [_server(words, server) for server in story.servers],
+        tag("footer", f"mysqltop {__version__}", class_="quiet"),
+    )
+    page = tag("html", tag("head", _META, tag("title", words.title), tag("style", style)), body, lang="en")
+    return f"<!doctype html>\n{page}\n".encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _badge(label: str) -> Html:
+    return tag("span", label, class_=f"badge {label}")
+
+
+def _timeline(words: Wording) -> Content:
+    def row(line: Line) -> Html:
+        text = tag("a", line.text, href=f"#episode-{line.episode}") if line.episode else line.text
+        cells = [words.time(line.time), *([line.server] if words.is_fleet else []), _badge(line.label), text]
+        return tag("tr", [tag("td", cell) for cell in cells])
+
+    if not (lines := words.timeline()):
+        return None
+    table = tag("div", tag("table", map(row, lines)), class_="scrolls")
+    return tag("section", tag("h2", "Timeline"), overview(words) if words.told else None, table)
+
+
+def _episode(words: Wording, number: int, episode: Episode) -> Html:
+    statement = unlisted_statement(episode)
+    changes = [words.change(event, episode) for event in episode.changed_before]
+    return tag(
+        "section",
+        tag("h2", _badge(episode.severity), " ", episode.title),
+        tag("dl", [tag("div", tag("dt", name), tag("dd", value)) for name, value in words.facts(episode)]),
+        statement and tag("pre", statement),
+        [[tag("h3", heading), _table(table)] for heading, table in words.parties(episode)],
+        _list(f"Evidence at {words.time(episode.worst)}", episode.evidence),
+        _list("What changed just before", changes),
+        _list("Fix, as it stood then", [_fix(fix, episode) for fix in episode.fix]),
+        id=f"episode-{number}",
+        class_=f"episode {episode.severity}",
+    )
+
+
+def _fix(fix: Fix, episode: Episode) -> Html:
+    return join(
+        fix.text,
+        f" On {fix.server}." if fix.sql and fix.server not in (None, episode.server) else None,
+        fix.risk and tag("span", f" Risk: {fix.risk}", class_="quiet"),
+        fix.sql and tag("pre", fix.sql + ";"),
+    )
+
+
+def _server(words: Wording, server: Server) -> Html:
+    episodes = [episode for episode in words.told.values() if episode.server == server.name]
+    heading, table = busiest(server)
+    content = [
+        tag("summary", tag("h2", server.name), " ", tag("span", about(server), class_="quiet")),
+        tag("div", [chart(words, figure, episodes) for figure in server.charts], class_="charts"),
+        join(tag("h3", heading), _table(table)) if table.rows else None,
+        _list(
+            "Configuration", [join(_badge(each.severity), " ", each.title) for each in server.configuration]
+        ),
+    ]
+    unfolded = {"open": ""} if episodes or len(words.story.servers) <= 3 else {}
+    return tag("section", tag("details", content, **unfolded))
+
+
+def _list(heading: str, items: Iterable[str]) -> Content:
+    entries = [tag("li", item) for item in items]
+    return [tag("h3", heading), tag("ul", entries)] if entries else None
+
+
+def _table(table: Table) -> Html:
+    def cell(column: str, text: str) -> Html:
+        return tag("td", tag("code", one_line(text, 1024)) if column == "Statement" else text)
+
+    head = tag("tr", [tag("th", column) for column in table.columns])
+    rows = [tag("tr", map(cell, table.columns, row)) for row in table.rows]
+    return tag("div", tag("table", head, rows), class_="scrolls")

@@ -1,0 +1,94 @@
+"""Following each incident from its first finding to its last."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.pipeline import Update
+from mysqltop.report.story import Episode, Party, Time
+
+RELAPSE = 15.0
+"""An incident that is back within this many seconds is the same episode."""
+DETAILED = 10
+
+
+@dataclass(slots=True)
+class _Draft:
+    episode: Episode
+    badness: tuple[int, int] = (-1, 0)
+    culprits: dict[int, Party | None] = field(default_factory=dict)
+    victims: dict[int, Party | None] = field(default_factory=dict)
+    last_seen: float = 0.0
+
+
+class Chronicle:
+    def __init__(self) -> None:
+        self._drafts: list[_Draft] = []
+        self._latest: dict[tuple[str, str, str], _Draft] = {}
+
+    def observe(self, update: Update) -> Iterator[Episode]:
+        """Gives the episodes that begin with this update."""
+        now = update.diagnosis.now
+        for mark in update.marks:
+            if mark.kind == "ended" and (draft := self._latest.get((mark.server, mark.id, mark.key))):
+                draft.episode.end = Time(mark.wall)
+        for finding in update.diagnosis.findings:
+            if finding.kind != "incident":
+                continue
+            name = (now.name, finding.id, finding.key)
+            draft = self._latest.get(name)
+            if draft is None or now.wall - (draft.episode.end or now.wall) > RELAPSE:
+                draft = self._latest[name] = _Draft(_begin(finding, now))
+                self._drafts.append(draft)
+                yield draft.episode
+            _follow(draft, finding, now)
+
+    def episodes(self) -> list[Episode]:
+        for draft in self._drafts:
+            episode = draft.episode
+            episode.seconds = round((episode.end or draft.last_seen) - episode.start, 3)
+            episode.sessions, episode.victims = list(draft.culprits), list(draft.victims)
+            episode.culprits = list(filter(None, draft.culprits.values()))
+            episode.victim_details = list(filter(None, draft.victims.values()))
+        return sorted((draft.episode for draft in self._drafts), key=lambda episode: episode.start)
+
+
+def _begin(finding: Finding, now: Snapshot) -> Episode:
+    return Episode(
+        server=now.name,
+        id=finding.id,
+        key=finding.key,
+        severity=finding.severity,
+        title=finding.title,
+        start=Time(finding.since or now.wall),
+        detected=Time(now.wall),
+        worst=Time(now.wall),
+    )
+
+
+def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
+    episode = draft.episode
+    episode.end, draft.last_seen = None, now.wall
+    badness = (SEVERITY_RANK[finding.severity], len(finding.victims))
+    if is_worst := badness >= draft.badness:
+        draft.badness = badness
+        episode.severity, episode.title, episode.worst = finding.severity, finding.title, Time(now.wall)
+        episode.evidence, episode.fix = finding.evidence, finding.fix
+        episode.statement = finding.statement or episode.statement
+    for parties, sessions in ((draft.culprits, finding.sessions), (draft.victims, finding.victims)):
+        for session in sessions:
+            if session not in parties:
+                parties[session] = _party(session, now) if len(parties) < DETAILED else None
+            elif is_worst and parties[session] and session in now.sessions.by_id:
+                parties[session] = _party(session, now)
+
+
+def _party(id: int, now: Snapshot) -> Party:
+    if session := now.sessions.by_id.get(id):
+        state = session.state if session.activity == "running" and session.state else session.activity
+        return Party(id, session.account, session.db, state, session.seconds, session.last_statement)
+    for transaction in now.innodb_status.transactions:
+        if transaction.session == id:
+            return Party(id, seconds=transaction.seconds, statement=transaction.statement)
+    return Party(id)

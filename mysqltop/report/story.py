@@ -1,0 +1,108 @@
+"""What a report holds. As JSON it is these types, with each Time in ISO 8601."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from mysqltop.advice.finding import Fix, Severity
+
+Unit = Literal["count", "bytes", "seconds", "fraction"]
+
+
+class Time(float):
+    """Unix time."""
+
+
+class Party(Struct, frozen=True):
+    """A session that caused an episode or suffered from it."""
+
+    session: int
+    account: str | None = None
+    db: str | None = None
+    state: str | None = None
+    seconds: float | None = None
+    statement: str | None = None
+
+
+class Event(Struct, frozen=True):
+    server: str
+    time: Time
+    kind: str
+    """restart, gap, variable or action; before an episode also load, statement or episode."""
+    text: str
+
+
+class Episode(Struct, kw_only=True):
+    server: str
+    id: str
+    key: str
+    severity: Severity
+    title: str
+    """The title, evidence, statement and fix are those of its worst moment."""
+    start: Time
+    detected: Time
+    worst: Time
+    end: Time | None = None
+    """None if it was still going on when the recording ended."""
+    seconds: float = 0.0
+    sessions: list[int] = []
+    """The culprits."""
+    victims: list[int] = []
+    culprits: list[Party] = []
+    victim_details: list[Party] = []
+    """Of the first few victims."""
+    statement: str | None = None
+    evidence: tuple[str, ...] = ()
+    fix: tuple[Fix, ...] = ()
+    changed_before: list[Event] = []
+
+
+class Statement(Struct):
+    text: str
+    db: str | None = None
+    seconds: float = 0.0
+    """Of execution, in all."""
+    share: float = 0.0
+    calls: int | None = None
+    """None where it comes from sampling sessions, as without performance_schema."""
+    rows_examined: float | None = None
+
+
+class Chart(Struct, frozen=True):
+    name: str
+    title: str
+    unit: Unit
+    least: float
+    mean: float
+    most: float
+    values: list[float | None]
+    """The highest in each of equal periods from the report's start to its end."""
+
+
+class Advice(Struct, frozen=True):
+    id: str
+    severity: Severity
+    title: str
+
+
+class Server(Struct, kw_only=True):
+    name: str
+    flavor: str | None = None
+    version: str | None = None
+    samples: int = 0
+    unanswered: int = 0
+    statements: list[Statement] = []
+    charts: list[Chart] = []
+    configuration: list[Advice] = []
+
+
+class Story(Struct, kw_only=True):
+    schema: int = 1
+    samples: int
+    start: Time
+    end: Time
+    redacted: bool
+    episodes: list[Episode]
+    events: list[Event]
+    servers: list[Server]
+    damage: list[str]

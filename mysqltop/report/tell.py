@@ -1,0 +1,125 @@
+"""Diagnosing a past again, tick by tick and with today's advisors, to find its story."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from mysqltop.advice.engine import Advisors
+from mysqltop.model.window import REACH
+from mysqltop.pipeline import Pipeline, Update
+from mysqltop.report.episodes import Chronicle
+from mysqltop.report.figures import Figures
+from mysqltop.report.story import Advice, Episode, Event, Server, Story, Time
+from mysqltop.report.workload import Workload
+from mysqltop.sql_text import normalize
+from mysqltop.store.open import known_sources
+from mysqltop.store.recording.past import StoredPast
+from mysqltop.store.redact import redact_tick
+from mysqltop.text import one_line
+from mysqltop.timeline import Mark
+
+LOOK_BACK = 600.0
+"""How long before an episode a change of setting, a restart or an action is mentioned with it."""
+JUST_BEFORE = 120.0
+"""The same for a new statement, or for another episode."""
+MOST_CHANGES = 12
+
+
+@dataclass(slots=True)
+class _Watched:
+    summary: Server
+    figures: Figures
+    workload: Workload = field(default_factory=Workload)
+
+    def count(self, update: Update) -> None:
+        now, summary = update.diagnosis.now, self.summary
+        summary.samples += 1
+        if now.state != "up":
+            summary.unanswered += 1
+            return
+        summary.flavor, summary.version = now.server.flavor, now.server.version
+        self.workload.add(now)
+        summary.configuration = [
+            Advice(each.id, each.severity, each.title)
+            for each in update.diagnosis.findings
+            if each.kind == "config"
+        ]
+
+
+def tell(
+    past: StoredPast,
+    advisors: Advisors,
+    start: float,
+    end: float,
+    *,
+    servers: Collection[str] | None = None,
+    redact: bool = False,
+    progress: Callable[[float], None] = lambda clock: None,
+) -> Story:
+    """The story between two clocks. Servers that are not in `servers` count only as the others' peers."""
+    pipeline, chronicle, sources = Pipeline(advisors), Chronicle(), known_sources(advisors)
+    watched = {name: _Watched(Server(name=name), Figures(start, end)) for name in servers or past.servers}
+    events = [
+        _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
+    ]
+    walls: list[float] = []
+    for tick, vitals in past.ticks_with_vitals(start - max(REACH, LOOK_BACK), end):
+        progress(tick.clock)
+        update = pipeline.add(redact_tick(tick, sources) if redact else tick)
+        if not (server := watched.get(tick.server)):
+            continue
+        server.figures.add(tick.clock, tick.interval, vitals)
+        events += (_event(mark) for mark in update.marks if mark.kind in ("restart", "gap", "variable"))
+        for episode in chronicle.observe(update):
+            shifts = server.figures.shifts(tick.clock - (tick.wall - episode.start))
+            episode.changed_before = [Event(tick.server, episode.start, "load", text) for text in shifts]
+        if tick.clock >= start:
+            walls[1:] = [tick.wall] if walls else [tick.wall, tick.wall]
+            server.count(update)
+
+    first, last = walls or (start, end)
+    events.sort(key=lambda event: event.time)
+    episodes = [each for each in chronicle.episodes() if each.end is None or each.end >= first]
+    for position, episode in enumerate(episodes):
+        earlier = episodes[max(position - MOST_CHANGES, 0) : position]
+        _add_changes(episode, events, earlier, watched[episode.server].workload)
+    for server in watched.values():
+        server.summary.statements, server.summary.charts = server.workload.busiest(), server.figures.charts()
+    return Story(
+        samples=sum(server.summary.samples for server in watched.values()),
+        start=Time(first),
+        end=Time(last),
+        redacted=redact,
+        episodes=episodes,
+        events=[event for event in events if event.time >= first],
+        servers=[server.summary for server in watched.values() if server.summary.samples],
+        damage=list(past.damage),
+    )
+
+
+def _event(mark: Mark, redact: bool = False) -> Event:
+    return Event(mark.server, Time(mark.wall), mark.kind, normalize(mark.text) if redact else mark.text)
+
+
+def _add_changes(
+    episode: Episode, events: Sequence[Event], earlier: Sequence[Episode], workload: Workload
+) -> None:
+    """What came shortly before, which is not proof of what caused it."""
+    start, server = episode.start, episode.server
+    changes = [
+        *(
+            each
+            for each in events
+            if each.server == server and start - LOOK_BACK <= each.time <= episode.detected
+        ),
+        *(
+            Event(server, Time(wall), "statement", f"First ran: {one_line(text, 300)}")
+            for wall, text in workload.new_between(start - JUST_BEFORE, start + 1)
+        ),
+        *(
+            Event(each.server, each.start, "episode", f"Began: {each.title}")
+            for each in earlier
+            if start - JUST_BEFORE <= each.start < start and (each.end is None or each.end >= start)
+        ),
+        *episode.changed_before,
+    ]
+    episode.changed_before = sorted(changes, key=lambda event: event.time)[-MOST_CHANGES:]

@@ -1,0 +1,174 @@
+"""The sentences and tables that the Markdown and the HTML report share. All of it is plain text."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from mysqltop import units
+from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.report.story import Episode, Event, Party, Server, Story
+
+MOST_EPISODES = 100
+MOST_TIMELINE_ROWS = 500
+
+
+class Table(NamedTuple):
+    """A column named "Statement" holds SQL."""
+
+    columns: tuple[str, ...]
+    rows: Sequence[Sequence[str]]
+
+
+class Line(NamedTuple):
+    """Of the timeline."""
+
+    time: float
+    server: str
+    label: str
+    text: str
+    episode: int | None = None
+    """Its number, if it is told in full."""
+
+
+class Wording:
+    def __init__(self, story: Story, utc: bool) -> None:
+        self.story = story
+        self.is_fleet = len(story.servers) > 1
+        self._zone = UTC if utc else None
+        earliest = min([story.start, *(episode.start for episode in story.episodes)])
+        self._one_day = self._format(earliest, "%F") == self._format(story.end, "%F")
+        worst = sorted(story.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
+        told = {id(episode) for episode in worst[:MOST_EPISODES]}
+        self.worst = worst[0] if worst else None
+        self.told = dict(enumerate((each for each in story.episodes if id(each) in told), 1))
+
+    def time(self, wall: float) -> str:
+        return self._format(wall, "%H:%M:%S" if self._one_day else "%Y-%m-%d %H:%M:%S")
+
+    def _format(self, wall: float, pattern: str) -> str:
+        try:
+            return datetime.fromtimestamp(wall, UTC).astimezone(self._zone).strftime(pattern)
+        except (ValueError, OverflowError, OSError):
+            return units.UNKNOWN
+
+    @property
+    def title(self) -> str:
+        names = [server.name for server in self.story.servers]
+        return "Incident report: " + (", ".join(names) if len(names) <= 3 else f"{len(names)} servers")
+
+    @property
+    def period(self) -> str:
+        story = self.story
+        start, zone = self._format(story.start, "%Y-%m-%d %H:%M:%S"), self._format(story.end, "%Z")
+        length = f"{units.duration(story.end - story.start)}, {units.plural(story.samples, 'sample')}"
+        return f"{start} to {self.time(story.end)} {zone} ({length})" + (
+            ", redacted" if story.redacted else ""
+        )
+
+    @property
+    def verdict(self) -> str:
+        episodes = self.story.episodes
+        if self.worst is None:
+            return "No incident was found."
+        critical = sum(episode.severity == "critical" for episode in episodes)
+        count = units.plural(len(episodes), "episode")
+        if len(episodes) == 1:
+            return f"{count}: {self.worst.title}"
+        return f"{count}, {critical:,} critical. The worst: {self.worst.title}"
+
+    @property
+    def cautions(self) -> list[str]:
+        cautions = [f"Part of the recording is unreadable: {line}" for line in self.story.damage[:20]]
+        if left_out := len(self.story.episodes) - len(self.told):
+            cautions.append(
+                f"The {left_out:,} mildest episodes are not told in full; --format json has them all."
+            )
+        if left_out := len(self._lines()[MOST_TIMELINE_ROWS:]):
+            cautions.append(f"The timeline lacks its last {left_out:,} lines; --since gives them.")
+        return cautions
+
+    def timeline(self) -> list[Line]:
+        return self._lines()[:MOST_TIMELINE_ROWS]
+
+    def _lines(self) -> list[Line]:
+        numbers = {id(episode): number for number, episode in self.told.items()}
+        lines = [Line(event.time, event.server, event.kind, event.text) for event in self.story.events]
+        for each in self.story.episodes:
+            lines.append(Line(each.start, each.server, each.severity, each.title, numbers.get(id(each))))
+            if each.end is not None:
+                text = f"{each.id} was over after {units.duration(each.seconds)}"
+                lines.append(Line(each.end, each.server, "ended", text, numbers.get(id(each))))
+        return sorted(lines, key=lambda line: line.time)
+
+    def facts(self, episode: Episode) -> list[tuple[str, str]]:
+        end = "still going on at the end" if episode.end is None else self.time(episode.end)
+        facts = [
+            ("Server", episode.server),
+            ("Kind", episode.id),
+            ("Start", self.time(episode.start)),
+            ("End", end),
+            ("Lasted", ("at least " if episode.end is None else "") + units.duration(episode.seconds)),
+        ]
+        return facts + (
+            [("Victims", units.plural(len(episode.victims), "session"))] if episode.victims else []
+        )
+
+    def parties(self, episode: Episode) -> list[tuple[str, Table]]:
+        """The culprits and the victims, under their headings."""
+        groups = (
+            ("Culprit", episode.culprits, len(episode.sessions)),
+            ("Victim", episode.victim_details, len(episode.victims)),
+        )
+        return [
+            (
+                noun
+                + ("s" if count > 1 else "")
+                + (f" ({len(known)} of {count:,})" if count > len(known) else ""),
+                Table(("Session", "Account", "State", "For", "Statement"), [_party(each) for each in known]),
+            )
+            for noun, known, count in groups
+            if known
+        ]
+
+    def change(self, event: Event, episode: Episode) -> str:
+        elsewhere = "" if event.server == episode.server else f" on {event.server}"
+        return f"{self.time(event.time)}{elsewhere}: {event.text}"
+
+
+def unlisted_statement(episode: Episode) -> str | None:
+    """The episode's statement, unless a culprit's row shows it."""
+    shown = any(
+        each.statement == episode.statement and len(each.statement or "") <= 300 for each in episode.culprits
+    )
+    return None if shown else episode.statement
+
+
+def _party(party: Party) -> list[str]:
+    seconds = "" if party.seconds is None else units.duration(party.seconds)
+    return [str(party.session), party.account or "", party.state or "", seconds, party.statement or ""]
+
+
+def about(server: Server) -> str:
+    product = {"mysql": "MySQL", "mariadb": "MariaDB"}.get(server.flavor or "", "")
+    parts = [f"{product} {server.version or ''}".strip(), units.plural(server.samples, "sample")]
+    return ", ".join(
+        filter(None, [*parts, f"{server.unanswered:,} without an answer" if server.unanswered else ""])
+    )
+
+
+def busiest(server: Server) -> tuple[str, Table]:
+    counted = all(each.calls is not None for each in server.statements)
+    rows = [
+        [
+            units.percent(each.share),
+            units.duration(each.seconds),
+            *([units.count(each.calls), units.count(each.rows_examined)] if counted else []),
+            each.db or "",
+            each.text,
+        ]
+        for each in server.statements
+    ]
+    columns = ("Share", "Time", *(("Calls", "Rows examined") if counted else ()), "Database", "Statement")
+    return "Busiest statements" + ("" if counted else ", estimated from the sessions seen"), Table(
+        columns, rows
+    )
