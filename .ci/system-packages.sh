@@ -23,6 +23,7 @@ need prometheus promtool
 need openssh-server sshd
 need openssh-client ssh
 need libc6-dev /usr/include/dlfcn.h
+need libfaketime /usr/lib/*/faketime/libfaketimeMT.so.1 /usr/lib64/faketime/libfaketimeMT.so.1
 for program in chromium fish gcc git lsof rsync socat sysbench tmux zsh; do
     need "$program" "$program"
 done

@@ -31,8 +31,9 @@ class Outcome:
     reason: str = ""
 
     def __str__(self) -> str:
-        said = {"done": "done", "skipped": "not run", "failed": "failed"}[self.result]
-        return f"{one_line(remove_passwords(self.step.sql), 200)}: {said}{self.reason and ', ' + self.reason}"
+        # The result comes first, since a long statement is cut at the edge of the screen.
+        said = {"done": "Done", "skipped": "Not run", "failed": "Failed"}[self.result]
+        return f"{said}{self.reason and ', ' + self.reason}: {one_line(remove_passwords(self.step.sql), 200)}"
 
 
 def summary(outcomes: Sequence[Outcome]) -> str:
@@ -40,7 +41,7 @@ def summary(outcomes: Sequence[Outcome]) -> str:
         return str(outcomes[0])
     left = [outcome for outcome in outcomes if outcome.result != "done"]
     done = f"{len(outcomes) - len(left)} of {plural(len(outcomes), 'statement')} done"
-    return f"{done}; {left[0]}" if left else done
+    return f"{done}. {left[0]}" if left else done
 
 
 def check_allowed(monitor: Monitor, server: str) -> None:

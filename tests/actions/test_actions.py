@@ -47,7 +47,7 @@ async def test_a_kill_is_run_logged_and_marked(server):
         assert await results(watching, fix_offer(now, Fix("End it", f"KILL {holder.id}"))) == [("done", "")]
         await watching.until(lambda _: marks)
     wait_for(lambda: not connected(server, holder))
-    assert [mark.text for mark in marks] == [f"KILL {holder.id}: done"]
+    assert [mark.text for mark in marks] == [f"Done: KILL {holder.id}"]
     entry = json.loads(log_path().read_text())
     assert (entry["server"], entry["sql"], entry["result"]) == (server.name, f"KILL {holder.id}", "done")
     assert stat.S_IMODE(log_path().stat().st_mode) == 0o600

@@ -8,13 +8,16 @@ import platform
 from mysqltop.sandbox import Sandbox
 from tests.benchmarks.workload import allow_many_files
 
-PARTS = ("peer", "keys", "fleet", "scaling", "faults", "overhead", "recording")
+PARTS = ("peer", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording")
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--seconds", type=int, default=20, help="measured in each round")
 parser.add_argument("--record-seconds", type=int, default=180)
+parser.add_argument(
+    "--fleet-seconds", type=int, default=360, help="before measuring, for the windows to fill"
+)
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(sorted(unknown))}")

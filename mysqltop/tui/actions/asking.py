@@ -48,9 +48,6 @@ def _in_detail(step: Step) -> list[Line]:
     if session := step.session:
         lines += labelled("who", _who(session))
         lines += labelled("ran" if session.idle else "runs", one_line(session.last_statement or ""), limit=3)
-        if step.scope != "statement" and session.transaction and session.transaction.rows_modified:
-            changes = units.plural(session.transaction.rows_modified, "row change")
-            lines += labelled("loses", f"{changes}, which the server then rolls back", "warning")
     return lines + labelled("undo", step.undo and remove_passwords(step.undo))
 
 

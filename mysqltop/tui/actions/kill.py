@@ -7,7 +7,7 @@ from mysqltop.errors import UsageError
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.text import one_line
-from mysqltop.tui.actions.asking import WIDTH, confirm_and_run, live_snapshot
+from mysqltop.tui.actions.asking import WIDTH, confirm_and_run, labelled, live_snapshot
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice, Prompt
 from mysqltop.tui.drawing.lines import wrap
@@ -33,7 +33,11 @@ async def _kill(console: Console, now: Snapshot, sessions: Sequence[Session], no
             return
         scope = next(key for key in _SCOPES if key == chosen)
     offer = kill_offer(now, [each.id for each in (running if scope == "statement" else sessions)], scope)
-    await confirm_and_run(console, offer, "Kill", wrap(f"{_SCOPES[scope]}. {note}".strip(), WIDTH))
+    about = wrap(f"{_SCOPES[scope]}. {note}".strip(), WIDTH)
+    changed = sum(each.transaction.rows_modified or 0 for each in sessions if each.transaction)
+    if changed and scope != "statement":
+        about += labelled("risk", f"The server rolls back {plural(changed, 'changed row')}.", "warning")
+    await confirm_and_run(console, offer, "Kill", about)
 
 
 async def _kill_one(console: Console, now: Snapshot, id: int) -> None:
