@@ -65,7 +65,6 @@ def _start_group(sandbox: Sandbox, program: str | Path, size: int, options: Opti
         common |= {
             "transaction_write_set_extraction": "XXHASH64",
             "binlog_checksum": "NONE",
-            "plugin_dir": str(find_program(program).basedir / "lib" / "plugin"),
             "group_replication_ip_whitelist": Server.host,
         }
     else:

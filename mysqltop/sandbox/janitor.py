@@ -35,7 +35,7 @@ class Janitor:
         self._children: list[subprocess.Popen[Any]] = []
 
     def spawn(self, command: Sequence[str | Path], **popen: Any) -> "subprocess.Popen[Any]":
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         child = subprocess.Popen(command, process_group=self._process.pid, **(quiet | popen))
         self._children.append(child)
         return child

@@ -21,7 +21,7 @@ class Session:
             autocommit=True, charset="utf8mb4", ssl_disabled=True, connect_timeout=60, **login
         )
         self._lock = threading.Lock()
-        self.id: int = self._connection.thread_id()  # type: ignore[no-untyped-call]
+        self.id: int = self._connection.thread_id()
 
     @property
     def open(self) -> bool:

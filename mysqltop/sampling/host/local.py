@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -22,21 +23,17 @@ _shared: dict[object, tuple[float, Any]] = {}
 
 async def _in_thread(work: Callable[[], T]) -> T:
     """Unlike asyncio.to_thread, a read that hangs does not keep the program from ending."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
+    future: Future[T] = Future()
 
     def run() -> None:
-        settle: Callable[[Any], None]
-        outcome: object
-        try:
-            settle, outcome = future.set_result, work()
-        except Exception as error:
-            settle, outcome = future.set_exception, error
-        with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(lambda: None if future.done() else settle(outcome))
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
 
     threading.Thread(target=run, name="host", daemon=True).start()
-    return await future
+    return await asyncio.wrap_future(future)
 
 
 def _recent(key: object) -> Any:
@@ -145,4 +142,5 @@ class LocalMachine:
         return await _in_thread(lambda: {p: os.path.realpath(p) for p in paths if os.access(p, os.F_OK)})
 
     async def sample(self, request: Request) -> Sample:
-        return _recent(request) or await _in_thread(lambda: _sample(request))
+        recent: Sample | None = _recent(request)
+        return recent or await _in_thread(lambda: _sample(request))
