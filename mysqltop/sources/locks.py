@@ -208,7 +208,7 @@ SOURCES = (
             Query(_DATA_LOCKS, "waiting", _PS, _row_locks_are_few),
             Query(
                 _DATA_LOCKS + " AND engine_transaction_id IN ({transactions})",
-                "waiting",
+                "heads",
                 _PS,
                 has_data_locks,
                 _small_head_transactions,

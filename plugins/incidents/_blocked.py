@@ -148,7 +148,7 @@ def _doubts(now: Snapshot, root: Blocker) -> list[str]:
     if root.detached or not (root.probable or root.session is None):
         return []
     lines = [
-        "The server does not show who holds this lock, so that is inferred from what each session has run, and when."
+        "The server does not show who holds this lock, so that is inferred from what sessions ran, and when."
     ]
     if gap := now.locks.gaps.get("row" if root.waits[0].place else "metadata"):
         lines.append(f"Why: {gap.reason}.")

@@ -42,7 +42,8 @@ def facts(session: Session) -> list[str]:
     if (transaction := session.transaction) and not transaction.autocommit_read:
         lines.append(
             f"Its transaction is {units.duration(transaction.seconds)} old, has locked "
-            f"{units.plural(transaction.rows_locked or 0, 'row')} and has changed {transaction.rows_modified or 0:,}."
+            f"{units.plural(transaction.rows_locked or 0, 'row')} "
+            f"and has changed {transaction.rows_modified or 0:,}."
         )
     if statement := session.last_statement:
         lines.append(f"It {'runs' if session.statement else 'last ran'}: {one_line(statement, 300)}")

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from msgspec.structs import replace
-
 from mysqltop.api import Snapshot, Window
 from mysqltop.api.locks import Blocker, LockKind
 
@@ -93,8 +91,7 @@ def _recall(window: Window, root: Blocker) -> Blocker:
         found = _acted_when(window, "Com_flush" if lead.kind == "global" else "Com_lock_tables", lead.seconds)
     if len(found) != 1:
         return root
-    session = found.pop()
-    return replace(root, session=session, probable=True, suspects=tuple(set(root.suspects) - {session}))
+    return root.blaming(found.pop())
 
 
 def _proven_earlier(window: Window, root: Blocker) -> set[int]:

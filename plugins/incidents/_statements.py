@@ -30,8 +30,9 @@ def by_shape(sessions: Iterable[Session]) -> list[tuple[str, list[Session]]]:
 def cost(digest: Digest) -> str:
     index = ", with no index" if digest.no_index_share >= 0.5 else ""
     return (
-        f"It runs {units.count(digest.calls_per_second)} times a second, takes {units.duration(digest.latency)} "
-        f"each time and {units.percent(digest.share)} of all statement time, and reads "
+        f"It runs {units.count(digest.calls_per_second)} times a second, takes "
+        f"{units.duration(digest.latency)} each time and {units.percent(digest.share)} of all "
+        "statement time, and reads "
         f"{units.count(digest.rows_examined)} rows to return {units.count(digest.rows_sent)}{index}."
     )
 
@@ -46,7 +47,8 @@ def index_advice(shape: str, db: str | None) -> Fix:
     ranged = [column for column, _ in compared if column not in equal][:1]
     columns = ", ".join(dict.fromkeys(equal + ranged))
     return Fix(
-        f"Add an index, after a look at its plan with EXPLAIN: ALTER TABLE {one_line(str(tables[0]))} ADD INDEX ({columns}).",
+        f"Add an index, after a look at its plan with EXPLAIN: "
+        f"ALTER TABLE {one_line(str(tables[0]))} ADD INDEX ({columns}).",
         risk="Building it reads the whole table, and needs a brief metadata lock.",
         manual=True,
     )

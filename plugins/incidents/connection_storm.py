@@ -35,7 +35,8 @@ ACCOUNTS = Source(
             applies=lambda frame: frame.enabled("performance_schema"),
         ),
         Query(
-            "SELECT user AS account, total_connections AS connections FROM information_schema.user_statistics",
+            "SELECT user AS account, total_connections AS connections "
+            "FROM information_schema.user_statistics",
             grants=("PROCESS ON *.*",),
             applies=lambda frame: frame.enabled("userstat"),
         ),
@@ -113,6 +114,7 @@ def _finding(window: Window, rate: float, each: float) -> Finding:
         title=f"{who} reconnects for nearly every statement: {units.count(rate)} new connections a second",
         evidence=tuple(evidence),
         fix=tuple(fixes),
+        explains=("thread-cache-small", "failed-connects"),
     )
 
 

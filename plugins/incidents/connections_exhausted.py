@@ -34,7 +34,8 @@ def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]
         evidence.append(f"Who holds them cannot be seen: {gap}")
     elif accounts:
         held = [session for session in clients if session.account == accounts[0][0]]
-        title += f": {one_line(accounts[0][0], 50)} holds {len(held):,}, {sum(s.idle for s in held):,} of them idle"
+        idle = sum(session.idle for session in held)
+        title += f": {one_line(accounts[0][0], 50)} holds {len(held):,}, {idle:,} of them idle"
         evidence += [
             _account_line(account, [s for s in clients if s.account == account]) for account, _ in accounts
         ]
@@ -43,6 +44,7 @@ def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]
         title=title,
         evidence=tuple(evidence),
         fix=_fixes(held, used, limit, fraction),
+        explains=("connections-near-limit", "connections-refused"),
     )
 
 
@@ -69,7 +71,8 @@ def _fixes(held: list[Session], used: int, limit: int, fraction: float) -> tuple
     sql = "SET GLOBAL max_connections = {}"
     fixes.append(Fix("Make room for now.", sql.format(room), risk, sql.format(limit)))
     if held:
-        cap = f"ALTER USER {sql_string(held[0].user)}@'<its host>' WITH MAX_USER_CONNECTIONS {max(limit * 3 // 4, 1)}"
+        account = f"{sql_string(held[0].user)}@'<its host>'"
+        cap = f"ALTER USER {account} WITH MAX_USER_CONNECTIONS {max(limit * 3 // 4, 1)}"
         text = f"Shrink that client's pool, and limit its account so that others get in: {cap}."
         fixes.append(
             Fix(text, risk="The account's own connections beyond the limit are refused.", manual=True)

@@ -26,7 +26,7 @@ def global_read_lock(window: Window, context: Context) -> Iterator[Finding]:
         fixes = release(now, root)
         asker = now.sessions.by_id.get(lead.waiter)
         if asker and verb_of(asker.statement) == "freeze":
-            why = f"Session {asker.id} asks for the {lock} and waits for this write; later writers queue behind it."
+            why = f"Session {asker.id} asks for the {lock} and waits for this write; others queue behind."
             if asker.killable and not root.probable and root.session:
                 risk = "The backup that asked for it fails."
                 fixes.insert(

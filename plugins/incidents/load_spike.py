@@ -51,8 +51,8 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     elif per_statement >= limits["rows"] and len(sessions) >= min(len(working), 200) / 2:
         db, sample, spills = sessions[0].db, sessions[0].statement or shape, True
         evidence = [
-            f"{len(sessions)} of the sessions at work run it, and the server reads {units.count(scanned)} rows "
-            f"a second by scanning: {units.count(per_statement)} for each statement."
+            f"{len(sessions)} of the sessions at work run it, and the server reads "
+            f"{units.count(scanned)} rows a second by scanning, {units.count(per_statement)} a statement."
         ]
     else:
         return
@@ -60,7 +60,7 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     evidence += [_baseline(window), "From " + ", ".join(f"{name} ({n})" for name, n in accounts) + "."]
     yield Finding(
         severity="critical" if len(working) >= limits["critical_running"] else "warning",
-        title=f"{len(working)} sessions are at work, flooded by a statement that scans: {one_line(shape, 80)}",
+        title=f"{len(working)} sessions pile up on a statement that scans: {one_line(shape, 80)}",
         evidence=tuple(filter(None, evidence)),
         victims=tuple(session.id for session in working),
         statement=sample,

@@ -14,9 +14,7 @@ _NEEDS_A_TABLE = re.compile(
 _ABOUT_THE_SCHEMA = re.compile(r"SHOW\b|.*(?:information|performance)_schema", re.IGNORECASE)
 _FIXES = (
     Fix("Add an index that serves its GROUP BY or ORDER BY, so that it needs no temporary table."),
-    Fix(
-        "Or rewrite it to keep fewer rows and narrower columns; on 5.7 and MariaDB, TEXT and BLOB always spill."
-    ),
+    Fix("Or rewrite it for fewer rows and narrower columns. On 5.7 and MariaDB, TEXT and BLOB always spill."),
 )
 
 
@@ -98,4 +96,5 @@ def _finding(
         evidence=(why, f"Its temporary table does not fit in memory: {', '.join(limits)}."),
         statement=sample or shape,
         fix=_FIXES,
+        explains=("tmp-tables-spill",),
     )

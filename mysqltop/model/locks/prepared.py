@@ -1,4 +1,4 @@
-"""Prepared XA transactions. XA RECOVER gives their names and InnoDB their locks, and nothing joins the two."""
+"""Prepared XA transactions. XA RECOVER gives their names and InnoDB their locks, and nothing joins them."""
 
 from __future__ import annotations
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mysqltop.lock_terms import LockKind
 from mysqltop.model.section import Section
@@ -88,6 +89,11 @@ class Blocker(Struct, frozen=True):
     """Further sessions that hold the same lock, and must let go as well."""
     suspects: tuple[int, ...] = ()
     detached: bool = False
+
+    def blaming(self, session: int) -> "Blocker":
+        """With this session as its probable holder."""
+        suspects = tuple(suspect for suspect in self.suspects if suspect != session)
+        return replace(self, session=session, probable=True, suspects=suspects)
 
 
 class PreparedTransaction(Struct, frozen=True):

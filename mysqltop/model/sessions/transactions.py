@@ -36,6 +36,7 @@ def read_transactions(
     """Oldest first. `statements` is by session."""
     if uses_status(snapshot):
         found = list(_from_status(snapshot, now, statements))
+        found += _still_open(snapshot, now, statements, {transaction.session for transaction in found})
         failure = snapshot.frame.failures.get("transactions")
         gap: Gap | None = Gap(f"{_FROM_STATUS} ({failure.message})" if failure else _FROM_STATUS)
     else:
@@ -64,6 +65,18 @@ def _from_row(row: tuple[Any, ...], now: int, statements: Mapping[int, str | Non
         statements.get(session),
         locked_place(lock) if lock else None,
     )
+
+
+def _still_open(
+    snapshot: Snapshot, now: int, statements: Mapping[int, str | None], listed: set[int | None]
+) -> list[Transaction]:
+    """Those in the last good answer of innodb_trx whose sessions have done nothing since."""
+    frame = snapshot.frame
+    read_at = now - (frame.age("transactions") or 0)
+    sessions = select(frame, "sessions", "id", "command", "since")
+    quiet = {id for id, command, since in sessions if command == "Sleep" and since and since < read_at - 1}
+    rows = select(frame, "transactions", *_COLUMNS)
+    return [_from_row(row, now, statements) for row in rows if row[1] in quiet and row[1] not in listed]
 
 
 def status_place(lock: StatusLock) -> str:

@@ -1,0 +1,1 @@
+"""Lock waits of every kind, and the variants that mislead."""
