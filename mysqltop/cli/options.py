@@ -203,11 +203,9 @@ def load_advisors(args: argparse.Namespace) -> "Advisors":
 def resolve_targets(args: argparse.Namespace) -> list[Target]:
     """Whatever must be asked on the terminal, for MySQL or for SSH, is asked here and never later."""
     resolver = _resolver(args)
-    resolver.ask = _ask_password
-    try:
-        targets = resolver.resolve_all(args.targets)
-    finally:
-        resolver.ask = None
+    targets = resolver.resolve_all(args.targets, _ask_password)
+    for warning in resolver.warnings:
+        warn(warning)
     if any(target.ssh for target in targets) and sys.stdin and sys.stdin.isatty():
         from mysqltop.connect.ssh import open_links
 
@@ -240,9 +238,7 @@ def _resolver(args: argparse.Namespace) -> Resolver:
         request = Request(
             args.client_options, selection, args.ssh, ssh_config, args.read_only, args.heartbeat_table
         )
-        args.resolver = Resolver(
-            request, load_config(args), None, lambda text: args.resolver.ask and warn(text)
-        )
+        args.resolver = Resolver(request, load_config(args))
     resolver: Resolver = args.resolver
     return resolver
 

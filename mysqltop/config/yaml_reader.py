@@ -40,7 +40,7 @@ def _check_size(text: str, path: str) -> None:
     depth = 0
     for count, event in enumerate(yaml.parse(text, _LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(path, event.start_mark.line + 1, depth, count // 2)
+        _check_limits(path, event.start_mark.line + 1 if event.start_mark else 1, depth, count // 2)
 
 
 def _check_limits(path: str, line: int, depth: int, values: int) -> None:

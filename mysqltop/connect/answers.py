@@ -168,8 +168,7 @@ class Answer:
                 status_at = read_length(head, read_length(head, 1)[1])[1]
                 end, status = 0, head[status_at]
             else:
-                count = read_length(head, 0)[0]
-                if (end := self._read_set(count)) is None:
+                if not (end := self._read_set(read_length(head, 0)[0])):
                     return None
                 status = payloads[end][3]
             if not status & _MORE_RESULTS:
@@ -177,12 +176,12 @@ class Answer:
             del payloads[: end + 1]
         return None
 
-    def _read_set(self, count: int) -> int | None:
-        """Where the result set at the front ends, or None if more of it is to come."""
+    def _read_set(self, count: int) -> int:
+        """Where the result set at the front ends, or 0 if more of it is to come."""
         payloads = self._payloads
         first_row = count + 2
         if len(payloads) <= first_row or not (_is_eof(payloads[-1]) or self._first or self._ends_in_ok()):
-            return None
+            return 0
         if not _is_eof(payloads[count + 1]):
             raise IndexError
         memo = Memo() if self._first else self._memo
@@ -202,7 +201,7 @@ class Answer:
                 row = read_row(payload, converters)
             rows.append(row)
         else:
-            return None
+            return 0
         memo.rows, memo.size = dict(zip(raw_rows, rows, strict=False)), self._size
         self._first = self._first or Result(memo.columns, rows)
         return first_row + len(rows)

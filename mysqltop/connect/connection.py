@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from mysqltop.connect.login import Session
 
 CONNECT_TIMEOUT = 10.0
+AUTOCOMMIT = "SET autocommit = 1"
+"""Not left to the server's default or to its init_connect: we must never hold a snapshot."""
 SERVER_GONE, SERVER_LOST = 2006, 2013
 
 _QUIT, _QUERY = b"\x01", b"\x03"
@@ -110,8 +112,7 @@ async def connect(target: Target, timeout: float = CONNECT_TIMEOUT, tunnel: str 
     connection = Connection(await log_in(target, timeout, tunnel))
     try:
         async with asyncio.timeout_at(deadline):
-            # Not left to the server's default or to its init_connect: we must never hold a snapshot.
-            await connection.query("SET autocommit = 1")
+            await connection.query(AUTOCOMMIT)
     except TimeoutError:
         raise ServerError(f"logged in, but got no answer in {timeout:g} s", SERVER_LOST) from None
     except ServerError:

@@ -1,8 +1,6 @@
 """Opening a link and logging in: aiomysql's handshake, with its unsafe defaults put right."""
 
 import asyncio
-import os
-import socket
 import ssl
 import struct
 from dataclasses import replace
@@ -11,16 +9,15 @@ from typing import Any, NamedTuple
 
 from mysqltop.connect.answers import MAX_PAYLOAD
 from mysqltop.connect.driver import CLIENT, aiomysql, auth
+from mysqltop.connect.streams import HOST_ERROR, open_stream
 from mysqltop.connect.target import Target, TlsMode
 from mysqltop.connect.tls import describe_failure, tls_context
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.text import one_line
 
-SOCKET_ERROR, HOST_ERROR, UNKNOWN_HOST = 2002, 2003, 2005
 SERVER_LOST, TLS_ERROR, PLUGIN_ERROR = 2013, 2026, 2059
 
 _UTF8MB4_GENERAL_CI = 45
-_STREAM_LIMIT = 1 << 20
 _LONGEST_LOGIN_PACKET = 1 << 16
 _HASHED_PLUGINS = ("mysql_native_password", "caching_sha2_password")
 
@@ -36,7 +33,10 @@ class _TlsHandshakeError(ServerError):
     pass
 
 
-class _Handshake(aiomysql.Connection):  # type: ignore[misc]
+class _Handshake(aiomysql.Connection):  # type: ignore[misc,name-defined]
+    _reader: Any
+    _writer: Any
+
     def __init__(self, target: Target) -> None:
         # aiomysql encodes the password as Latin-1, whereas servers hash its UTF-8 bytes.
         password = target.password.encode(errors="surrogateescape").decode("latin-1")
@@ -47,7 +47,7 @@ class _Handshake(aiomysql.Connection):  # type: ignore[misc]
         self.waiting_for = "connection"
 
     async def run(self, tunnel: str | None) -> Session:
-        self._reader, self._writer = reader, writer = await _open(self.target, tunnel)
+        self._reader, self._writer = reader, writer = await open_stream(self.target, tunnel)
         try:
             self.waiting_for = "greeting from the server"
             self._next_seq_id = 0
@@ -131,23 +131,6 @@ def _read_public_key(path: str) -> bytes:
     if b"PUBLIC KEY-----" not in key:
         raise UsageError(f"server-public-key-path {path}: not a PEM public key")
     return key
-
-
-async def _open(target: Target, tunnel: str | None) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    path = tunnel or target.socket
-    try:
-        if path:
-            return await asyncio.open_unix_connection(path, limit=_STREAM_LIMIT)
-        reader, writer = await asyncio.open_connection(target.host, target.port, limit=_STREAM_LIMIT)
-    except (socket.gaierror, UnicodeError) as error:
-        reason = getattr(error, "strerror", "not a valid name")
-        raise ServerError(f"unknown host {target.host}: {reason}", UNKNOWN_HOST) from None
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else str(error)
-        message = f"cannot connect to {target.address}: {reason}"
-        raise ServerError(one_line(message), SOCKET_ERROR if path else HOST_ERROR) from None
-    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    return reader, writer
 
 
 def _explain(error: Exception, handshake: _Handshake) -> ServerError:

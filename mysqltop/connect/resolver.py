@@ -32,22 +32,24 @@ class Request:
 
 
 class Resolver:
-    def __init__(
-        self, request: Request, config: Config, ask: Callable[[], str] | None, warn: Callable[[str], None]
-    ) -> None:
-        self.ask = ask
-        """Prompts for the password, once. None when there is nobody to ask."""
+    def __init__(self, request: Request, config: Config) -> None:
+        self.warnings: list[str] = []
         self._request, self._config = request, config
-        self._defaults = Defaults(warn)
+        self._defaults = Defaults(self.warnings.append)
+        self._ask: Callable[[], str] | None = None
         self._answer: str | None = None
         self._given = {name: value for name, value in request.options if name in _ADDRESS and value}
 
-    def resolve_all(self, words: Sequence[str]) -> list[Target]:
-        """The command line's targets, each under a name of its own."""
-        targets = [target for word in words for target in self.resolve(word)]
-        socket = self._given.get("socket")
-        if not words or "host" in self._given or (socket and all(t.socket != socket for t in targets)):
-            targets.insert(0, self._unnamed({k: v for k, v in self._given.items() if k != "port"}))
+    def resolve_all(self, words: Sequence[str], ask: Callable[[], str]) -> list[Target]:
+        """The command line's targets, each under a name of its own. Only this may `ask` for a password."""
+        self._ask = ask
+        try:
+            targets = [target for word in words for target in self.resolve(word)]
+            socket = self._given.get("socket")
+            if not words or "host" in self._given or (socket and all(t.socket != socket for t in targets)):
+                targets.insert(0, self._unnamed({k: v for k, v in self._given.items() if k != "port"}))
+        finally:
+            self._ask = None
         named: dict[str, Target] = {}
         for target in dict.fromkeys(targets):
             names = (target.name, f"{target.user}@{target.name}", f"{target.name}#{len(named) + 1}")
@@ -137,9 +139,9 @@ class Resolver:
 
     def _asked(self) -> str:
         if self._answer is None:
-            if self.ask is None:
+            if self._ask is None:
                 raise UsageError("a password is needed: write it in the URL, as mysql://user:password@host")
-            self._answer = self.ask()
+            self._answer = self._ask()
         return self._answer
 
 

@@ -2,6 +2,7 @@ import asyncio
 import socket
 import subprocess
 import sys
+import threading
 import warnings
 
 import pytest
@@ -173,7 +174,7 @@ async def test_leaving_is_not_counted_as_an_aborted_client(server):
 async def test_a_frozen_server_times_out_in_the_handshake(mysql84):
     mysql84.freeze()
     try:
-        with pytest.raises(ServerError, match="no greeting from the server in 0.3 s"):
+        with pytest.raises(ServerError, match=r"no greeting from the server in 0\.3 s"):
             await connect(target_of(mysql84), 0.3)
     finally:
         mysql84.thaw()
@@ -243,3 +244,22 @@ asyncio.run(main())
 """
     urls = [mysql84.url, mysql84.create_user("cold") + "?ssl-mode=DISABLED"]
     assert subprocess.check_output([sys.executable, "-c", program, *urls]).split() == [b"False", b"True"]
+
+
+async def test_names_that_are_slow_to_look_up_hold_up_no_other(mysql84, monkeypatch):
+    release, look_up = threading.Event(), socket.getaddrinfo
+
+    def slowly(host, *arguments, **settings):
+        if host == "slow.invalid":
+            release.wait(PATIENCE)
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure")
+        # Nothing listens at the first address.
+        return look_up("::1", *arguments, **settings) + look_up("127.0.0.1", *arguments, **settings)
+
+    monkeypatch.setattr(socket, "getaddrinfo", slowly)
+    slow = [asyncio.create_task(connect(Target(host="slow.invalid"), PATIENCE)) for _ in range(40)]
+    await asyncio.sleep(0)
+    assert await value(target_of(mysql84, host="quick.invalid", user="app")) == "app@%"
+    assert not any(task.done() for task in slow)
+    release.set()
+    assert {failure.code for failure in await asyncio.gather(*slow, return_exceptions=True)} == {2005}

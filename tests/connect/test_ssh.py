@@ -211,3 +211,24 @@ def test_ctrl_c_at_a_prompt_leaves_nothing(sshd, mysql84):
         terminal.type("\x03")
         assert terminal.process.wait(PATIENCE) == 130
         wait_for(lambda: not alive(started), 10, "ssh to end")
+
+
+AGAIN = """
+import asyncio, sys
+from mysqltop.connect.route import Route
+from mysqltop.connect.ssh import open_links
+from mysqltop.connect.target import Target
+target = Target(ssh="box", ssh_config=sys.argv[1])
+async def visit():
+    route = Route(target)
+    print(await route.shell.run("printf visited"))
+    await route.close()
+open_links([target])
+asyncio.run(visit())
+asyncio.run(visit())
+"""
+
+
+def test_a_login_made_at_the_start_serves_until_the_end(sshd):
+    assert subprocess.check_output([sys.executable, "-c", AGAIN, sshd.config]).split() == [b"visited"] * 2
+    assert sshd.logins == 1

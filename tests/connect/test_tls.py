@@ -81,7 +81,7 @@ async def test_a_client_certificate(secure, authority, stranger):
     with pytest.raises(ServerError, match="Access denied"):
         await connect(target)
     cert, key = stranger.issue("client")
-    with pytest.raises(ServerError, match="TLS failed|Access denied|closed"):
+    with pytest.raises(ServerError, match=r"TLS failed|Access denied|closed"):
         await connect(replace(target, tls=Tls(TlsMode.REQUIRED, cert=cert, key=key)))
 
 

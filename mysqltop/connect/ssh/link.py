@@ -1,6 +1,7 @@
 """The connection to one SSH destination, shared by all the servers behind it and remade when it ends."""
 
 import asyncio
+import atexit
 import sys
 import time
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ RETRY_REFUSED_LOGIN_AFTER = 30.0
 
 _POLL = 0.02
 _WAIT_FOR_PROMPTS = 3.0
+_WAIT_FOR_END = 2.0
 
 
 class Link:
@@ -34,6 +36,7 @@ class Link:
         self._tunnels: dict[str, str] = {}
         self._forwarding = asyncio.Lock()
         self._users: set[object] = set()
+        self._kept = False
 
     @classmethod
     def to(cls, target: Target) -> "Link":
@@ -52,16 +55,24 @@ class Link:
         self._users.discard(user)
         if self._users:
             return
+        if self._kept:
+            # The next user may be in another event loop.
+            shell, self.shell = self.shell, RemoteShell(self.destination, self._ready_master)
+            self._forwarding = asyncio.Lock()
+            await shell.close()
+            return
         self._shared.pop((self.destination, self._config), None)
         master, self.master = self.master, None
         if master:
             master.stop()
         await self.shell.close()
-        deadline = time.monotonic() + 2
+        deadline = time.monotonic() + _WAIT_FOR_END
         while master and not master.ended and time.monotonic() < deadline:
             await asyncio.sleep(_POLL)
 
     def start(self, interactive: bool = False) -> Master:
+        # A login that may have needed the user cannot be made again, so it lasts until we exit.
+        self._kept |= interactive
         if self.master:
             self.master.stop()
         try:
@@ -114,6 +125,17 @@ class Link:
         _, complaint = await process.communicate()
         if process.returncode:
             raise self.error(complaint.decode(errors="replace").strip() or "cannot make a tunnel")
+
+
+@atexit.register
+def _end_links() -> None:
+    """They would end by themselves a moment after us; this way they are gone when the prompt is back."""
+    masters = [link.master for link in Link._shared.values() if link.master]
+    for master in masters:
+        master.stop()
+    deadline = time.monotonic() + _WAIT_FOR_END
+    while not all(master.ended for master in masters) and time.monotonic() < deadline:
+        time.sleep(_POLL)
 
 
 def open_links(targets: Sequence[Target]) -> None:

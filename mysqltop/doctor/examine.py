@@ -1,0 +1,112 @@
+"""Gathering what cannot be seen on one server, each cause once."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from mysqltop.connect.connection import Connection
+from mysqltop.doctor.grants import Privilege, family_of, privileges_for, sql_account
+from mysqltop.errors import ServerError
+from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.monitor import Monitor
+from mysqltop.sampling.question import DENIED
+from mysqltop.sources.source import Source
+
+PROBE_SECONDS = 10.0
+XA_RECOVER_DENIED = 1401
+
+SECTIONS: Mapping[str, Callable[[Snapshot], Section]] = {
+    "status": lambda snapshot: snapshot.server,
+    "sessions": lambda snapshot: snapshot.sessions,
+    "locks": lambda snapshot: snapshot.locks,
+    "statements": lambda snapshot: snapshot.statements,
+    "InnoDB status": lambda snapshot: snapshot.innodb_status,
+    "semaphores": lambda snapshot: snapshot.semaphores,
+    "purge": lambda snapshot: snapshot.purge,
+    "redo": lambda snapshot: snapshot.redo,
+    "flushing": lambda snapshot: snapshot.flushing,
+    "replication": lambda snapshot: snapshot.replication,
+    "cluster": lambda snapshot: snapshot.cluster,
+    "memory": lambda snapshot: snapshot.memory,
+    "host": lambda snapshot: snapshot.host,
+}
+
+
+@dataclass(frozen=True)
+class Probed:
+    """What a connection of the doctor's own found out."""
+
+    lacking: tuple[Privilege, ...] = ()
+    link: str | None = None
+    error: str | None = None
+
+
+@dataclass
+class Problem:
+    gap: Gap
+    limits: list[str] = field(default_factory=list)
+
+
+async def probe(monitor: Monitor, snapshot: Snapshot) -> Probed:
+    try:
+        async with monitor.connection(snapshot.name) as connection, asyncio.timeout(PROBE_SECONDS):
+            needed = privileges_for((), family_of(snapshot.server))
+            lacking = [privilege for privilege in needed if await _lacks(connection, privilege)]
+    except (ServerError, TimeoutError) as error:
+        return Probed(error=str(error) or f"no answer in {PROBE_SECONDS:g} s")
+    target = monitor.targets[snapshot.name]
+    tls = connection.tls_version
+    link = f"over {tls}" if tls else "by its socket" if target.socket else "without TLS"
+    return Probed(tuple(lacking), link + (f", through ssh {target.ssh}" if target.ssh else ""))
+
+
+async def _lacks(connection: Connection, privilege: Privilege) -> bool:
+    for statement in privilege.probes:
+        try:
+            await connection.query(statement)
+        except ServerError as error:
+            if connection.closed:
+                raise
+            if error.code in (*DENIED, XA_RECOVER_DENIED):
+                return True
+    return False
+
+
+def _gaps(snapshot: Snapshot, sources: Mapping[str, Source]) -> Iterator[tuple[str, Gap]]:
+    reasons = []
+    for name, read in SECTIONS.items():
+        section = read(snapshot)
+        for gap in (section.missing,) if section.missing else section.gaps.values():
+            if gap != NEEDS_TWO_READINGS:
+                reasons.append(gap.reason)
+                yield name, gap
+    for name, failure in snapshot.frame.failures.items():
+        if not any(failure.message in reason for reason in reasons):
+            about = sources[name].about if name in sources else ""
+            yield f"{name} ({about})" if about else name, Gap(failure.message, sql=failure.grant)
+
+
+def find_problems(snapshot: Snapshot, sources: Mapping[str, Source], probed: Probed) -> Sequence[Problem]:
+    """Missing privileges first, then what a statement mends, a setting, and last what nothing does."""
+    account = sql_account(snapshot.server.account or "@")
+
+    def grant(privilege: Privilege) -> str:
+        return f"GRANT {privilege.grant} TO {account}"
+
+    def lack(privilege: Privilege) -> Problem:
+        kind = "the optional " if privilege.optional else ""
+        reason = f"the account lacks {kind}{privilege.grant}, which shows {privilege.shows}"
+        return Problem(Gap(reason, sql=grant(privilege)))
+
+    known = {grant(privilege): privilege for privilege in privileges_for(())}
+    problems = {grant(privilege): lack(privilege) for privilege in probed.lacking}
+    for name, gap in _gaps(snapshot, sources):
+        key = gap.sql or str(gap)
+        problem = problems.setdefault(key, lack(known[key]) if key in known else Problem(gap))
+        if name not in problem.limits and (name in SECTIONS or key not in known):
+            problem.limits.append(name)
+    if probed.error:
+        reason = f"the privileges that only an incident needs could not be tried: {probed.error}"
+        problems[reason] = Problem(Gap(reason))
+    return sorted(problems.values(), key=lambda problem: (not problem.gap.sql, not problem.gap.remedy))
