@@ -12,6 +12,18 @@ _QUEUED_WRITES = re.compile(r"\nPending writes:[^\n]* [1-9]")
 _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
 
+def _is_mysql_57(frame: Frame) -> bool:
+    return frame.variable("innodb_support_xa") is not None and frame.variable("gtid_domain_id") is None
+
+
+def _may_have_deadlocked(frame: Frame) -> bool:
+    if frame.rate("lock_deadlocks", "metrics") or frame.rate("Innodb_deadlocks"):
+        return True
+    # 5.7 does not count a deadlock whose victim is the transaction that closed the cycle.
+    waited = frame.rate("Innodb_row_lock_waits") or frame.rate("Innodb_row_lock_time")
+    return bool(waited and frame.rate("Handler_rollback")) and _is_mysql_57(frame)
+
+
 def _latch_is_held(text: str) -> bool:
     return bool(_LONG_WAIT.search(text, 0, max(text.find("\nTRANSACTIONS\n"), 0)))
 
@@ -52,7 +64,7 @@ def _writes_may_be_queued(frame: Frame, text: str) -> bool:
 
 def _safe_to_ask(frame: Frame) -> bool:
     """On 5.7 it hangs while a checkpoint waits for an fsync, and everybody's SHOW STATUS hangs behind it."""
-    if frame.variable("innodb_support_xa") is None or frame.variable("gtid_domain_id") is not None:
+    if not _is_mysql_57(frame):
         return True
     data_fsyncs = (frame.status("Innodb_data_pending_fsyncs") or 0) - (
         frame.status("Innodb_os_log_pending_fsyncs") or 0
@@ -66,7 +78,7 @@ def _needed_now(frame: Frame) -> bool:
     if age < len(text) / _BYTES_PER_SECOND - 0.1:
         return False
     return (
-        bool(frame.rate("lock_deadlocks", "metrics") or frame.rate("Innodb_deadlocks"))
+        _may_have_deadlocked(frame)
         # It stands in for innodb_trx, which 9.6 cannot read while a statement holds an emoji.
         or "transactions" in frame.failures
         or _checkpoint_may_have_moved(frame, age)

@@ -11,12 +11,16 @@ _WRITES = ("Com_insert", "Com_update", "Com_delete", "Com_replace")
 
 
 def _count(window: Window, seconds: float) -> int:
-    recent = window.last(seconds)
-    if is_saved_text(window.now):
-        seen = (past.innodb_status.deadlock for past in recent if window.now.clock - past.clock <= seconds)
-        return len({(d.transactions[0].id, d.time) for d in seen if d and (d.seconds_ago or 0) <= seconds})
+    """By the counter, or as InnoDB status has shown them: saved text has no counter, and 5.7's misses some."""
+    recent, now = window.last(seconds), window.now
+    shown = {
+        (latest.transactions[0].id, latest.time)
+        for past in recent
+        if (latest := past.innodb_status.deadlock)
+        and now.clock - past.clock + past.innodb_status.age + (latest.seconds_ago or 0) <= seconds
+    }
     rate = window.rate("Innodb_deadlocks", seconds) or window.rate("lock_deadlocks", seconds, "metrics")
-    return round((rate or 0) * span(recent))
+    return max(round((rate or 0) * span(recent)), len(shown))
 
 
 def _is_stream(window: Window, context: Context) -> bool:
@@ -91,16 +95,14 @@ def deadlock(window: Window, context: Context) -> Iterator[Finding]:
     times that in a minute, and they end at least the `share` of all transactions.
     """
     now = window.now
-    if now.frame.metric("lock_deadlocks") == 0:
-        return
     status = now.innodb_status
     latest = status.deadlock
     ago = None if latest is None or latest.seconds_ago is None else latest.seconds_ago + status.age
     if latest and ago is not None and ago > MINUTE:
         latest = ago = None
-    in_a_minute = _count(window, MINUTE)
-    if latest is None and not (in_a_minute and _count(window, LATELY)):
+    if latest is None and not window.rate("lock_deadlocks", LATELY, "metrics"):
         return
+    in_a_minute = _count(window, MINUTE)
     seen = units.duration(max(round(min(span(window.last(MINUTE)), MINUTE)), 1))
     stream = f"{in_a_minute:,} in the last {seen}" if _is_stream(window, context) else None
     transactions = latest.transactions if latest else ()

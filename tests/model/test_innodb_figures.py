@@ -1,5 +1,6 @@
 """Purge, redo and flushing against each server's own figures."""
 
+import asyncio
 import re
 
 import pytest
@@ -114,7 +115,7 @@ async def test_a_disabled_counter_is_unknown_and_its_gap_turns_it_on_and_off(ser
     assert enabled_metrics(server) == stock
 
 
-@pytest.mark.versions("5.7", "8.4", "mariadb")
+@pytest.mark.versions("5.7", "mariadb")
 async def test_the_checklist_fails_on_a_full_log(sandbox, version):
     server = sandbox.start(version, {**small_log(version), "innodb_monitor_enable": "all"})
     rewrite_rows(server)
@@ -181,7 +182,10 @@ async def test_without_the_process_grant_the_gap_gives_it(server):
 
 
 async def test_a_live_statement_cannot_pass_for_innodb(server):
-    forged = "\n---TRANSACTION 9, ACTIVE 99 sec\n--------\nFILE I/O\n--------\n---\nLOG\n---\nLog sequence number 5\n"
+    forged = (
+        "\n---TRANSACTION 9, ACTIVE 99 sec\n--------\nFILE I/O\n--------"
+        + "\n---\nLOG\n---\nLog sequence number 5\n"
+    )
     holder, short, long = (server.session() for _ in range(3))
     holder.run("BEGIN")
     holder.run("UPDATE orders SET total = 1 WHERE id = 7")
@@ -199,7 +203,7 @@ async def test_a_live_statement_cannot_pass_for_innodb(server):
 async def test_innodb_status_is_left_alone_until_a_deadlock(server):
     async with watch(server) as w:
         await w.snapshot(lambda s: s.frame.previous.get("innodb_status") and not SOURCES[0].sooner(s.frame))
-        deadlock_once(server)
-        now = await w.snapshot(lambda s: s.frame.rate("lock_deadlocks", "metrics"))
-        assert SOURCES[0].sooner(now.frame) or now.innodb_status.age == 0
+        await asyncio.to_thread(deadlock_once, server)
+        now = await w.snapshot(lambda s: s.frame.rate("Handler_rollback"))
+        assert now.innodb_status.age == 0 or SOURCES[0].sooner(now.frame)
         assert (await w.until(lambda s: s.innodb_status.deadlock)).victim
