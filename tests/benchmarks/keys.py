@@ -14,7 +14,7 @@ HEADING = ("Key to screen, ms", "Median", "95th percentile", "Longest")
 
 
 def latencies(terminal, keys):
-    """`keys` maps each key to words that its answer brings into the top two lines. They are pressed in turn."""
+    """`keys` are pressed in turn. Each maps to words that it brings into the top two lines."""
     chance = random.Random(0)
     for key in keys:  # A panel's module is imported at its first use.
         terminal.press(key)

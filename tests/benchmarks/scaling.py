@@ -1,4 +1,4 @@
-"""What ten times as much of something costs: our CPU for a tick with its screen, and our longest statement."""
+"""What ten times as much costs: our CPU for a tick with its screen, and our longest statement."""
 
 import contextlib
 import time

@@ -1,4 +1,4 @@
-"""100,000 ticks of real readings through the pipeline and the rewind buffer, to see that memory stays flat."""
+"""100,000 ticks of real readings through the pipeline and the rewind buffer: memory must stay flat."""
 
 import asyncio
 import gc
