@@ -15,6 +15,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + name for name in "str int float bool null timestamp value merge seq map".split()}  # noqa: SIM905
 _INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
+_NO_BREAK_AFTER_KEY = re.compile(r"^( *(?:- )?[\w.-]+:| *-)\xa0", re.MULTILINE)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
@@ -22,12 +23,14 @@ def parse_yaml(text: str, path: str) -> Document:
     if control := _CONTROL.search(text):
         raise FileError(path, text.count("\n", 0, control.start()) + 1, "a control character is not allowed")
     # YAML forbids indenting with tabs, and takes the no-break spaces of a web page for part of a key.
+    mixed = "\n\t" in text and "\n " in text
     text = _INDENT.sub(lambda indent: indent[0].replace("\xa0", " ").expandtabs(8), text)
+    text = _NO_BREAK_AFTER_KEY.sub(r"\1 ", text)
     try:
         _check_size(text, path)
         roots = [root for root in yaml.compose_all(text, _LOADER) if root.tag != _TAG + "null"]
     except yaml.MarkedYAMLError as error:
-        raise _describe(error, path, text.rstrip().count("\n") + 1) from None
+        raise _describe(error, path, text.rstrip().count("\n") + 1, mixed) from None
     if len(roots) > 1:
         raise FileError(path, roots[1].start_mark.line + 1, "a second document begins here; only one is read")
     builder = _Builder(path)
@@ -50,12 +53,14 @@ def _check_limits(path: str, line: int, depth: int, values: int) -> None:
         raise FileError(path, line, f"more values than the limit of {VALUE_LIMIT:,}")
 
 
-def _describe(error: yaml.MarkedYAMLError, path: str, last_line: int) -> FileError:
+def _describe(error: yaml.MarkedYAMLError, path: str, last_line: int, mixed_indents: bool) -> FileError:
     # What was left open is where the mistake is; the parser notices it only later.
     left_open = error.context and re.search("quoted|flow|simple key", error.context)
     mark = (error.context_mark if left_open else None) or error.problem_mark
     problem = re.sub(r"(character|alias|found|got|handle) ['\"].*", r"\1", error.problem or "a syntax error")
-    if re.search("cannot start|alias|mapping values|tag|alphabetic", problem):
+    if mixed_indents:
+        problem += "; some lines are indented with tabs and some with spaces"
+    elif re.search("cannot start|alias|mapping values|tag|alphabetic", problem):
         problem += "; quote a value that holds ': ' or begins with a symbol"
     return FileError(path, min(mark.line + 1, last_line) if mark else None, f"not valid YAML: {problem}")
 

@@ -33,7 +33,7 @@ class _TlsHandshakeError(ServerError):
     pass
 
 
-class _Handshake(aiomysql.Connection):  # type: ignore[misc,name-defined]
+class _Handshake(aiomysql.Connection):  # type: ignore[misc]
     _reader: Any
     _writer: Any
 

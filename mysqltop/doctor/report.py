@@ -15,7 +15,7 @@ from mysqltop.doctor.grants import (
 )
 from mysqltop.model.server import Server
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.sampling import lane, sampler, watchdog
+from mysqltop.sampling import lane, watchdog
 from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
 from mysqltop.text import one_line, printable
@@ -80,7 +80,7 @@ def list_statements(sources: Iterable[Source], interval: float) -> Iterator[str]
             yield from dict.fromkeys(_statement(query.sql) for query in source.queries)
     yield ""
     yield "-- Only by `mysqltop doctor`, to try the account's privileges (all of these)"
-    yield _statement(sampler.ACTION_SETTINGS)
+    yield _statement(lane.ACTION_SETTINGS)
     yield from (_statement(probe) for privilege in PRIVILEGES for probe in privilege.probes)
 
 

@@ -36,6 +36,11 @@ def test_every_value_knows_its_line(tmp_path):
     assert str(document.error("wrong", "a", "b")).endswith("f:4: wrong")
 
 
+def test_no_break_spaces_from_a_web_page_count_only_within_a_value():
+    text = "a:~x~y\nb:\n~~-~1".replace("~", "\xa0")
+    assert parse_yaml(text, "f").data == {"a": "x\xa0y", "b": [1]}
+
+
 def test_anchors_and_merges():
     assert parse_yaml("a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}", "f").data["b"] == {"p": 1, "q": 3}
 
@@ -74,6 +79,7 @@ def multiplied(form):
         ("a: 1\nb: @hunter2", "f:2: not valid YAML"),
         ("a: 1\nb: !hunter2", "f:2: tags are not supported"),
         ("a: !!python/name:os.getcwd", "f:1: tags are not supported"),
+        ("a:\n\tb: 1\n  c: 2", "f:3: .*indented with tabs and some with spaces"),
         ("a: 1\n---\nb: 1", "f:3: a second document"),
         ("a: 1\nb: \x1b", "f:2: a control character"),
         ("[" * 51 + "]" * 51, "nested deeper than the limit"),
