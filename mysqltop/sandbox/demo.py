@@ -18,7 +18,6 @@ from mysqltop.sandbox.box import Sandbox
 from mysqltop.sandbox.incident import Incident, Stage, all_incidents
 from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.server import Server
-from mysqltop.sandbox.shop import start_light_load
 from mysqltop.sandbox.waiting import SandboxError
 
 CALM_SECONDS = 3.0
@@ -76,9 +75,7 @@ class Demo:
     def _run(self) -> None:
         stage, incident = self.stage, self.incident
         try:
-            incident.start_servers(stage, with_replica=True)
-            if stage.servers:
-                start_light_load(stage.server)
+            incident.start_servers(stage, for_demo=True)
             if self.on_one_server:
                 stage.watch()
             incident.stage(stage)

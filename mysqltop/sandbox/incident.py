@@ -13,6 +13,7 @@ from mysqltop.advice.finding import Severity
 from mysqltop.sandbox.box import Sandbox
 from mysqltop.sandbox.install import VERSIONS, find_program
 from mysqltop.sandbox.server import Options, Server
+from mysqltop.sandbox.shop import start_light_load
 from mysqltop.sandbox.waiting import SandboxError
 
 Needs = Literal["shared", "private", "replica", "nothing"]
@@ -134,18 +135,21 @@ class Incident:
     def shares_server(self) -> bool:
         return self.needs == "shared" and not self.options and not self.slow_disk
 
-    def start_servers(self, stage: Stage, with_replica: bool = False) -> None:
+    def start_servers(self, stage: Stage, for_demo: bool = False) -> None:
+        """The demo always has a replica, and light load."""
         if self.needs == "nothing":
             return
         options, replica_options = (
             given(stage.version) if callable(given) else given
             for given in (self.options, self.replica_options)
         )
-        if self.needs == "replica" or with_replica:
+        if self.needs == "replica" or for_demo:
             pair = stage.sandbox.start_pair(stage.program, options, replica_options, self.slow_disk)
             stage.server, stage.replica = map(stage.add, pair)
         else:
             stage.start(options, self.slow_disk)
+        if for_demo:
+            start_light_load(stage.server)
 
     def stage(self, stage: Stage) -> Sequence[Expected]:
         expected = self.staging(stage)

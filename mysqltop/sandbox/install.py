@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -82,6 +83,16 @@ def _identify(mysqld: Path) -> Program:
     return Program(mysqld.resolve(), nearest)
 
 
+def _run(work: Coroutine[None, None, None]) -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(work)  # In this thread, so that Ctrl-C ends it.
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, work).result()
+
+
 def _install(version: str, prefix: Path, progress: bool) -> None:
     try:
         import rattler
@@ -96,9 +107,7 @@ def _install(version: str, prefix: Path, progress: bool) -> None:
         await rattler.install(records, prefix, show_progress=progress)
 
     try:
-        # A thread of its own, because the caller may already be inside an event loop.
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(asyncio.run, install()).result()
+        _run(install())
     except Exception as error:  # rattler's errors have no common base
         cause = " ".join(str(error).split())[:200]
         raise SandboxError(f"cannot install MySQL {version} from conda-forge: {cause}") from None

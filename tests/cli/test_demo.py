@@ -27,7 +27,7 @@ def test_the_list_has_every_incident_that_can_be_staged(capsys):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["row-lock"], "did you mean row-lock-wait?"),
+        (["row-lock-wiat"], "did you mean row-lock-wait?"),
         (["swapping"], "would change the whole machine"),
         (["--mysqld", "/nowhere/mysqld"], "cannot run /nowhere/mysqld"),
         (["--server", "4.1"], "--server"),

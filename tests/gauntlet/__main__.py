@@ -3,9 +3,7 @@
 import argparse
 import json
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,11 +11,10 @@ from pathlib import Path
 import psutil
 
 from mysqltop.sandbox import VERSIONS
-from mysqltop.sandbox.cache import cache_directory
 from mysqltop.sandbox.incident import all_incidents
 from tests.gauntlet import table
+from tests.gauntlet.cell import run_cell
 
-CELL_TIMEOUT = 600
 BUSY_PERCENT = 75
 KINDS = {"row": "rows", "variant": "variants", "healthy": "healthy"}
 
@@ -42,6 +39,7 @@ def parse_arguments():
     )
     add("--quick", action="store_true", help="with the lower thresholds of `make test`, and no time limit")
     add("--no-screen", action="store_true", help="without rule 2")
+    add("--as-demo", action="store_true", help="with the demo's replica and light load")
     add("--retry", action="store_true", help="repeat each failed run once, alone; the table marks those")
     add("--results", type=Path, help="a file that collects results across runs; what passed is not repeated")
     add("--again", action="store_true", help="with --results, repeat what passed too")
@@ -64,21 +62,9 @@ def cells_of(incidents, args):
     return sorted(cells, key=lambda cell: (not cell[0].heavy, not cell[0].quick))
 
 
-def run_cell(incident, version, args):
-    asked = {"name": incident.name, "version": version, "quick": args.quick, "screen": not args.no_screen}
-    command = [sys.executable, "-m", "tests.gauntlet.cell", json.dumps(list(asked.values()))]
-    with tempfile.TemporaryDirectory() as home:
-        kept = {name: v for name, v in os.environ.items() if not name.startswith(("XDG_", "MYSQL"))}
-        environment = kept | {"HOME": home, "MYSQLTOP_CACHE": str(cache_directory())}
-        try:
-            done = subprocess.run(
-                command, env=environment, capture_output=True, text=True, timeout=CELL_TIMEOUT
-            )
-            return json.loads(done.stdout.splitlines()[-1])
-        except subprocess.TimeoutExpired:
-            return asked | {"passed": False, "detail": f"no result after {CELL_TIMEOUT} s"}
-        except (IndexError, ValueError):
-            return asked | {"passed": False, "detail": f"the run crashed\n{done.stderr}"}
+def run_one(incident, version, args):
+    how = {"quick": args.quick, "screen": not args.no_screen, "as_demo": args.as_demo}
+    return run_cell(name=incident.name, version=version, **how)
 
 
 def run_together(cells, args):
@@ -94,7 +80,7 @@ def run_together(cells, args):
                 heavy = any(incident.heavy for incident in running.values())
                 if cell := next((cell for cell in waiting if not (heavy and cell[0].heavy)), None):
                     waiting.remove(cell)
-                    running[pool.submit(run_cell, *cell, args)] = cell[0]
+                    running[pool.submit(run_one, *cell, args)] = cell[0]
 
 
 def main():
@@ -128,7 +114,7 @@ def main():
         note(result)
     for cell in due if args.retry else ():
         if not passed(cell):
-            note(run_cell(*cell, args) | {"retried": True})
+            note(run_one(*cell, args) | {"retried": True})
     print(table.render(chosen, results))
     return 0 if all(map(passed, cells)) else 1
 

@@ -30,9 +30,9 @@ class Failed(AssertionError):
 class Trial:
     """With `quick`, the incident's lower thresholds apply. `screen` adds rule 2."""
 
-    def __init__(self, incident, version, quick=False, screen=True, shared=None):
+    def __init__(self, incident, version, quick=False, screen=True, shared=None, as_demo=False):
         self.incident, self.version, self.quick = incident, version, quick
-        self.shared = shared
+        self.shared, self.as_demo = shared, as_demo
         self.wants_screen = screen and incident.finding is not None
         self.screen = None
         self.seen = ""
@@ -68,7 +68,7 @@ class Trial:
         if self.shared:
             stage.add(self.shared)
         else:
-            self.incident.start_servers(stage)
+            self.incident.start_servers(stage, self.as_demo)
         return self.incident.stage(stage)
 
     def _watch_from_thread(self, servers):

@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -18,7 +19,8 @@ from mysqltop.readings import Frame
 from mysqltop.sampling.host import HostReader, cgroups, local
 from mysqltop.sampling.host.proof import Candidate, prove
 from tests.support.procfs import PID, G, LaidOutHost, M, one_tick
-from tests.support.watching import watch
+from tests.support.sshd import Sshd
+from tests.support.watching import target_of, watch
 
 
 async def run_here(script):
@@ -68,6 +70,14 @@ async def test_a_shell_gives_the_same_readings_as_psutil(mysql84):
     for source, slack in (("host_volumes", 5 * G), ("host_disks", 5 * G)):
         for ours, theirs in zip(here.records(source), there.records(source), strict=True):
             assert theirs == pytest.approx(ours, abs=slack)
+
+
+async def test_the_host_is_read_through_a_real_sshd(mysql84, sandbox):
+    target = dataclasses.replace(target_of(mysql84), ssh="box", ssh_config=Sshd(sandbox).config)
+    async with watch(target) as watching:
+        host = (await watching.snapshot(lambda now: now.host.swap_in_per_second is not None)).host
+    assert (host.source, host.pid, host.data_volume.path) == ("ssh", mysql84.pid, str(mysql84.datadir))
+    assert host.mysqld_resident == pytest.approx(psutil.Process(mysql84.pid).memory_info().rss, rel=0.2)
 
 
 @pytest.mark.parametrize("run", [None, run_here], ids=["local", "ssh"])
