@@ -51,12 +51,25 @@ def _applier_scans(frame: Frame) -> bool:
         return False
     read = (frame.rate("Handler_read_rnd_next") or 0) + (frame.rate("Handler_read_next") or 0)
     changed = (frame.rate("Handler_update") or 0) + (frame.rate("Handler_delete") or 0)
-    return read > 20_000 + 100 * changed and any(
+    return read > 5000 + 100 * changed and _falls_behind(frame)
+
+
+def _falls_behind(frame: Frame) -> bool:
+    """By its own report; or, since MySQL 5.7's can stay 0, by standing still with work in hand."""
+    previous = frame.previous.get("replica_status")
+    before = {row.get("exec_master_log_pos") for row in previous.records()} if previous else set()
+    return any(
         (number(row.get("seconds_behind_source", row.get("seconds_behind_master"))) or 0)
-        > (number(row.get("sql_delay")) or 0)
-        or row.get("exec_master_log_pos") != row.get("read_master_log_pos")
+        > (number(row.get("sql_delay")) or 0) + 1
+        or row.get("exec_master_log_pos") in before - {row.get("read_master_log_pos")}
         for row in frame.records("replica_status")
     )
+
+
+def _needs_keyless_tables(frame: Frame) -> bool:
+    """The list walks InnoDB's dictionary, so it is kept for its minute rather than read at each signal."""
+    age = frame.age("keyless_tables")
+    return (age is not None and age < 60) or _applier_scans(frame)
 
 
 def _both_spellings(words: str) -> frozenset[str]:
@@ -199,7 +212,8 @@ SOURCES = (
         "written",
         (
             Query(
-                "SELECT @@global.gtid_current_pos AS executed, @@global.gtid_binlog_state AS binlog_state",
+                "SELECT @@global.gtid_current_pos AS executed, @@global.gtid_binlog_state AS binlog_state, "
+                "@@global.gtid_slave_pos AS applied",
                 "mariadb",
                 applies=is_mariadb,
             ),
@@ -213,7 +227,7 @@ SOURCES = (
         sooner=lambda frame: _is_in_topology(frame) or bool(frame.variable("group_replication_group_name")),
         blocks_on="replication",
         order=43,
-        safe_columns=frozenset({"executed", "binlog_state", "file", "position", "executed_gtid_set"}),
+        safe_columns=safe("executed binlog_state applied file position executed_gtid_set"),
     ),
     _HEARTBEAT,
     Source(
@@ -237,8 +251,8 @@ SOURCES = (
             Query(_KEYLESS.format("innodb_sys_"), "innodb_sys", (PROCESS,)),
         ),
         about="Tables without a primary key, while a lagging replica scans",
-        every=120,
-        when=_applier_scans,
+        every=60,
+        when=_needs_keyless_tables,
         order=80,
         safe_columns=frozenset({"name"}),
     ),

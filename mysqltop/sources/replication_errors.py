@@ -18,6 +18,25 @@ _DUPLICATE = re.compile(
     r"(; the event's (?:master|source) log [\w.-]+, end_log_pos \d+)?",
     re.DOTALL,
 )
+# Why a receiver fails comes after the first value. These are our own constants, so they give nothing away.
+_CAUSES = (
+    "purged",
+    "Could not find first log file",
+    "Could not find GTID state",
+    "more GTIDs than",
+    "not in the master's binlog",
+    "position > file size",
+    "requires secure connection",
+    "Access denied",
+    "not allowed to connect",
+    "is blocked because",
+    "Too many connections",
+    "Can't connect",
+    "max_allowed_packet",
+    "same server_id",
+    "same server_uuid",
+)
+_OF_A_RECEIVER = re.compile(r"[Ee]rror (re)?connecting to|Got fatal error")
 
 
 def redact_error(text: str) -> str:
@@ -28,4 +47,9 @@ def redact_error(text: str) -> str:
     if "Could not execute" in kept and (duplicate := _DUPLICATE.fullmatch(rest)):
         return f"{kept}Duplicate entry ? {duplicate[1]}{duplicate[2] or ''}"
     value = _FIRST_VALUE.search(rest)
-    return text if value is None else f"{kept}{rest[: value.start()].rstrip()} …"
+    if value is None:
+        return text
+    causes = (
+        [cause for cause in _CAUSES if cause in rest[value.start() :]] if _OF_A_RECEIVER.match(text) else []
+    )
+    return " … ".join([kept + rest[: value.start()].rstrip(), *causes]) + " …"

@@ -70,7 +70,7 @@ def blocked_applier(snapshot: Snapshot, threads: Collection[int | None] = ()) ->
     sessions = snapshot.sessions.by_id
 
     def replicates(id: int | None) -> bool:
-        return id in sessions and sessions[id].role == "replication"
+        return id is not None and id in sessions and sessions[id].role == "replication"
 
     waits = [
         wait
@@ -78,4 +78,4 @@ def blocked_applier(snapshot: Snapshot, threads: Collection[int | None] = ()) ->
         if (waiter in threads if threads else replicates(waiter)) and not replicates(wait.root)
     ]
     longest = max(waits, key=lambda wait: wait.seconds, default=None)
-    return longest and Blocked(longest, sessions.get(longest.root or 0))
+    return Blocked(longest, sessions.get(longest.root or 0)) if longest else None

@@ -59,10 +59,10 @@ def _degraded(now: Snapshot, members: tuple[Member, ...], absent: list[Absence],
     if any(not one.seen for one in absent):
         variable = "wsrep_cluster_address" if cluster.kind == "galera" else "group_replication_group_seeds"
         fixes.append(Fix(f"If it was removed for good, take it out of {variable} on the others."))
-    healthy, size = len(members) - len(ailing), len(members) + len(absent)
+    count = f"{len(members) - len(ailing)} of {len(members) + len(absent)} are up"
     return Finding(
         severity="warning" if harmful else "info",
-        title=f"Cluster: {', '.join(_names(ailing, absent))}; {healthy} of {size} are up, and {_margin(cluster)}",
+        title=f"Cluster: {', '.join(_names(ailing, absent))}; {count}, and {_margin(cluster)}",
         evidence=tuple(evidence),
         fix=tuple(dict.fromkeys(fixes)) or (Fix("Wait while it catches up, and restart no other member."),),
     )
@@ -90,7 +90,7 @@ def _rejoin(member: Snapshot) -> Iterator[Fix]:
         yield Fix(f"Read why it left in the error log of {member.name}, and mend that.")
         yield Fix("Then leave the group, and start again.", "STOP GROUP_REPLICATION", server=member.name)
     else:
-        risk = "If it was taken out for maintenance, that is cut short; with the clone plugin it may be recloned."
+        risk = "It cuts any maintenance short; with the clone plugin, its data may be replaced."
         yield Fix(f"Let {member.name} rejoin.", "START GROUP_REPLICATION", risk, server=member.name)
 
 

@@ -81,6 +81,6 @@ def _mariadb_choices() -> Iterator[Fix]:
     yield Fix(
         "If they changed nothing that matters, or once you have undone them, make this replica forget them.",
         "RESET MASTER",
-        risk="It hides any difference, and deletes this server's binary logs, which its own replicas may need.",
+        risk="It hides any difference, and deletes binary logs that this server's replicas may need.",
         manual=True,
     )

@@ -112,11 +112,7 @@ def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Ca
         return Cause(
             "the source's log arrives too slowly",
             (f"The source has transactions from {units.duration(unreceived)} ago that have not arrived",),
-            (
-                Fix(
-                    "Check the link's bandwidth and loss, and the disk under the relay log. Compression helps."
-                ),
-            ),
+            (Fix("Check the link's bandwidth and loss, and the relay log's disk."),),
         )
     return _overloaded(window, channel)
 
@@ -142,9 +138,11 @@ def _holds_for_long(holder: Session | None) -> bool:
 
 def _keyless(snapshot: Snapshot, channel: Channel) -> Cause | None:
     table = scanned_table(snapshot, channel)
-    if table is None:
+    rate = snapshot.frame.rate
+    read = (rate("Handler_read_rnd_next") or 0) + (rate("Handler_read_next") or 0)
+    # With some other selective index, it does not have to scan.
+    if table is None or read <= 100 * ((rate("Handler_update") or 0) + (rate("Handler_delete") or 0)):
         return None
-    read = sum(snapshot.frame.rate(name) or 0 for name in ("Handler_read_rnd_next", "Handler_read_next"))
     name = sql_name(*table)
     return Cause(
         f"{'.'.join(table)} has no primary key, so the applier scans it to find each row",
@@ -181,9 +179,7 @@ def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
             age = units.duration(transaction.seconds)
             return Cause(
                 f"it is applying one huge transaction, {units.count(changed)} rows so far",
-                (
-                    f"Thread {session.id} has been in this transaction{gtid} for {age}: {changed:,} rows changed",
-                ),
+                (f"Thread {session.id} has changed {changed:,} rows in {age}, in one transaction{gtid}",),
                 (wait, Fix("On the source, split such jobs into transactions of a few thousand rows.")),
                 statement=session.statement,
             )

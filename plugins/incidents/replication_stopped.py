@@ -137,7 +137,7 @@ def _stopped(snapshot: Snapshot, channel: Channel, context: Context) -> Finding:
             Fix(
                 "Start it, unless it was stopped on purpose.",
                 channel_statement(snapshot.server, "START", channel.name, thread),
-                risk="If it was stopped for a backup, or to keep a bad statement out, starting it spoils that.",
+                risk="If it was stopped for a backup, or to keep a bad statement out, this spoils that.",
                 undo=channel_statement(snapshot.server, "STOP", channel.name, thread),
             ),
         ),

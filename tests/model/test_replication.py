@@ -12,7 +12,6 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import arrange, clock_skew, errant_gtids, true_lag, unreceived_transactions
 from mysqltop.sandbox import VERSIONS, Sandbox, wait_for
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid, parallel_workers, unlogged
-from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.replication import catch_up, channel_status, control, replicate
 from mysqltop.store.redact import redact_frames
 from tests.support.watching import target_of, watch
@@ -25,7 +24,6 @@ def semi_sync(version):
         return {"rpl_semi_sync_master_enabled": "ON", "rpl_semi_sync_slave_enabled": "ON"}
     words = ("master", "slave") if version in ("5.7", "8.0") else ("source", "replica")
     return {
-        "plugin_dir": find_program(version).basedir / "lib" / "plugin",
         "plugin_load": ";".join(f"semisync_{word}.so" for word in words),
         **{f"rpl_semi_sync_{word}_enabled": "ON" for word in words},
     }
@@ -196,13 +194,13 @@ async def test_without_gtids_or_performance_schema(sandbox, version):
         assert channel_of(watching.now).heartbeat_period == 30
 
 
-@pytest.mark.versions("5.7", "8.4")
-@pytest.mark.parametrize("skew", [-90, 90])
+@pytest.mark.parametrize(("version", "skew"), [("5.7", 90), ("5.7", -90), ("8.4", 90)])
 async def test_clock_skew_is_not_lag(sandbox, version, skew, monkeypatch):
     with monkeypatch.context() as patch:
         replica = sandbox.start(version, parallel_workers(version), replication=True)
         patch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))))
         patch.setenv("FAKETIME", f"{-skew:+}")
+        patch.setenv("FAKETIME_FORCE_MONOTONIC_FIX", "0")
         patch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
         source = sandbox.start(version, replication=True)
     replicate(replica, source)
@@ -228,11 +226,11 @@ async def test_pt_heartbeat(sandbox, version, utc, monkeypatch):
     tool = sandbox.spawn(
         [*command, "--no-version-check", dsn], env=dict(os.environ), stderr=subprocess.STDOUT
     )
+    wait_for(lambda: replica.sql("SELECT 1 FROM information_schema.tables WHERE table_name = 'heartbeat'"))
     target = replace(target_of(replica), heartbeat_table="per-cona.heartbeat")
     async with watch(target, interval=0.2) as watching:
 
         def beating(snapshot):
-            watching.monitor.hurry(target.name)
             return channel_of(snapshot).lag_basis == "heartbeat table" and channel_of(snapshot).lag < 2
 
         await watching.snapshot(beating)

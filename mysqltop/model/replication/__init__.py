@@ -95,11 +95,16 @@ def _channels(snapshot: Snapshot) -> tuple[Channel, ...]:
     workers, receivers = by_channel(frame, "replica_workers"), by_channel(frame, "replica_receivers")
     pool = mariadb_workers(snapshot) if "using_gtid" in rows[0] else ()
     timeout = frame.setting("replica_net_timeout", "slave_net_timeout")
+    written = [] if "written" in frame.failures else frame.records("written")
+    applied = written[0].get("applied") if written else None
     channels = []
     for row in rows:
         name = text(row, "channel_name")
         if name.startswith("group_replication_"):
             continue
+        # MariaDB's column of that name counts this server's own writes too; the variable does not.
+        if applied is not None:
+            row["gtid_replica_pos"] = applied
         receiver = receivers.get(name, [{}])[0]
         shared = pool if row.get("replica_sql_running") == "Yes" else ()
         own = shared or [read_worker(worker) for worker in workers.get(name, ())]

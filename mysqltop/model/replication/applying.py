@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING
 from mysqltop.model.replication.types import Channel
 
 if TYPE_CHECKING:
+    from mysqltop.model.sessions import Session
     from mysqltop.model.snapshot import Snapshot
 
-# MariaDB names the table in the thread's state; the schema is its current database.
-_FINDING_ROW = re.compile(r"(?:Update|Delete)_rows_log_event::\w+\(.*?\) on table `(.*)`")
+_FINDING_ROWS = ("Update_rows_log_event::", "Delete_rows_log_event::")
+_NAME = r"`((?:[^`]|``)+)`|([\w$]+)"
+_TARGET = re.compile(
+    r"(?:\s|/\*[^*]*\*/)*(?:UPDATE|DELETE)\s+(?:(?:LOW_PRIORITY|QUICK|IGNORE|FROM)\s+)*"
+    rf"((?:{_NAME})(?:\s*\.\s*(?:{_NAME}))?)",
+    re.IGNORECASE,
+)
 
 
 def scanned_table(snapshot: Snapshot, channel: Channel) -> tuple[str, str] | None:
@@ -26,12 +32,20 @@ def scanned_table(snapshot: Snapshot, channel: Channel) -> tuple[str, str] | Non
         if row["owner_thread_id"] in threads
     ]
     for worker in channel.workers:
-        if match := _FINDING_ROW.match(worker.state or ""):
-            namesakes = [table for table in keyless if table[1] == match[1].replace("``", "`")]
-            session = snapshot.sessions.by_id.get(worker.session or 0)
-            schema = session.db if session else None
-            tables += namesakes if len(namesakes) == 1 else [t for t in namesakes if t[0] == schema]
+        session = snapshot.sessions.by_id.get(worker.session or 0)
+        if session and session.state.startswith(_FINDING_ROWS):
+            tables += _changed_by(session, keyless)
     return min(keyless.intersection(tables), default=None)
+
+
+def _changed_by(session: Session, tables: set[tuple[str, str]]) -> list[tuple[str, str]]:
+    """MariaDB shows the source's statement on the thread that applies its rows, and names no table itself."""
+    target = _TARGET.match(session.statement or "")
+    if target is None:
+        return []
+    names = [quoted.replace("``", "`") or bare for quoted, bare in re.findall(_NAME, target[1])]
+    table = (names[0] if len(names) > 1 else session.db or "", names[-1])
+    return [table] if table in tables else []
 
 
 def _table(innodb_name: str) -> tuple[str, str]:

@@ -37,7 +37,7 @@ def unlogged(server: Server, statement: str) -> None:
 
 def reconfigure(replica: Server, **settings: str | int | float) -> None:
     control(replica, "STOP")
-    change_source(replica, **settings)
+    change_source(replica, "", **settings)
     control(replica, "START")
 
 

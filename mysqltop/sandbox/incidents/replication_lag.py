@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+import psutil
+
 from mysqltop.sandbox import Expected, Server, Stage, incident
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, parallel_workers, unlogged
 from mysqltop.sandbox.replication import catch_up
@@ -14,13 +16,23 @@ def _limit(stage: Stage) -> float:
     return _QUICK["seconds"] if stage.quick else 10
 
 
-def _takes(stage: Stage, write: Callable[[], object]) -> float:
-    """How long the replica needs for a write: the same work takes very different times on two machines."""
-    catch_up(stage.replica, stage.server)
-    write()
-    began = time.monotonic()
-    catch_up(stage.replica, stage.server)
-    return max(time.monotonic() - began, 0.01)
+def _fall_behind(stage: Stage, write: Callable[[int], object], size: int, *words: str) -> Expected:
+    """Write one transaction that keeps the replica busy for long enough, whatever this machine's speed.
+
+    It is sized by processor time, which a busy machine does not inflate.
+    """
+    process = psutil.Process(stage.replica.pid)
+    while True:
+        catch_up(stage.replica, stage.server)
+        before = sum(process.cpu_times()[:2])
+        write(size)
+        catch_up(stage.replica, stage.server)
+        if (cost := sum(process.cpu_times()[:2]) - before) > 0.3:
+            break
+        size *= 3
+    stage.watch(stage.replica)
+    write(int(size * (1.3 * _limit(stage) + 4) / cost))
+    return Expected(words=words, holds=_limit(stage), mend=lambda: catch_up(stage.replica, stage.server, 240))
 
 
 @incident("replication-lag", needs="replica", replica_options=parallel_workers, quick=_QUICK, prefer="5.7")
@@ -45,6 +57,7 @@ def blocked_worker(stage: Stage) -> Expected:
     options={"binlog_row_event_max_size": 256},
     quick=_QUICK,
     heavy=True,
+    prefer="mariadb",
 )
 def no_primary_key(stage: Stage) -> Expected:
     """An update of a table without a primary key makes the replica scan it again and again."""
@@ -58,19 +71,12 @@ def no_primary_key(stage: Stage) -> Expected:
     def update(rows: int) -> None:
         source.sql(f"UPDATE clicks SET seen = seen + 1 WHERE visitor > 50000 - {rows}")
 
-    per_row = _takes(stage, lambda: update(40)) / 40
-    stage.watch(stage.replica)
-    update(int((2 * _limit(stage) + 4) / per_row))
-    return Expected(
-        words=["shop.clicks", "no primary key"],
-        holds=_limit(stage),
-        mend=lambda: catch_up(stage.replica, source, 240),
-    )
+    return _fall_behind(stage, update, 20, "shop.clicks", "no primary key")
 
 
 def _add_reporting_columns(replica: Server) -> None:
     """Each row then costs the replica far more than the source, as a reporting replica's extras do."""
-    unlogged(replica, "ALTER TABLE events ADD checksum CHAR(128) AS (SHA2(REPEAT(id, 4000), 512)) STORED")
+    unlogged(replica, "ALTER TABLE events ADD checksum CHAR(128) AS (SHA2(REPEAT(kind, 4000), 512)) STORED")
 
 
 @incident("replica-huge-transaction", finding="replication-lag", needs="replica", quick=_QUICK, heavy=True)
@@ -82,13 +88,6 @@ def huge_transaction(stage: Stage) -> Expected:
     _add_reporting_columns(stage.replica)
 
     def insert(thousands: int) -> None:
-        source.sql(f"INSERT INTO events (kind) SELECT a.n FROM numbers a, numbers b WHERE a.n <= {thousands}")
+        source.sql(f"INSERT INTO events (kind) SELECT b.n FROM numbers a, numbers b WHERE a.n <= {thousands}")
 
-    per_thousand = _takes(stage, lambda: insert(10)) / 10
-    stage.watch(stage.replica)
-    insert(int((2 * _limit(stage) + 4) / per_thousand))
-    return Expected(
-        words=["huge transaction", "rows"],
-        holds=_limit(stage),
-        mend=lambda: catch_up(stage.replica, source, 240),
-    )
+    return _fall_behind(stage, insert, 5, "huge transaction", "rows")
