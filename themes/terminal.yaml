@@ -5,7 +5,8 @@ text: default
 dim: default
 bar: default
 cursor: default
-chart: default
+chart: blue
+literal: default
 past: magenta
 ok: green
 info: cyan

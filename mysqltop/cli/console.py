@@ -1,6 +1,7 @@
 """`mysqltop [TARGET...]`: the live console."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -31,6 +32,15 @@ def run(args: argparse.Namespace) -> int:
 
 def watch(args: argparse.Namespace, targets: "Sequence[Target]") -> int:
     """The console for these targets, with the config, plugins and theme that `args` name."""
+    # Starting makes many objects and no garbage, so looking for any would be a fifth of the wait.
+    gc.disable()
+    try:
+        return _watch(args, targets)
+    finally:
+        gc.enable()
+
+
+def _watch(args: argparse.Namespace, targets: "Sequence[Target]") -> int:
     import asyncio
 
     from mysqltop.tui.launch import run_console

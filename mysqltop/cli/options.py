@@ -2,9 +2,7 @@
 
 import argparse
 import getpass
-import math
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mysqltop.cli.parser import Secret, warn
 from mysqltop.config import Config
+from mysqltop.config.durations import read_duration
 from mysqltop.config.reader import find_config
 from mysqltop.connect.address import expand_home, parse_destination, parse_table
 from mysqltop.connect.defaults import Selection, apply_option
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.05, 86400.0
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_AMOUNT = r"([0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)\s*(ms|[smhdw])"
 
 # The mysql client's options: flags, the name of the value (None for a switch), and help.
 _LOGIN = (
@@ -157,14 +154,11 @@ def _add_config_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds, from 90, 1.5s, 10m, 1h30m, 7d or 2w. It can be an argparse `type`."""
-    spelt = text.strip().lower()
-    spelt += "s" if re.fullmatch(r"[0-9.]+", spelt) else ""
-    if len(spelt) < 100 and re.fullmatch(rf"(?:{_AMOUNT}\s*)+", spelt):
-        seconds = math.fsum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_AMOUNT, spelt))
-        if seconds > 0:
-            return seconds
-    raise _BadValueError("a duration must be above zero and look like 90s, 10m, 1h30m or 7d")
+    """`read_duration`, fit to be an argparse `type`."""
+    try:
+        return read_duration(text)
+    except UsageError as error:
+        raise _BadValueError(str(error)) from None
 
 
 class _BadValueError(UsageError, argparse.ArgumentTypeError):

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
-        help="a recording or a directory of them, saved InnoDB status (- for standard input), or pt-stalk output",
+        help="a recording or their directory, saved InnoDB status (- is standard input), or pt-stalk output",
     )
     parser.add_argument("--at", metavar="TIME", help="where to start: ISO 8601, or HH:MM:SS in the recording")
     options.add_advisor_arguments(parser)

@@ -19,13 +19,13 @@ def read_vitals(snapshot: Snapshot) -> Vitals:
         return {}
     server, redo, flushing = snapshot.server, snapshot.redo, snapshot.flushing
     sessions, locks, host = snapshot.sessions, snapshot.locks, snapshot.host
-    disk = host.data_disk
+    semaphores, disk = snapshot.semaphores, host.data_disk
     figures: dict[str, float | None] = {
         "queries": server.queries_per_second,
         "running": server.threads_running,
         "connections": server.connections,
         "lock_waiters": None if locks.missing else locks.waiting,
-        "semaphore_wait": snapshot.semaphores.longest,
+        "semaphore_wait": None if semaphores.missing else semaphores.longest or 0,
         "history_list": snapshot.purge.history_list_length,
         "checkpoint_age": redo.checkpoint_age,
         "redo_written": redo.written_per_second,

@@ -6,8 +6,9 @@ import signal
 import time
 import traceback
 from collections import deque
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.text import Text
 from textual.app import App
@@ -42,7 +43,7 @@ NOTICE_SECONDS = 6.0
 FLEET_REDRAW_SECONDS = 1.0
 PLAY_SECONDS = 0.2
 BUSY_TERMINAL = 16_000
-"""With this many bytes unsent, drawing waits: a slow link then shows the newest screen, not a queue of them."""
+"""With this many bytes unsent, drawing waits: a slow link gets the newest screen, not a queue of them."""
 
 
 def _textual_theme(theme: Theme) -> TextualTheme:
@@ -52,7 +53,7 @@ def _textual_theme(theme: Theme) -> TextualTheme:
         return BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"]
     return TextualTheme(
         f"mysqltop-{theme.name}",
-        primary=colours["chart"],
+        primary=colours["literal"],
         foreground=colours["text"],
         background=colours["background"],
         surface=colours["bar"],
@@ -68,7 +69,12 @@ class Console(App[None], inherit_bindings=False):
     COMMANDS = {Everything}
     COMMAND_PALETTE_BINDING = "unbound"
     BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
-    CSS = "CommandPalette SearchIcon { display: none; } CommandPalette > Vertical { margin-top: 1; }"
+    CSS = """
+    CommandPalette SearchIcon { display: none; }
+    CommandPalette > Vertical { margin-top: 1; }
+    CommandPalette CommandInput, CommandPalette CommandInput:focus { border: none; height: 1; padding: 0 2; }
+    CommandPalette CommandList > .option-list--option { text-style: none; }
+    """
 
     def __init__(
         self, playhead: Playhead, preferences: Preferences | None = None, logins: Logins | None = None
@@ -245,25 +251,29 @@ class Console(App[None], inherit_bindings=False):
         if not self.playhead.moment and id != "quit":
             return
         self.notice = ""
-        command = COMMANDS[id]
-        work = self._guarded(lambda: command(self, *arguments))
-        if not inspect.iscoroutinefunction(command.load()):
-            await work
+        outcome = None
+        with self._reporting_errors():
+            outcome = COMMANDS[id](self, *arguments)
+        if not inspect.isawaitable(outcome):
+            # A command returns False to say that only the cursor has moved.
+            self.redraw(fresh=outcome is not False)
             return
-        self.run_worker(work, group=id)
+        self.run_worker(self._finish(outcome), group=id)
         # Keys that were typed ahead belong to the dialog, so let the worker get as far as opening it.
         await asyncio.sleep(0)
         if opening := self._dialog_opening:
             self._dialog_opening = None
             await opening
 
-    async def _guarded(self, work: Callable[[], Any]) -> None:
-        """A command returns False to say that only the cursor has moved."""
-        outcome = None
+    async def _finish(self, command: Awaitable[object]) -> None:
+        with self._reporting_errors():
+            await command
+        self.redraw()
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
         try:
-            outcome = work()
-            if inspect.isawaitable(outcome):
-                await outcome
+            yield
         except MysqltopError as error:
             self.say(str(error), "critical")
         except OSError as error:
@@ -271,7 +281,6 @@ class Console(App[None], inherit_bindings=False):
         except Exception as error:
             self.failures.append(error)
             self.say(f"That failed, which is a bug: {error!r}", "critical")
-        self.redraw(fresh=outcome is not False)
 
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, and a password may be among them.

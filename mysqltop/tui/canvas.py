@@ -13,6 +13,29 @@ from mysqltop.tui.drawing.lines import Line, spans, text_width
 from mysqltop.tui.themes import Palette
 
 
+def _strip(line: Line, width: int, palette: Palette) -> tuple[Strip, int]:
+    """With where its last visible cell ends. A change of style costs the terminal some forty bytes, so
+    blanks that cannot be seen join their neighbours."""
+    runs: list[tuple[str, str]] = []
+    text = role = ""
+    for span in spans(line):
+        if span.role == role:
+            text += span.text
+        elif palette.fills(span.role) or palette.fills(role) or (text.strip() and span.text.strip()):
+            runs.append((text, role))
+            text, role = span.text, span.role
+        else:
+            text, role = text + span.text, span.role if span.text.strip() else role
+    if palette.fills(role):
+        runs.append((text, role))
+        text = role = ""
+    text = text.rstrip(" ")
+    used = text_width(text) + sum(text_width(run) for run, _ in runs)
+    runs.append((text + " " * (width - used), role))
+    strip = Strip([Segment(text, palette.style(role)) for text, role in runs if text], max(used, width))
+    return strip.crop(0, width) if used > width else strip, min(used, width)
+
+
 class Canvas(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; }"
@@ -31,11 +54,11 @@ class Canvas(Widget):
 
     def show(self, lines: Sequence[Line]) -> None:
         before, self.lines = self.lines, lines
-        changed = []
+        width, changed = self.size.width, []
         for y in range(max(len(before), len(lines))):
             if before[y : y + 1] != lines[y : y + 1]:
-                _, was = self._drawn.pop(y, (None, self.size.width))
-                changed.append(Region(0, y, max(was, self._draw(y)[1], 1), 1))
+                _, was = self._drawn.pop(y, (None, width))
+                changed.append(Region(0, y, max(was, self._draw(y, width)[1], 1), 1))
         if changed:
             self.refresh(*changed)
 
@@ -49,33 +72,17 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # There is no border, padding or opacity to apply, so the styles cache would only cost time.
-        strips = [self.render_line(y) for y in crop.line_range]
-        return [strip.crop(crop.x, crop.right) for strip in strips]
+        width = self.size.width
+        strips = [self._draw(y, width)[0] for y in crop.line_range]
+        return [strip.crop(crop.x, crop.right) for strip in strips] if crop.width < width else strips
 
     def render_line(self, y: int) -> Strip:
-        return self._draw(y)[0]
+        return self._draw(y, self.size.width)[0]
 
-    def _draw(self, y: int) -> tuple[Strip, int]:
-        if y not in self._drawn or self._drawn[y][0].cell_length != self.size.width:
-            self._drawn[y] = self._strip(self.lines[y] if y < len(self.lines) else "")
+    def _draw(self, y: int, width: int) -> tuple[Strip, int]:
+        if y not in self._drawn or self._drawn[y][0].cell_length != width:
+            self._drawn[y] = _strip(self.lines[y] if y < len(self.lines) else "", width, self._palette)
         return self._drawn[y]
-
-    def _strip(self, line: Line) -> tuple[Strip, int]:
-        """Every change of style costs the terminal some forty bytes, so blanks join the run before them."""
-        palette, width = self._palette, self.size.width
-        texts, roles = [""], [""]
-        for span in (*spans(line), *spans(" " * width)):
-            blank = not span.text.strip() and not (palette.fills(span.role) or palette.fills(roles[-1]))
-            if blank or span.role == roles[-1]:
-                texts[-1] += span.text
-            elif not texts[-1].strip() and not (palette.fills(span.role) or palette.fills(roles[-1])):
-                texts[-1], roles[-1] = texts[-1] + span.text, span.role
-            elif span.text:
-                texts.append(span.text)
-                roles.append(span.role)
-        used = sum(map(text_width, texts[:-1])) + text_width(texts[-1].rstrip())
-        segments = [Segment(text, palette.style(role)) for text, role in zip(texts, roles, strict=True)]
-        return Strip(Segment.adjust_line_length(segments, width), width), min(used, width)
 
     def on_click(self, event: events.Click) -> None:
         command, edge = "", 0

@@ -14,6 +14,8 @@ from mysqltop.tui.place import Place
 from mysqltop.tui.playhead import Playhead
 
 FLAVORS = {"mysql": "MySQL", "mariadb": "MariaDB"}
+WITH_OWN_FINDINGS = ("findings", "finding", "session", "differences")
+ONLY_LIVE = ("fix", "kill", "add-server", "discover")
 MARK_SIGNS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
 
 
@@ -86,7 +88,8 @@ def outage(view: View, width: int) -> list[Line]:
     if tick.since is not None:
         age = units.duration(round(max(tick.wall - tick.since, 0)))
         text += f" for {age}. Figures are from {view.time(tick.since)}"
-    return [restyle(fit(f"{text}. {tick.error or 'No answer'}", width), "critical reverse")]
+    error = tick.error or "no answer"
+    return [restyle(fit(f"{text}. {error[0].upper()}{error[1:]}", width), "critical reverse")]
 
 
 def title(view: View, place: Place, width: int) -> Line:
@@ -98,7 +101,7 @@ def title(view: View, place: Place, width: int) -> Line:
     line = [Span(" "), *joined([strong(place.panel.title.upper()), *tabs])]
     room = width - width_of(line) - 4
     worst = incidents(view.findings)
-    if not worst or worst[0].severity == "info" or room < 10 or place.panel.name.startswith("finding"):
+    if not worst or worst[0].severity == "info" or room < 10 or place.panel.name in WITH_OWN_FINDINGS:
         return line
     alert: Line = [badge(worst[0].severity), f" {worst[0].title}"] if room >= 30 else badge(worst[0].severity)
     return spread(line, [*restyle(clip(alert, room), command="findings"), Span(" ")], width)
@@ -123,8 +126,8 @@ def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -
 
     here = cell(playhead.position)
     cells = [(-1, "━", "past")] * here + [(-1, "─", "dim")] * (size - here)
-    for mark in playhead.past.marks:
-        if mark.kind in MARK_SIGNS and (whole_fleet or mark.server == view.server) and mark.clock >= first:
+    for mark in playhead.marks:
+        if mark.kind in MARK_SIGNS and (whole_fleet or mark.server == view.server):
             cells[cell(mark.clock)] = max(cells[cell(mark.clock)], _mark_cell(mark))
     cells[here] = (0, "●", "past strong")
     track = restyle(runs([(sign, role) for _, sign, role in cells]), command="seek")
@@ -134,13 +137,14 @@ def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -
 def _offered(view: View, place: Place, playhead: Playhead, *, at_home: bool) -> list[tuple[int, str, str]]:
     """(rank, command, label): those of the highest rank are the first to go on a narrow screen."""
     offered = [(1, "open", place.page.link_label if place.cursor is None else "open")] if place.link else []
+    hints = [id for id in place.page.hints if id in COMMANDS and (playhead.live or id not in ONLY_LIVE)]
     if not playhead.live:
         action = "resume" if playhead.paused else "pause" if playhead.playing else "play"
         offered += [(0, "live", "live")] if playhead.monitor else []
         offered += [(0, "earlier", "back"), (0, "later", "on"), (1, "pause", action)]
         offered += [(2, "next-finding", "finding"), (3, "jump", "time"), (5, "faster", "faster")]
         offered += [(2, "save", "save")] if playhead.monitor else [(5, "search", "search")]
-    offered += [(2, id, COMMANDS[id].label or id) for id in place.page.hints if id in COMMANDS]
+    offered += [(2 if playhead.live else 4, id, COMMANDS[id].label or id) for id in hints]
     offered += [(3, "mode", "next tab")] if place.panel.modes else []
     offered += [(3, "filter", "filter"), (4, "sort", "sort")] if place.page.table else []
     offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []
@@ -157,6 +161,6 @@ def footer(view: View, place: Place, playhead: Playhead, width: int, *, at_home:
             (rank, view.hint(id, label))
             for rank, id, label in _offered(view, place, playhead, at_home=at_home)
         ),
-        (3, view.hint("quit", "quit")),
+        (2, view.hint("quit", "quit")),
     ]
     return spread([" ", *_fitting(parts, width - width_of(right) - 3)], right, width)

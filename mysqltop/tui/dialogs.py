@@ -1,6 +1,6 @@
 """Questions to the user. A command awaits one with `console.ask(...)`; Escape always answers None."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from rich.text import Text
@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Input, Label, OptionList, SelectionList, Static
+from textual.widgets import Input, Label, OptionList, Static
 
 from mysqltop.tui.drawing.lines import Line, safe, spans
 from mysqltop.tui.themes import Palette
@@ -22,7 +22,7 @@ class Dialog(ModalScreen[T | None]):
     DEFAULT_CSS = """
     Dialog { align: center middle; background: transparent; }
     Dialog > .box {
-        width: 76; max-width: 100%; height: auto; max-height: 90%;
+        width: 80; max-width: 100%; height: auto; max-height: 90%;
         padding: 0 1; border: round $foreground; background: $background;
         border-title-style: bold; border-subtitle-align: left;
     }
@@ -33,9 +33,11 @@ class Dialog(ModalScreen[T | None]):
     Dialog VerticalScroll { height: auto; max-height: 70vh; }
     """
 
-    def box(self, title: str, keys: str) -> Vertical:
+    def box(self, title: str, keys: str, labels: Iterable[str] | None = None) -> Vertical:
         box = Vertical(classes="box")
         box.border_title, box.border_subtitle = Content(safe(title)), Content(keys)
+        if labels is not None:
+            box.styles.width = max(map(len, (title, keys, *labels))) + 10
         return box
 
     def action_answer(self, answer: T | None) -> None:
@@ -87,12 +89,12 @@ class Choice(Dialog[str]):
 
     def __init__(self, title: str, options: Mapping[str, str], current: str | None = None) -> None:
         super().__init__()
-        self._heading, self._answers = title, list(options)
+        self._heading, self._labels, self._answers = title, options, list(options)
         self._list = OptionList(*(Content(safe(label)) for label in options.values()))
         self._list.highlighted = self._answers.index(current) if current in options else 0
 
     def compose(self) -> ComposeResult:
-        with self.box(self._heading, "enter choose  esc cancel"):
+        with self.box(self._heading, "enter choose  esc cancel", self._labels.values()):
             yield self._list
 
     def on_mount(self) -> None:
@@ -103,27 +105,36 @@ class Choice(Dialog[str]):
 
 
 class Checklist(Dialog[list[str]]):
-    """Any number of `options`, in their order."""
+    """Any number of `options`, in their order. Textual's SelectionList shows a tick by colour alone."""
 
-    BINDINGS = [Binding("enter", "submit", priority=True)]
+    BINDINGS = [Binding("enter", "submit", priority=True), Binding("space", "tick", priority=True)]
 
     def __init__(self, title: str, options: Mapping[str, str], ticked: Collection[str] = ()) -> None:
         super().__init__()
-        self._heading, self._answers = title, list(options)
-        self._list = SelectionList[str](
-            *((Content(safe(label)), answer, answer in ticked) for answer, label in options.items())
-        )
+        self._heading, self._labels, self._ticked = title, options, set(ticked)
+        self._list = OptionList(*map(self._row, options))
+
+    def _row(self, answer: str) -> Content:
+        return Content(f"[{'x' if answer in self._ticked else ' '}] {safe(self._labels[answer])}")
 
     def compose(self) -> ComposeResult:
-        with self.box(self._heading, "space tick  enter done  esc cancel"):
+        with self.box(self._heading, "space tick  enter done  esc cancel", self._labels.values()):
             yield self._list
 
     def on_mount(self) -> None:
         self.set_focus(self._list)
-        self._list.highlighted = 0
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_tick()
+
+    def action_tick(self) -> None:
+        index = self._list.highlighted or 0
+        answer = list(self._labels)[index]
+        self._ticked ^= {answer}
+        self._list.replace_option_prompt_at_index(index, self._row(answer))
 
     def action_submit(self) -> None:
-        self.action_answer([answer for answer in self._answers if answer in self._list.selected])
+        self.action_answer([answer for answer in self._labels if answer in self._ticked])
 
 
 class Confirm(Dialog[bool]):

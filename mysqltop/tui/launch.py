@@ -69,6 +69,7 @@ async def _check_first_answer(monitor: Monitor) -> None:
 async def show(console: "Console") -> int:
     # What has been built so far lives as long as the process; collecting it again and again costs ticks.
     gc.freeze()
+    gc.enable()
     await console.run_async()
     return console.return_code or 0
 

@@ -24,6 +24,7 @@ class Navigator:
         homes = ["fleet"] if fleet or panel == "fleet" else []
         homes += [] if PANELS[panel].whole_fleet else ["overview"]
         self._trail = [self._place(name) for name in dict.fromkeys([*homes, panel])]
+        self.place.forget_widths()
 
     def follow(self, link: Link) -> None:
         """Open a panel on top of this one. A panel that is about one thing gets a place of its own."""

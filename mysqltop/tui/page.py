@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from mysqltop.advice.finding import Finding
+from mysqltop.model.section import Gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.timeline import Diagnosis, Mark, Moment, Past, Vitals
@@ -47,6 +48,8 @@ class View:
     """By command, as they are printed."""
     problems: Sequence[str] = ()
     """Plugins, themes and parts of a recording that could not be read."""
+    gaps: list[Gap] = field(default_factory=list)
+    """Those that have been drawn, so that a key can offer to mend them."""
 
     @property
     def diagnosis(self) -> Diagnosis:

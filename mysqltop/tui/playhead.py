@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.store.moments import moment_at
-from mysqltop.timeline import Moment, Past
+from mysqltop.timeline import Mark, Moment, Past
 
 if TYPE_CHECKING:
     from mysqltop.monitor import Monitor
@@ -39,6 +39,13 @@ class Playhead:
         if self.clock is not None:
             return self.clock
         return self.past.span[1] if self.past.span else 0.0
+
+    @property
+    def marks(self) -> list[Mark]:
+        """Those worth travelling to: within reach, and not a check's, which was as true before."""
+        first = self.past.span[0] if self.past.span else 0.0
+        checks = {advisor.id for advisor in self.advisors.all if advisor.kind == "config"}
+        return [mark for mark in self.past.marks if mark.clock >= first and mark.id not in checks]
 
     def seek(self, clock: float) -> None:
         if span := self.past.span:

@@ -1,4 +1,4 @@
-"""The theme, keys and columns: from the command line, then the last choice made on screen, then the config."""
+"""The theme, keys and columns: from the command line, else the last choice on screen, else the config."""
 
 import contextlib
 import os
@@ -43,6 +43,15 @@ class Preferences:
     utc: bool = False
     problems: list[str] = field(default_factory=list)
 
+    def columns_of(self, table: str, known: Sequence[str]) -> Sequence[str]:
+        """A table's columns are known only once it is drawn, so that is when a misspelt one is reported."""
+        chosen = self.columns.get(table, ())
+        for name in chosen if known else ():
+            problem = f"columns: {table} has no column {name!r}; it has {', '.join(known)}"
+            if name not in known and problem not in self.problems:
+                self.problems.append(problem)
+        return chosen
+
     def choose_theme(self, theme: Theme) -> None:
         self.theme = theme
         msgspec.structs.replace(Remembered.load(), theme=theme.name).save()
@@ -60,7 +69,7 @@ def _few_colours() -> bool:
 
 
 def load_preferences(config: Config | None = None, theme: str | None = None) -> Preferences:
-    """A theme that is asked for by name must load. Any other that is broken must not keep the console shut."""
+    """A theme that is asked for by name must load; any other, if broken, must not keep the console shut."""
     config = config or Config()
     for table in config.columns:
         if table.partition("-")[0] not in PANELS:

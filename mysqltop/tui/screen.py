@@ -85,8 +85,12 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         try:
             if fresh or self._drawn_for != (place, width, view.height):
                 place.show(place.panel.draw(view))
+                place.gaps = view.gaps
                 self._drawn_for = (place, width, view.height)
-            return place.lines(width, view.height, self.console.preferences.columns.get(place.table_name))
+            known = [column.name for column in place.page.table.columns] if place.page.table else []
+            return place.lines(
+                width, view.height, self.console.preferences.columns_of(place.table_name, known)
+            )
         except Exception as error:
             # A bug in one panel must not take the console away in the middle of an incident.
             self.console.failures.append(error)

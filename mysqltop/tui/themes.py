@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
-from importlib.resources import files
+from functools import cache, reduce
+from importlib import import_module
 from operator import add
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from mysqltop.config.paths import config_dir
 from mysqltop.errors import UsageError
 
 COLOURS = (
-    *("background", "text", "dim", "bar", "cursor", "chart"),
+    *("background", "text", "dim", "bar", "cursor", "chart", "literal"),
     *("past", "ok", "info", "warning", "critical"),
 )
 _BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
@@ -35,7 +35,7 @@ def _yaml_files(directory: Path) -> dict[str, Path]:
 
 
 def builtin_themes() -> dict[str, Path]:
-    return _yaml_files(Path(str(files("mysqltop.themes"))))
+    return _yaml_files(Path(import_module("mysqltop.themes").__path__[0]))
 
 
 def user_themes() -> dict[str, Path]:
@@ -55,11 +55,11 @@ def read_theme(path: Path) -> Theme:
     data = document.data
     if not isinstance(data, dict):
         raise document.error('a theme is a list of colours, as in critical: "#ff5555"')
-    builtin = builtin_themes()
+    bases = builtin_themes()
     parent = data.get("extends", "dark")
-    if not isinstance(parent, str) or parent not in builtin:
-        raise document.error(f"extends must be one of {', '.join(builtin)}", "extends")
-    base = None if path in builtin.values() else read_theme(builtin[parent])
+    if not isinstance(parent, str) or parent not in bases:
+        raise document.error(f"extends must be one of {', '.join(bases)}", "extends")
+    base = None if path in bases.values() else read_theme(bases[parent])
     colours = dict(base.colours) if base else {}
     for key, value in data.items():
         if key in COLOURS:
@@ -94,14 +94,13 @@ class Palette:
         }
         if "critical" not in named:
             self._words["critical"] = Style(bold=True)
-        self._styles: dict[str, Style] = {}
+        self.style = cache(self._style)
+        self.fills = cache(self._fills)
 
-    def style(self, role: str) -> Style:
-        if role not in self._styles:
-            self._styles[role] = reduce(add, map(self._words.__getitem__, role.split()), self._base)
-        return self._styles[role]
+    def _style(self, role: str) -> Style:
+        return reduce(add, map(self._words.__getitem__, role.split()), self._base)
 
-    def fills(self, role: str) -> bool:
+    def _fills(self, role: str) -> bool:
         """Whether a blank in this role can be seen."""
         style = self.style(role)
         return bool(style.reverse or style.underline or style.bgcolor != self._base.bgcolor)

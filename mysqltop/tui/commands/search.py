@@ -7,7 +7,6 @@ from mysqltop.errors import UsageError
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.search import Hit
 from mysqltop.store.search import search as search_past
-from mysqltop.store.times import wall_at
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Prompt
 from mysqltop.tui.drawing.table import Link
@@ -19,7 +18,7 @@ async def _nearest(console: Console, past: StoredPast, text: str) -> Hit | None:
     """The next match, or else the last before this moment. A key stops the search, with None."""
     start = reached = console.playhead.position
     servers = None if console.place.panel.whole_fleet else [console.server]
-    wanted = True
+    view, wanted = console.view, True
 
     def carry_on(clock: float) -> bool:
         nonlocal reached
@@ -33,7 +32,7 @@ async def _nearest(console: Console, past: StoredPast, text: str) -> Hit | None:
     searching = asyncio.ensure_future(asyncio.to_thread(lambda: next(hits, None)))
     try:
         while not searching.done():
-            console.say(f"Searching {console.view.time(wall_at(past, reached))}… any key stops")
+            console.say(f"Searching {view.time(reached + view.now.wall - view.now.clock)}… any key stops")
             await asyncio.wait([searching], timeout=PROGRESS_SECONDS)
             if not console.notice:
                 return None

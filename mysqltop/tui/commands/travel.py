@@ -1,7 +1,7 @@
 """Moving through time."""
 
 from mysqltop import units
-from mysqltop.cli.options import parse_duration
+from mysqltop.config.durations import read_duration
 from mysqltop.errors import UsageError
 from mysqltop.store.moments import moment_at
 from mysqltop.store.times import parse_time
@@ -37,14 +37,12 @@ def change_speed(console: Console, steps: int) -> None:
 
 def to_finding(console: Console, direction: int) -> None:
     playhead, everywhere = console.playhead, console.place.panel.whole_fleet
-    first = playhead.past.span[0] if playhead.past.span else 0.0
     ahead = [
         mark
-        for mark in playhead.past.marks
+        for mark in playhead.marks
         if mark.kind in ("began", "worsened", "restart")
         and (everywhere or mark.server == console.server)
         and (mark.clock - playhead.position) * direction > 0
-        and mark.clock >= first
     ]
     if not ahead:
         raise UsageError(f"No {'later' if direction > 0 else 'earlier'} finding.")
@@ -61,7 +59,7 @@ async def jump(console: Console) -> None:
         return
     playhead = console.playhead
     if text[0] in "+-":
-        playhead.skip(console.server, parse_duration(text[1:]) * (1 if text[0] == "+" else -1))
+        playhead.skip(console.server, read_duration(text[1:]) * (1 if text[0] == "+" else -1))
     else:
         playhead.seek(parse_time(text, playhead.past, utc=console.preferences.utc))
 

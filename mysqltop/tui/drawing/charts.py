@@ -1,5 +1,6 @@
 """Charts in block characters. An unknown value leaves a hole, never a zero."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -14,15 +15,21 @@ FILLS = "█▓▒░#+=:"
 AXIS_WIDTH = 7
 
 
-def _top(values: Series, at_least: float) -> float:
-    return max([at_least, *(value for value in values if value is not None)]) or 1.0
+def _top(values: Series, at_least: float, *, binary: bool = False) -> float:
+    """A round figure, so that the scale holds still while the values wander."""
+    peak = max((value for value in values if value is not None), default=0)
+    if peak <= at_least or peak <= 0:
+        return at_least or 1.0
+    base, steps = (2, (1.5, 2)) if binary else (10, (1.5, 2, 3, 5, 8, 10))
+    unit = float(base ** math.floor(math.log(peak, base)))
+    return next((unit * step for step in (1, *steps) if unit * step >= peak), peak)
 
 
 def sparkline(values: Series, width: int, at_least: float = 0.0) -> Span:
-    """Scaled from zero to the highest value, or to `at_least`, so that noise does not look like a storm."""
+    """Scaled from zero to no less than `at_least`, so that noise does not look like a storm."""
     values = values[-width:] if width > 0 else ()
     top = _top(values, at_least)
-    bars = "".join(" " if value is None else BLOCKS[1 + round(max(value, 0) / top * 7)] for value in values)
+    bars = "".join(" " if value is None else BLOCKS[1 + round(max(value, 0) / top * 6)] for value in values)
     return Span(bars.rjust(width), "chart")
 
 
@@ -52,7 +59,7 @@ def chart(
     """A titled column chart from zero up, newest on the right, `height` lines in all."""
     room, rows = max(width - AXIS_WIDTH, 1), max(height - 1, 1)
     values = values[-room:]
-    top = _top(values, at_least)
+    top = _top(values, at_least, binary=show is units.size)
     eighths = [0 if value is None else max(round(value / top * rows * 8), 1) for value in values]
     latest = show(values[-1] if values else None)
     lines: list[Line] = [spread([strong(title), " ", latest], dim(note), width)]

@@ -70,6 +70,17 @@ def _short_fix(view: View, finding: Finding, server: str, roomy: bool) -> list[L
     return lines
 
 
+def _verb(view: View, finding: Finding, server: str) -> str:
+    culprit = view.moment[server].now.sessions.by_id.get(finding.sessions[0]) if finding.sessions else None
+    return "query" if culprit is None else "last ran" if culprit.idle else "runs"
+
+
+def _other_evidence(finding: Finding) -> list[str]:
+    """Without a line that only quotes the statement, which is shown by itself."""
+    statement = one_line((finding.statement or "")[:2000])
+    return [line for line in finding.evidence if not (statement and line.endswith(statement))]
+
+
 def headline(view: View, finding: Finding, server: str, *, named: bool = False) -> list[Line]:
     """What is wrong, who causes it and what to run. `named` says on which server."""
     roomy = view.height >= 34
@@ -78,8 +89,10 @@ def headline(view: View, finding: Finding, server: str, *, named: bool = False) 
     lines = [restyle(line, command="evidence") for line in lines]
     if finding.statement:
         statement = one_line(finding.statement[:2000])
-        lines += wrap(statement, view.width, lead=_label("sql"), limit=2 if roomy else 1)
-    for position, evidence in enumerate(finding.evidence[: 3 if roomy else 0]):
+        lines += wrap(
+            statement, view.width, lead=_label(_verb(view, finding, server)), limit=2 if roomy else 1
+        )
+    for position, evidence in enumerate(_other_evidence(finding)[: 3 if roomy else 0]):
         lines.append(clip([_label("" if position else "seen"), one_line(evidence)], view.width))
     return [*lines, *_short_fix(view, finding, server, roomy)]
 
@@ -120,20 +133,20 @@ def _full_fix(view: View, number: int, fix: Fix, offer: Line) -> list[Line]:
 def in_full(view: View, finding: Finding) -> list[Line]:
     lines = wrap(finding.title, view.width, "strong", badge_lead(finding.severity))
     facts = [finding.id]
-    if finding.since is not None:
+    if finding.since is not None and finding.kind == "incident":
         facts.append(
             f"since {view.time(finding.since)} ({units.duration(round(view.now.wall - finding.since))})"
         )
     if finding.sessions:
         facts.append("caused by " + ", ".join(map(str, finding.sessions[:10])))
     if finding.victims:
-        facts.append(units.plural(len(finding.victims), "session") + " affected")
+        facts.append(f"{len(finding.victims):,} affected")
     lines += wrap(" · ".join(facts), view.width, "dim", " " * MARGIN)
     if finding.evidence:
         lines += heading("Evidence")
         for evidence in finding.evidence:
             lines += wrap(evidence, view.width, lead=dim("· "))
-    if finding.statement:
+    if finding.statement and len(_other_evidence(finding)) == len(finding.evidence):
         lines += [*heading("Statement"), *wrap(finding.statement, view.width, limit=8)]
     lines += heading("What to do") if finding.fix else []
     first_runnable = next((fix for fix in finding.fix if fix.sql and not fix.manual), None)

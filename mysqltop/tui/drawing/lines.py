@@ -124,7 +124,7 @@ def wrap(text: str, width: int, role: str = "", lead: Line = "", limit: int | No
     room = width - indent
     rows = fold(text if limit is None else text[: (limit + 1) * max(width, 1)], room)
     if limit is not None and len(rows) > limit:
-        rows[limit - 1 :] = [cut(" ".join(rows[limit - 1 :]) + " " * room, room)]
+        rows[limit - 1 :] = [cut(" ".join(rows[limit - 1 :]) + "…", room)]
     return [
         [*(spans(" " * indent if position else lead)), Span(row, role)] for position, row in enumerate(rows)
     ]

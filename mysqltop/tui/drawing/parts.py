@@ -65,8 +65,11 @@ def entries(pairs: Sequence[tuple[str, str | None]], width: int, limit: int | No
 
 def gap_lines(view: View, gap: Gap, subject: str = "") -> list[Line]:
     """What cannot be seen, why, and what mends it."""
-    reason = f"{subject}: {gap.reason}" if subject else gap.reason[:1].upper() + gap.reason[1:]
-    lines = wrap(f"{reason}; {gap.remedy}" if gap.remedy else reason, view.width, "dim", Span("? ", "info"))
+    view.gaps.append(gap)
+    text = (
+        gap.reason + (f" (affects: {subject})" if subject else "") + (f"; {gap.remedy}" if gap.remedy else "")
+    )
+    lines = wrap(text, view.width, "dim", Span("? ", "info"))
     if gap.sql:
         lines += wrap(f"{gap.sql};", view.width, lead="  ")
     offer = view.hint("enable", "turn it on") if gap.undo and view.live else []

@@ -12,7 +12,7 @@ from mysqltop.tui.drawing.lines import Line, dim, fold
 LONGEST = 65_536
 LONGEST_HIGHLIGHTED = 4_000
 """The lexer takes some 10 ms for this much, and a key must be answered in 50."""
-_ROLES = ((Keyword, "strong"), (Operator.Word, "strong"), (Literal, "chart"), (Comment, "dim"))
+_ROLES = ((Keyword, "strong"), (Operator.Word, "strong"), (Literal, "literal"), (Comment, "dim"))
 
 
 @lru_cache(maxsize=16)

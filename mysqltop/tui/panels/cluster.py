@@ -13,8 +13,8 @@ from mysqltop.tui.page import Page, View
 GLOSSARY = {
     "Survives": "How many more members can fail at once while the rest go on writing.",
     "Flow control": "The cluster slows every writer down to the pace of its slowest member.",
-    "APPLY": "Transactions that the member has received and not applied. Galera tells this only to the member "
-    "itself, so watch them all.",
+    "APPLY": "Transactions that the member has received and not applied. Galera tells this only to the "
+    "member itself, so watch them all.",
     "CERTIFY": "Transactions that wait for the conflict check.",
     "CONFLICTS": "Transactions rolled back because another member wrote the same rows first.",
 }

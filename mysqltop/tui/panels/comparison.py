@@ -39,7 +39,9 @@ class Change(NamedTuple):
     @property
     def weight(self) -> float:
         """From 0 to 1, and damped for small figures, where a doubling is noise."""
-        before, after = self.before or 0, self.after or 0
+        before, after = self.before, self.after
+        if before is None or after is None:
+            return 0.0
         return abs(after - before) / (abs(after) + abs(before) + (0.1 if self.show is units.percent else 10))
 
 
@@ -75,7 +77,7 @@ def _counters(before: Snapshot, after: Snapshot) -> list[Change]:
     status = after.frame.latest.get("status")
     names = [name for name, value in status.pairs.items() if number(value)] if status else []
     rates = [Change(name, before.frame.rate(name), after.frame.rate(name)) for name in names]
-    moved = [change for change in rates if None not in (change.before, change.after) and change.weight > 0.1]
+    moved = [change for change in rates if change.weight > 0.1]
     return sorted(moved, key=lambda change: -change.weight)[:MOST_COUNTERS]
 
 

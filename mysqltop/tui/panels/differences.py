@@ -11,7 +11,7 @@ from mysqltop.tui.drawing.table import Column, Table
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "important": "Leaves out what must differ, such as ids, paths and ports, and what only some versions have.",
+    "important": "Leaves out what must differ (ids, paths, ports) and what only some versions have.",
     "!": "The difference can break replication, lose data or change results.",
 }
 NARROWEST_VALUE = 18

@@ -19,7 +19,7 @@ from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
     "Dirty": "Pages changed in memory and not yet written. The tick is innodb_max_dirty_pages_pct.",
-    "Flushed": "Pages written a second. The gauge ends at innodb_io_capacity_max; the tick is innodb_io_capacity.",
+    "Flushed": "Pages written a second, against innodb_io_capacity_max. The tick is innodb_io_capacity.",
     "adaptive": "Flushing to make room in the redo log. It is the normal kind.",
     "background": "Flushing while the server is idle.",
     "sync": "Emergency flushing because the redo log is nearly full.",

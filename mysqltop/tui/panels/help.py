@@ -38,7 +38,7 @@ def _meanings(view: View, width: int) -> list[Line]:
     lines = [
         line
         for term, text in glossary.items()
-        for line in wrap(text, width, lead=strong(f"{term:<{size - 1}} "))
+        for line in wrap(text, width, lead=strong(term.ljust(size - 1) + " "))
     ]
     return [*heading(panel.title, panel.about)[1:], *lines]
 

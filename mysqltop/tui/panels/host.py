@@ -49,7 +49,7 @@ def _swapping(rate: float | None) -> Span:
 
 def _figures(host: Host, width: int) -> list[Line]:
     percent, size, limits = units.percent, units.size, host.limits
-    pressure = f"cpu {percent(host.cpu_pressure)}, io {percent(host.io_pressure)}, mem {percent(host.memory_pressure)}"
+    pressures = {"cpu": host.cpu_pressure, "io": host.io_pressure, "mem": host.memory_pressure}
     return fields(
         [
             ("Memory", f"{size(host.memory_available)} free of {size(host.memory_total)}"),
@@ -71,9 +71,9 @@ def _figures(host: Host, width: int) -> list[Line]:
             ("Iowait, steal", f"{percent(host.cpu_iowait)}, {percent(host.cpu_steal)}"),
             ("mysqld", f"{units.count(host.mysqld_cpu)} cores"),
             ("CPU limit", f"{limits.cpus:g}, throttled {percent(limits.throttled)}" if limits.cpus else None),
-            ("Pressure", pressure),
+            ("Pressure", ", ".join(f"{name} {percent(share)}" for name, share in pressures.items())),
             ("ZFS cache", f"{size(host.arc.size)} of {size(host.arc.limit)}" if host.arc else None),
-            ("Read", f"{'over ssh' if host.source == 'ssh' else 'on this machine'}"),
+            ("Read", "over ssh" if host.source == "ssh" else "on this machine"),
         ],
         width,
     )

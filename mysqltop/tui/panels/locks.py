@@ -12,7 +12,7 @@ from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "SESSION": "Roots come first: they hold a lock and wait for none. Under each hang those that wait for it.",
+    "SESSION": "Roots hold a lock and wait for none. Under each hang the sessions that wait for it.",
     "BEHIND": "How many sessions wait behind this one, directly or through others.",
     "WAITED": "How long it has waited for its present lock.",
     "probably": "The server does not record who holds this kind of lock, so the likeliest session is named.",

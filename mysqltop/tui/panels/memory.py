@@ -12,8 +12,8 @@ from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
     "Counted": "All that performance_schema's memory instruments see.",
-    "Resident": "What the operating system sees. It can be less than is counted while the buffer pool is still "
-    "untouched, and more through the allocator's overhead and uninstrumented code.",
+    "Resident": "What the operating system sees. It can be less than is counted while the buffer pool is "
+    "still untouched, and more through the allocator's overhead and uninstrumented code.",
     "GROWTH": "Change a minute, averaged over the last five.",
     "area": "The events summed by the part of the server that they belong to.",
     "session": "The twenty sessions that hold most.",

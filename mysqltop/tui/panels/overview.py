@@ -1,5 +1,7 @@
 """The first screen: what is wrong, who causes it and what to run; then the vital signs and the sessions."""
 
+from dataclasses import replace
+
 from mysqltop import units
 from mysqltop.tui.drawing.findings import MARGIN, brief, checks, checks_line, headline, incidents, link_to
 from mysqltop.tui.drawing.lines import Line, Span, plain
@@ -59,7 +61,8 @@ def _findings(view: View) -> list[Line]:
         lines.append(
             [Span(" " * MARGIN), Span(text, "warning", "findings"), "  ", *view.hint("findings", "shows")]
         )
-    return [*filter(None, lines), *checks_line(view, checks(view.findings))]
+    blocks = [line for line in lines if line], checks_line(view, checks(view.findings))
+    return spaced(*blocks) if found and view.height >= 34 else [*blocks[0], *blocks[1]]
 
 
 def draw(view: View) -> Page:
@@ -68,11 +71,13 @@ def draw(view: View) -> Page:
     label = "evidence" if found else "checks"
     if not now.frame.latest:
         return Page(_findings(view), link=link)
-    figures = spaced(vital_signs(view), charts(view, TRENDS, view.height // 8) if view.height >= 54 else [])
+    figures = spaced(vital_signs(view), charts(view, TRENDS, view.height // 8) if view.height >= 44 else [])
     if now.state != "up":
         figures = [Span(plain(line), "dim") for line in figures]
     lines = [*([""] if view.height >= 34 else []), *spaced(_findings(view), figures), ""]
     if now.sessions.missing:
         return Page([*lines, *gap_lines(view, now.sessions.missing, "sessions")], link=link, link_label=label)
     table = session_table.busy_sessions(view)
+    if now.state != "up":
+        table = replace(table, role=lambda _: "dim")
     return Page(lines, table, link, label, hints=("findings",))

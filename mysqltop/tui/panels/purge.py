@@ -21,7 +21,7 @@ from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "History list": "Committed transactions whose old row versions are still kept. Reads slow down as it grows.",
+    "History list": "Committed transactions whose old row versions are kept. Reads slow down as it grows.",
     "Growth": "Its change a second over the last minute; negative while purge catches up.",
     "Purged": "Transactions that purge clears a second.",
     "Writers delayed": "How long innodb_max_purge_lag holds back each changed row.",

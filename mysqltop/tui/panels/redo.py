@@ -8,7 +8,7 @@ from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Checkpoint age": "Redo whose changed pages are not yet on disk. Its room cannot be used again until they are.",
+    "Checkpoint age": "Redo whose changed pages are not yet on disk, so that its room cannot be reused.",
     "Gauge": "The whole log. The ticks are this server's own flushing points, listed below it.",
     "Log holds": "How long the whole log lasts at the present rate of writing.",
 }

@@ -21,8 +21,8 @@ from mysqltop.tui.drawing.table import Column, figure, grid, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "True lag": "How old the newest applied change is, less any set delay and the clocks' skew. With the source "
-    "watched too, it is judged against what the source has written.",
+    "True lag": "How old the newest applied change is, less any set delay and the clocks' skew. With the "
+    "source watched too, it is judged against what the source has written.",
     "Reported lag": "Seconds_Behind_Source, which says 0 when the link is silently dead.",
     "Heartbeat": "Time since the source last sent an event or a heartbeat.",
     "Not applied": "Transactions that have been received and still wait in the relay log.",

@@ -43,7 +43,7 @@ def _whole_seconds(seconds: float) -> str:
     return units.duration(int(seconds))
 
 
-def _columns(locks: Locks) -> tuple[Column[Session], ...]:
+def _columns(locks: Locks, width: int) -> tuple[Column[Session], ...]:
     return (
         figure("ID", attrgetter("id")),
         Column("User", attrgetter("user"), limit=14),
@@ -55,7 +55,7 @@ def _columns(locks: Locks) -> tuple[Column[Session], ...]:
         figure("Locked", _of_transaction("rows_locked"), or_blank(units.count), needs=120),
         figure("Changed", _of_transaction("rows_modified"), or_blank(units.count), needs=120),
         figure("Examined", lambda s: s.execution and s.execution.rows_examined, or_blank(units.count), 200),
-        Column("State", lambda session: doing(session, locks), limit=32),
+        Column("State", lambda session: doing(session, locks), limit=20 if width < 140 else 32),
         Column("Statement", _statement, limit=0),
     )
 
@@ -103,7 +103,7 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
         )
 
     return Table(
-        _columns(locks),
+        _columns(locks, view.width),
         [*(by_id[id] for id in depths), *rest],
         key=attrgetter("id"),
         role=role,

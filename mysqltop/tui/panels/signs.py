@@ -8,13 +8,13 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import true_lag
 from mysqltop.tui.drawing.charts import gauge, sparkline
 from mysqltop.tui.drawing.findings import incidents
-from mysqltop.tui.drawing.lines import Line, Span, beside, dim, fit, restyle, text_width
+from mysqltop.tui.drawing.lines import Line, Span, beside, dim, fit, restyle, strong, text_width
 from mysqltop.tui.drawing.parts import per_second
 from mysqltop.tui.page import View
 
 LABEL_WIDTH = 11
 VALUE_WIDTH = 13
-ROOMY_VALUE_WIDTH = 27
+ROOMY_VALUE_WIDTH = 25
 LONGEST_TREND = 24
 
 
@@ -154,13 +154,14 @@ def _cell(view: View, panel: str, severity: str | None, width: int) -> Line:
     value = [Span(sign.value + (" !" if severity else ""), role)]
     room = width - LABEL_WIDTH
     size = ROOMY_VALUE_WIDTH if room >= ROOMY_VALUE_WIDTH + 6 else min(VALUE_WIDTH + 2, room)
-    if sign.more and text_width(value[0].text + sign.more) + 2 <= size:
+    if sign.more and size == ROOMY_VALUE_WIDTH and text_width(value[0].text + sign.more) + 2 <= size:
         value.append(dim(f"  {sign.more}"))
     key = view.keys.get(panel, "")
     line = [
-        dim(f"{key if len(key) == 1 else ' '} {label:<{LABEL_WIDTH - 2}}"),
+        strong(key if len(key) == 1 else " "),
+        dim(f" {label:<{LABEL_WIDTH - 2}}"),
         *fit(value, size),
-        *_picture(view, panel, sign, min(room - size - 1, LONGEST_TREND)),
+        *_picture(view, panel, sign, min(room - size, LONGEST_TREND)),
     ]
     return restyle(line, command=panel)
 
@@ -173,6 +174,7 @@ def vital_signs(view: View) -> list[Line]:
         if finding.severity != "info"
     }
     count = 3 if view.width >= 70 else 2 if view.width >= 48 else 1
-    width = (view.width + 1) // count - 1
+    gap = 1 if view.width < 100 else 4
+    width = (view.width + gap) // count - gap
     cells = [_cell(view, panel, severities.get(panel), width) for panel in SIGNS]
-    return beside([cells[column::count] for column in range(count)], [width] * count, gap=1)
+    return beside([cells[column::count] for column in range(count)], [width] * count, gap)

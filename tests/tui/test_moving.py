@@ -1,0 +1,159 @@
+"""Keys and mouse: tables, links between panels, help and the palette."""
+
+import pytest
+from textual import events
+
+from mysqltop.tui import selection
+from mysqltop.tui.commands import COMMANDS
+from mysqltop.tui.panels import PANELS, redo
+from tests.tui.driving import replayed
+
+
+def users(screen):
+    return [session.user for session in screen.console.place.rows]
+
+
+async def test_enter_leads_from_the_finding_to_its_evidence_its_panel_and_its_culprit():
+    async with replayed() as screen:
+        (culprit,) = screen.console.view.findings[0].sessions
+        await screen.press("enter")
+        assert "Evidence" in screen.text
+        await screen.press("enter")
+        assert "LOCK WAITS" in screen.text
+        assert screen.cursor_line.startswith(f"›{culprit} ")
+        await screen.press("enter")
+        assert "UPDATE orders SET state = 'paid' WHERE id = 7" in screen.text
+        assert selection.selected_session(screen.console).id == culprit
+        await screen.press("escape", "escape", "escape")
+        assert screen.console.place.panel.name == "overview"
+
+
+async def test_the_filter_applies_while_it_is_typed_and_escape_clears_it():
+    async with replayed() as screen:
+        await screen.press("1", "/", *"DELETE")
+        await screen.until(lambda: users(screen) == ["batch"])
+        await screen.press("ctrl+u", *"orders !batch !app", "enter")
+        assert users(screen) == ["report"]
+        assert [session.user for session in selection.listed_sessions(screen.console)] == ["report"]
+        await screen.press("escape")
+        assert {"app", "batch", "report"} <= set(users(screen))
+        assert screen.console.place.panel.name == "sessions"
+
+
+async def test_every_column_of_every_table_sorts_both_ways():
+    async with replayed("db1", "db2") as screen:
+        console, sorted_columns = screen.console, 0
+        for panel in (panel for panel in PANELS.values() if panel.listed):
+            await console.run_command(panel.name)
+            for mode in panel.modes or ("",):
+                place = console.place
+                place.set_mode(mode)
+                console.redraw()
+                for column in place.page.table.columns if place.page.table else ():
+                    for place.flipped in (False, True):
+                        place.sort = column.name
+                        console.redraw()
+                        values = [value for value in map(column.value, place.rows) if value is not None]
+                        assert values == sorted(values, reverse=column.right != place.flipped)
+                    sorted_columns += 1
+        assert sorted_columns > 80
+
+
+async def test_sorting_by_key_and_by_mouse():
+    async with replayed() as screen:
+        await screen.press("1", "s", "down", "down", "enter")
+        await screen.until("USER▲")
+        assert users(screen) == sorted(users(screen))
+        await screen.click("USER")
+        await screen.until("USER▼")
+        assert users(screen)[0] == "report"
+
+
+async def test_the_cursor_stays_on_its_session_through_ticks_and_sorting():
+    async with replayed() as screen:
+        await screen.press("1", "down", "down")
+        chosen = screen.console.place.selected.id
+        await screen.press("[", "[")
+        await screen.click("USER")
+        await screen.until("USER▲")
+        assert screen.console.place.selected.id == chosen
+        assert str(chosen) in screen.cursor_line
+
+
+@pytest.mark.parametrize("mode", ["user", "host", "database", "state", "shape"])
+async def test_a_grouping_counts_every_session_and_opens_its_members(mode):
+    async with replayed() as screen:
+        await screen.press("1")
+        await screen.click(f"{mode}")
+        groups = screen.console.place.rows
+        others = [each for each in screen.console.view.now.sessions.all if each.role != "monitor"]
+        assert sum(len(group.sessions) for group in groups) == len(others)
+        await screen.press("enter")
+        assert {each.id for each in screen.console.place.rows} == {each.id for each in groups[0].sessions}
+
+
+async def test_the_mouse_opens_panels_and_rows_scrolls_and_seeks():
+    async with replayed() as screen:
+        await screen.click("Memory")
+        assert "MEMORY" in screen.text
+        screen.console.main.canvas.post_message(
+            events.MouseScrollDown(None, 5, 15, 0, 0, 0, False, False, False)
+        )
+        await screen.until(lambda: screen.console.place.cursor == 3)
+        await screen.press("2")
+        await screen.click("batch")
+        assert "batch" in screen.cursor_line
+        await screen.click("batch")
+        assert "DELETE FROM orders WHERE id = 9" in screen.text
+        await screen.click("━")
+        assert screen.console.playhead.position == screen.console.playhead.past.span[0]
+
+
+async def test_help_explains_the_panel_in_view_and_lists_every_key():
+    async with replayed(size=(200, 100)) as screen:
+        await screen.press("5", "?")
+        assert "Checkpoint age  Redo whose changed pages" in screen.text
+        for id, key in screen.console.keys.items():
+            assert f"{key}  {COMMANDS[id].about[:20]}" in screen.text
+        await screen.press("?")
+        assert "REDO LOG" in screen.text
+
+
+async def test_the_palette_reaches_panels_and_servers():
+    async with replayed("db1", "db2") as screen:
+        for words, found, opened in (
+            ("checkpoint", "Redo log", "REDO LOG"),
+            ("server db2", "Server db2", " db2 "),
+        ):
+            await screen.press(":", *words)
+            await screen.until(lambda found=found: found in screen.dialog and "Latches:" not in screen.dialog)
+            await screen.press("enter")
+            await screen.until(lambda opened=opened: opened in "".join(screen.lines[:2]))
+
+
+def test_every_command_has_its_function_and_keys_of_its_own():
+    keys = [key for command in COMMANDS.values() for key in command.keys.split(",") if key]
+    assert len(keys) == len(set(keys))
+    assert all(callable(command.load()) for command in COMMANDS.values())
+
+
+async def test_a_bug_in_a_panel_costs_only_that_panel(monkeypatch):
+    monkeypatch.setattr(redo, "draw", lambda view: 1 / 0)
+    async with replayed() as screen:
+        await screen.press("5")
+        assert "This panel failed" in screen.text
+        assert isinstance(screen.console.failures.pop(), ZeroDivisionError)
+        screen.console.failures.clear()
+        await screen.press("4")
+        assert "History list" in screen.text
+
+
+async def test_only_changed_lines_are_repainted(monkeypatch):
+    async with replayed() as screen:
+        await screen.press("1")
+        repainted = []
+        monkeypatch.setattr(screen.console.main.canvas, "refresh", lambda *regions: repainted.extend(regions))
+        screen.console.redraw()
+        assert repainted == []
+        await screen.console.run_command("down")
+        assert len(repainted) == 2

@@ -1,0 +1,75 @@
+"""Every screen against a stored copy. UPDATE_SCREENS=1 stores new ones: read the diff."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mysqltop.tui.drawing.lines import width_of
+from mysqltop.tui.panels import PANELS
+from tests.tui.driving import replayed
+
+SCREENS = Path(__file__).with_name("screens")
+SMALL, LARGE = (80, 24), (200, 60)
+BOTH = ("db1", "db2")
+CASES = {
+    "overview": (["db1"], SMALL, "incident", ""),
+    "overview-large": (["db1"], LARGE, "incident", ""),
+    "overview-calm": (["db1"], SMALL, "start", "] ] ]"),
+    "overview-stalled": (["db1"], SMALL, "end", ""),
+    "finding": (["db1"], SMALL, "incident", "enter"),
+    "findings": (["db1"], SMALL, "incident", "f"),
+    "findings-ended": (["db1"], SMALL, "end", "f g"),
+    "sessions": (["db1"], SMALL, "incident", "1"),
+    "sessions-by-shape": (["db1"], SMALL, "incident", "1 left"),
+    "locks": (["db1"], SMALL, "incident", "2 down"),
+    "deadlock": (["db1"], SMALL, "incident", "2 g"),
+    "foreign-key": (["db1"], SMALL, "incident", "2 g g"),
+    "semaphores": (["db1"], SMALL, "incident", "3"),
+    "purge": (["db1"], SMALL, "incident", "4"),
+    "redo": (["db1"], SMALL, "incident", "5"),
+    "flushing": (["db1"], (120, 40), "incident", "6"),
+    "replication": (["db2"], SMALL, "incident", "7"),
+    "memory": (["db1"], SMALL, "incident", "8"),
+    "host": (["db1"], SMALL, "incident", "9"),
+    "timeline": (["db1"], SMALL, "incident", "M"),
+    "comparison": (["db1"], (80, 50), "incident", "="),
+    "fleet": (BOTH, SMALL, "incident", ""),
+    "fleet-stalled": (BOTH, (160, 20), "end", ""),
+    "differences": (BOTH, SMALL, "incident", "V"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+async def test_the_screen_is_as_it_was(name):
+    servers, size, at, keys = CASES[name]
+    async with replayed(*servers, size=size, at=at) as screen:
+        await screen.press(*keys.split())
+        text = screen.text + "\n"
+    stored = SCREENS / f"{name}.txt"
+    if os.environ.get("UPDATE_SCREENS"):
+        stored.write_text(text, encoding="utf-8")
+    assert text == stored.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 3), (40, 10), SMALL, LARGE], ids=str)
+@pytest.mark.parametrize("at", ["start", "incident", "end"])
+async def test_every_panel_and_its_help_fill_any_screen_exactly(size, at):
+    async with replayed(*BOTH, size=size, at=at) as screen:
+        console = screen.console
+        for panel in (panel for panel in PANELS.values() if panel.listed):
+            for command in (panel.name, *["mode"] * len(panel.modes), "help", "back", "down", "open"):
+                await console.run_command(command)
+                assert len(screen.lines) == size[1], (panel.name, command)
+                if size[0] >= SMALL[0]:
+                    assert max(map(width_of, screen.lines)) <= size[0], screen.text
+
+
+async def test_it_comes_back_from_no_size_at_all():
+    async with replayed() as screen:
+        before = screen.text
+        await screen.pilot.resize_terminal(0, 0)
+        await screen.press("1", "down", "0")
+        await screen.pilot.resize_terminal(*SMALL)
+        await screen.until(lambda: screen.text == before)
+        assert [line.rstrip() for line in screen.dialog.split("\n")] == screen.lines
