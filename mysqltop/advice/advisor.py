@@ -51,8 +51,8 @@ def advisor(
 
     `panel` names the view that shows its evidence. It is skipped while the server is stalled or down,
     when the figures are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
-    much: it sees no peers, and only one snapshot in ten seconds, plus each that brings new variables or
-    a new answer from one of its `sources`.
+    much: it sees no peers, and only one snapshot in ten seconds, plus the last that brought a change
+    in the variables or in one of its `sources`.
     """
 
     def declare(examine: Examine) -> Advisor:

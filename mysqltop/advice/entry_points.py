@@ -17,7 +17,7 @@ GROUP = "mysqltop.advisors"
 
 def installed_plugins() -> "Iterator[EntryPoint | Problem]":
     """importlib.metadata is slow, so it is asked only about the packages that have some."""
-    seen = set()
+    seen: set[str] = set()
     for listing in _listings():
         with suppress(OSError):
             if f"[{GROUP}]".encode() not in listing.read_bytes():

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from mysqltop import plugins
 from mysqltop.advice.advisor import Advisor
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.entry_points import GROUP, installed_plugins
@@ -24,7 +23,8 @@ from mysqltop.sources.schema import ON_REQUEST
 
 __all__ = ["Advisors", "load_advisors"]
 
-BUILT_IN = Path(plugins.__file__).parent
+_BUILT_IN_PACKAGE = "mysqltop.plugins"
+BUILT_IN = Path(importlib.import_module(_BUILT_IN_PACKAGE).__path__[0])
 MAX_ENTRIES = 5000
 """Files and directories under one plugin directory. More than that, and it is some other directory."""
 
@@ -38,7 +38,7 @@ def load_advisors(
     directories: Iterable[Path | str] = (), settings: AdviceSettings | None = None, user: bool = True
 ) -> Advisors:
     """The built-in advisors and those in `directories`; with `user`, also the user's and installed ones."""
-    loaded = list(_read_directory(BUILT_IN, plugins.__name__))
+    loaded = list(_read_directory(BUILT_IN, _BUILT_IN_PACKAGE))
     seen = {os.path.realpath(BUILT_IN)}
     for directory in (*(_user_directory() if user else ()), *directories):
         # An unset shell variable gives an empty name, which must not mean the current directory.

@@ -1,15 +1,22 @@
 """The thinned window that slow advisors see. It seldom changes, so their findings can be remembered."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import LANDMARKS, Window
+from mysqltop.readings import Reading
 
 PERIOD = LANDMARKS[0][0]
 
+# These variables are positions, not settings: on a busy server they differ at each reading.
+_POSITIONS = frozenset(
+    {"gtid_executed", "gtid_owned", "gtid_purged", "gtid_binlog_state"}
+    | {"gtid_binlog_pos", "gtid_current_pos", "gtid_slave_pos"}
+)
 
-def slow_window(window: Window, sources: Iterable[str]) -> Window:
-    """The first answered tick of each period, then the tick that brought the newest answer of `sources`.
+
+def slow_window(window: Window, sources: Collection[str]) -> Window:
+    """The first answered tick of each period, then the tick at which `sources` last had news.
 
     A window younger than one period is kept whole: its first tick has no rates, and lacks some sources.
     """
@@ -19,17 +26,23 @@ def slow_window(window: Window, sources: Iterable[str]) -> Window:
     if not answered or now.clock - answered[0].clock < PERIOD:
         return Window(tuple(answered)) if answered else window
     kept: list[Snapshot] = []
-    period, newest = None, 0
+    period, landmark = None, 0
     for position, snapshot in enumerate(answered):
         if snapshot.clock // PERIOD != period:
-            period, newest = snapshot.clock // PERIOD, position
+            period, landmark = snapshot.clock // PERIOD, position
             kept.append(snapshot)
-    landmark, latest = newest, now.frame.latest
-    for source in sources:
-        while newest < len(answered) - 1 and answered[newest].frame.latest.get(source) is not latest.get(
-            source
-        ):
-            newest += 1
-    if newest != landmark:
-        kept.append(answered[newest])
+    for position in range(len(answered) - 1, landmark, -1):
+        after, before = answered[position].frame.latest, answered[position - 1].frame.latest
+        for source in sources:
+            new, old = after.get(source), before.get(source)
+            if new is not old and _differ(new, old):
+                return Window((*kept, answered[position]))
     return Window(tuple(kept))
+
+
+def _differ(new: Reading | None, old: Reading | None) -> bool:
+    if new is None or old is None or len(new.rows) != len(old.rows):
+        return True
+    return new.rows != old.rows and any(
+        row != other and row[0] not in _POSITIONS for row, other in zip(new.rows, old.rows, strict=True)
+    )

@@ -39,7 +39,7 @@ ACCESS = Source(
             applies=_is_mariadb,
         ),
     ),
-    about="Whether the account list may be read; it need not be",
+    about="Whether the account list may be read",
     every=600,
     order=80,
     safe_columns=frozenset({"allowed"}),

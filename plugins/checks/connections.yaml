@@ -1,6 +1,7 @@
 # Connections, and the caches and buffers that they use.
 
 - id: connections-near-limit
+  summary: Most of max_connections is in use
   thresholds: {share: 80%}
   when: Threads_connected > share * max_connections
   panel: sessions
@@ -11,6 +12,7 @@
     - text: See which account holds most of them. Shrink its pools, or close its idle connections.
 
 - id: connections-refused
+  summary: Connections were refused at max_connections
   when: delta(Connection_errors_max_connections) > 0
   panel: sessions
   explained_by: connections-exhausted
@@ -20,6 +22,7 @@
     - text: Rewind to that moment to see who held them. Give that account a MAX_USER_CONNECTIONS.
 
 - id: failed-connects
+  summary: Many attempts to connect fail
   thresholds: {failures: 100, share: 5%}
   when: delta(Aborted_connects) > failures and delta(Aborted_connects) > share * delta(Connections)
   severity: info
@@ -30,6 +33,7 @@
     - text: Find the client in the error log, which names each failure at a high enough verbosity.
 
 - id: thread-cache-small
+  summary: The server keeps starting threads for new connections
   thresholds: {threads_per_second: 1, share: 10%}
   when: >
     rate(Threads_created) > threads_per_second and delta(Threads_created) > share * delta(Connections)
@@ -44,6 +48,7 @@
       risk: Each idle thread keeps its stack.
 
 - id: table-cache-small
+  summary: Tables keep being closed and opened again
   thresholds: {overflows_per_second: 1}
   when: rate(Table_open_cache_overflows) > overflows_per_second and Open_tables >= 95% * table_open_cache
   title: Tables are closed and opened again {rate(Table_open_cache_overflows):count} times a second
@@ -58,6 +63,7 @@
       restart: true
 
 - id: definition-cache-small
+  summary: Table definitions keep being loaded again
   thresholds: {opens_per_second: 1}
   when: rate(Opened_table_definitions) > opens_per_second and Open_table_definitions >= table_definition_cache
   severity: info
@@ -69,6 +75,7 @@
       risk: It takes more memory.
 
 - id: open-files-near-limit
+  summary: Most of open_files_limit is in use
   thresholds: {share: 85%}
   when: open_files_limit > 0 and Open_files > share * open_files_limit
   title: "{Open_files} files are open, of the {open_files_limit} allowed"
@@ -79,6 +86,7 @@
       restart: true
 
 - id: tmp-limit-mismatch
+  summary: Temporary tables go to disk before they reach tmp_table_size
   thresholds: {tables_per_second: 10}
   when: >
     tmp_table_size > max_heap_table_size and either(internal_tmp_mem_storage_engine, 'MEMORY') == 'MEMORY'
@@ -92,6 +100,7 @@
       risk: Each temporary table of each session may take that much memory.
 
 - id: session-buffers-large
+  summary: Every session may take large sort, join or read buffers
   thresholds: {size: 8M}
   when: max(sort_buffer_size, join_buffer_size, read_buffer_size, read_rnd_buffer_size) > size
   panel: memory
@@ -118,6 +127,7 @@
       risk: Repeated queries that it answered are run again.
 
 - id: binlog-cache-spill
+  summary: Many transactions overflow the binary log cache into a file
   thresholds: {spills: 100, share: 10%}
   when: delta(Binlog_cache_disk_use) > spills and delta(Binlog_cache_disk_use) > share * delta(Binlog_cache_use)
   severity: info
@@ -131,6 +141,7 @@
     - text: If it goes on, write in smaller transactions.
 
 - id: prepared-near-limit
+  summary: Most of max_prepared_stmt_count is in use
   thresholds: {share: 80%}
   when: max_prepared_stmt_count > 0 and Prepared_stmt_count > share * max_prepared_stmt_count
   title: "{Prepared_stmt_count} of the {max_prepared_stmt_count} prepared statements allowed are open"

@@ -1,6 +1,7 @@
 # The redo log, and how dirty pages reach the disk.
 
 - id: redo-small
+  summary: The redo log holds less than an hour of writes
   thresholds: {hold_seconds: 3600, enough: 16G}
   let:
     wanted: min(round_up(rate(Innodb_os_log_written) * hold_seconds * 1.25, 256M), enough)
@@ -23,6 +24,7 @@
       risk: It takes that much disk space, and crash recovery takes longer.
 
 - id: checkpoint-pressure
+  summary: The checkpoint age stays near the point where writers pause
   thresholds: {pressure: 85%}
   let:
     wanted: round_up(redo.redo_capacity * 2, 256M)
@@ -44,6 +46,7 @@
       risk: It takes that much disk space, and crash recovery takes longer.
 
 - id: log-buffer-small
+  summary: Transactions wait for room in the log buffer
   thresholds: {share: 1%, waits: 10}
   when: delta(Innodb_log_waits) > waits and delta(Innodb_log_waits) > share * delta(Innodb_log_writes)
   panel: redo
@@ -59,6 +62,7 @@
     - text: If it goes on, split the largest transactions.
 
 - id: io-capacity-low
+  summary: Flushing is held at innodb_io_capacity_max while the redo log fills
   thresholds: {pinned: 90%, pressure: 60%}
   when: >
     rate(Innodb_pages_written, 60) >= pinned * innodb_io_capacity_max
@@ -99,6 +103,7 @@
       set: {innodb_adaptive_flushing: ON}
 
 - id: dirty-limit-low
+  summary: Little of the buffer pool may be dirty
   thresholds: {percent: 25}
   when: 1 <= innodb_max_dirty_pages_pct <= percent
   severity: info
@@ -158,6 +163,7 @@
       set: {innodb_use_fdatasync: ON}
 
 - id: log-writer-threads
+  summary: innodb_log_writer_threads does not suit the number of CPUs
   versions: mysql >= 8.0.22
   thresholds: {cpus: 4, cpus_with_binlog: 16, writes_per_second: 100}
   let:
@@ -171,6 +177,7 @@
       set: {innodb_log_writer_threads: "{ON if pay else OFF}"}
 
 - id: doublewrite-small
+  summary: Heavy flushing goes through the doublewrite buffer in small batches
   versions: mysql >= 8.0.20
   thresholds: {pages_per_second: 1000}
   when: innodb_doublewrite_pages < 64 and innodb_doublewrite != OFF and rate(Innodb_dblwr_pages_written) > pages_per_second

@@ -1,6 +1,7 @@
 # The machine under mysqld. These need the host to be visible: mysqltop runs on it, or reaches it with --ssh.
 
 - id: memory-overcommitted
+  summary: The buffer pool and mysqld's other memory exceed the host's or the container's
   let:
     other: max(either(memory.total - innodb_buffer_pool_size, memory.reported, 0), 0)
     wanted: round_up((host.usable_memory - other) * 80% - 128M, 128M)
@@ -34,6 +35,7 @@
     - text: Run `sysctl vm.swappiness=1` on the host, and put that in /etc/sysctl.d. No restart is needed.
 
 - id: allocator-fragmentation
+  summary: mysqld holds far more memory than its instruments account for
   thresholds: {ratio: 1.3, unexplained: 2G}
   when: >
     host.allocator == 'glibc' and host.mysqld_resident > unexplained
@@ -58,6 +60,7 @@
       restart: true
 
 - id: zfs-arc-small
+  summary: ZFS's cache does not hold the data's metadata
   thresholds: {misses_per_second: 50, share: 5%}
   when: >
     host.filesystem == 'zfs' and held(

@@ -1,6 +1,7 @@
 # InnoDB's buffer pool, files, statistics and latches.
 
 - id: buffer-pool-small
+  summary: The buffer pool is full, and many reads go to disk
   thresholds: {free: 5%, reads_per_second: 100, misses: 1%}
   let:
     wanted: round_up(innodb_buffer_pool_size * 1.5, 128M)
@@ -22,6 +23,7 @@
       manual: true
 
 - id: free-page-waits
+  summary: Queries wait for free buffer pool pages
   thresholds: {waits_per_second: 0.1}
   when: rate(Innodb_buffer_pool_wait_free) > waits_per_second
   panel: flushing
@@ -94,6 +96,7 @@
       restart: true
 
 - id: deadlocks-undetected
+  summary: Deadlock detection is off, and the lock wait timeout is long
   thresholds: {timeout: 50}
   when: innodb_deadlock_detect == OFF and innodb_lock_wait_timeout >= timeout and delta(Innodb_row_lock_waits) > 0
   panel: locks
@@ -129,6 +132,7 @@
       risk: More reads while the surplus is merged.
 
 - id: thread-concurrency-set
+  summary: InnoDB limits its threads while sessions wait for row locks
   versions: mysql
   thresholds: {waits_per_second: 1}
   when: innodb_thread_concurrency > 0 and rate(Innodb_row_lock_waits) > waits_per_second

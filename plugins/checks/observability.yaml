@@ -32,6 +32,7 @@
       risk: If it serves as an audit trail, that ends.
 
 - id: slow-log-flood
+  summary: Statements that use no index flood the slow log
   thresholds: {entries_per_second: 10}
   when: slow_query_log and log_queries_not_using_indexes and rate(Slow_queries) > entries_per_second
   title: The slow log takes {rate(Slow_queries):count} entries a second, with every statement that uses no index

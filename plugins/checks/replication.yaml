@@ -68,7 +68,9 @@
       risk: Maintenance jobs that write here start to fail.
 
 - id: primary-read-only
-  when: read_only and count(replication.channels) == 0 and not known(cluster.kind) and not either(innodb_read_only, OFF)
+  when: >
+    read_only and count(replication.channels) == 0 and not either(innodb_read_only, OFF)
+    and not known(cluster.kind) and either(group_replication_group_name, '') == ''
   severity: warning if replication.role == 'primary' else info
   panel: replication
   title: This server is read-only, yet replicates from nobody
@@ -116,6 +118,7 @@
       risk: The source must still have the binary logs that had not been applied.
 
 - id: replica-single-threaded
+  summary: A replica lags, and applies one transaction at a time
   thresholds: {lag: 60}
   when: replica_parallel_workers <= 1 and replication.lag > lag
   severity: info
@@ -146,6 +149,7 @@
       risk: If the histories already differ, replication stops.
 
 - id: semisync-degraded
+  summary: Semi-synchronous replication has fallen back to asynchronous
   when: rpl_semi_sync_source_enabled and Rpl_semi_sync_source_status == OFF
   panel: replication
   title: Semi-synchronous replication has fallen back to asynchronous, with {Rpl_semi_sync_source_clients} replicas connected for it

@@ -86,7 +86,7 @@ def _largest_value(column_type: str) -> int | None:
 def auto_increment_near_limit(window: Window, context: Context) -> Iterator[Finding]:
     """An AUTO_INCREMENT column nears the end of its type's range, where inserts fail. Read on request."""
     now = window.now
-    full = []
+    full: list[Table] = []
     for table in now.derive(_tables):
         largest, value = _largest_value(str(table["counter_type"])), number(table["next_value"])
         if largest and value and (used := (value - 1) / largest) >= context.thresholds["used"]:

@@ -8,10 +8,13 @@ from mysqltop.advice.loader import BUILT_IN
 from mysqltop.advice.rules.check import Check, named
 from mysqltop.advice.rules.document import read_documents
 from mysqltop.advice.variables import spelling
+from mysqltop.api.testing import examine, history
+from mysqltop.model.host import Host
+from mysqltop.model.memory import Memory
 from mysqltop.sandbox import MYSQL_8_PLUS, VERSIONS, wait_for
-from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.replication import catch_up, change_source, control
-from tests.advice.looking import diagnose, lasting, look, options_of, unfolded
+from tests.advice.looking import checks, diagnose, lasting, look, options_of, unfolded
+from tests.advice.test_checks_without_servers import behind, latch
 from tests.support.watching import watch
 
 MYSQL = ("5.7", *MYSQL_8_PLUS)
@@ -143,6 +146,10 @@ async def test_the_advice_for_a_replica_and_its_source(sandbox, version):
         await take_advice(replica, "replica-super-writable")
     assert not {"primary-read-only", "binlog-off", "replica-not-crash-safe"} & set(await findings_on(replica))
 
+    source.create_user("blind", "SELECT ON shop.*")
+    catch_up(replica, source)
+    assert "primary-read-only" not in await findings_on(replica.url_for("blind")), "it cannot see the channel"
+
     source.sql("SET GLOBAL read_only = ON")
     finding = await take_advice(source, "primary-read-only")
     assert finding.severity == "warning"
@@ -161,8 +168,6 @@ async def test_the_advice_for_a_replica_and_its_source(sandbox, version):
 async def test_semi_sync_that_fell_back(sandbox, version):
     word = "source" if version in MYSQL_8_PLUS else "master"
     plugin = {} if version == "mariadb" else {"plugin_load_add": f"semisync_{word}.so"}
-    if version == "5.7":
-        plugin["plugin_dir"] = find_program(version).basedir / "lib" / "plugin"
     options = {f"rpl_semi_sync_{word}_enabled": "ON", f"rpl_semi_sync_{word}_timeout": 1}
     server = sandbox.start(version, plugin | options, replication=True)
     server.sql("UPDATE orders SET note = 'x' WHERE id = 1")
@@ -251,3 +256,33 @@ async def test_inserts_that_queue_for_the_auto_increment_lock(server):
     async with watch(server) as watching:
         finding = await watching.finding("autoinc-table-lock")
     assert options_of(finding.fix[0]) == {"innodb_autoinc_lock_mode": "2"}
+
+
+async def test_advice_for_made_up_trouble_runs_on_real_settings(sandbox, version):
+    server = sandbox.start(version, {"innodb_buffer_pool_size": "256M"}, replication=True)
+    tight = {"host": Host(memory_total=512 << 20), "memory": Memory(reported=300 << 20)}
+    cases = [
+        ("adaptive-hash-contention", VERSIONS, "innodb_adaptive_hash_index = ON", latch("adaptive hash")),
+        (
+            "change-buffer-contention",
+            ("5.7", "8.0"),
+            "innodb_change_buffering = 'all'",
+            latch("change buffer"),
+        ),
+        ("replica-single-threaded", VERSIONS, "slave_parallel_workers = 1", behind(90)),
+        ("replica-no-writeset", ("8.0",), "slave_parallel_workers = 4", behind(90, source_uuid="a")),
+        ("memory-overcommitted", VERSIONS, "innodb_buffer_pool_size = 268435456", tight),
+        ("plaintext-allowed", MYSQL_8_PLUS, "require_secure_transport = OFF", {}),
+    ]
+
+    def findings(id, sections):
+        variables = dict(server.sql("SHOW GLOBAL VARIABLES")) | {"bind_address": "*"}
+        source = history(name="db0:3306", variables=variables | {"server_uuid": "a"}, seconds=0)
+        return examine(checks()[id], history(variables=variables, sections=sections, seconds=0), source)
+
+    for id, versions, setting, sections in cases:
+        if version in versions:
+            server.sql(f"SET GLOBAL {setting}")
+            [finding] = findings(id, sections)
+            server.sql(finding.fix[0].sql)
+            wait_for(lambda id=id, sections=sections: not findings(id, sections), what=id)

@@ -174,6 +174,17 @@ def test_slow_advisors_run_seldom_see_new_variables_at_once_and_stay_pure():
         assert [f.key for f in findings] == [window.now.frame.variable("n")] * (window.now.state == "up")
 
 
+def test_variables_that_are_read_again_unchanged_wake_nobody():
+    calls, window = [], None
+    advisors = Advisors([advisor("a", slow=True)(lambda window, context: calls.append(window.now.clock))])
+    for clock in range(40):
+        rows = [("gtid_executed", f"a:1-{clock}"), ("read_only", "ON" if clock >= 25 else "OFF")]
+        tick = Tick("db", clock, clock, (Reading("variables", clock, clock, ("name", "value"), rows),))
+        window = window.advance(tick) if window else Window.first(tick)
+        advisors.diagnose("db", {"db": window})
+    assert calls[10:] == [10, 20, 25, 30]
+
+
 def test_remembered_findings_keep_no_snapshot_alive():
     advisors, window, references = Advisors([saying("a", found(""), slow=True)]), None, []
     for tick in _ticks(900):

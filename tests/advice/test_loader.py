@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from mysqltop.advice.loader import load_advisors
+from mysqltop.advice.loader import Advisors, load_advisors
 from mysqltop.advice.read_only import why_not_read_only
-from mysqltop.api.testing import PluginError, examine, history
+from mysqltop.api.testing import PluginError, examine, history, recorded
 from mysqltop.cli.main import main
+from mysqltop.pipeline import Pipeline
 from mysqltop.sources.schema import ON_REQUEST
+from mysqltop.store.rewind import Rewind
 from tests.advice.looking import checks
 from tests.support.watching import watch
 
@@ -206,6 +208,15 @@ def test_the_testing_api_fails_loudly(tmp_path):
     ):
         with pytest.raises(PluginError, match=message):
             examine(tmp_path / name, history(), thresholds=thresholds)
+
+
+def test_a_plugin_can_be_tested_on_a_recording(tmp_path):
+    rewind, pipeline = Rewind(), Pipeline(Advisors())
+    for snapshot in history(variables={"log_bin": "ON"}, seconds=20).snapshots:
+        rewind.append(pipeline.add(snapshot.frame.tick))
+    rewind.save(tmp_path / "past.mysqltop")
+    write(tmp_path, {"a.yaml": check("a")})
+    assert [f.id for f in examine(tmp_path / "a.yaml", recorded(tmp_path / "past.mysqltop"))] == ["a"]
 
 
 def test_the_command_lists_and_explains(tmp_path, home, capsys):

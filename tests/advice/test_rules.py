@@ -12,6 +12,7 @@ from mysqltop.advice.rules.reader import read_checks
 from mysqltop.advice.rules.scope import Scope
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.rules.versions import compile_versions
+from mysqltop.api import Gap
 from mysqltop.api.testing import history
 from mysqltop.model.replication import Channel, Replication
 
@@ -201,6 +202,16 @@ def test_a_finding_shows_what_was_looked_at_and_writes_its_own_statement():
     assert now.undo == "SET GLOBAL slave_exec_mode = 'STRICT', GLOBAL sort_buffer_size = 16777216"
     assert (later.text, later.sql) == ("Later. Put sort_buffer_size=8M in the option file and restart.", None)
     assert (now.restart, later.restart, words.text) == (False, True, "In words.")
+
+
+def test_a_check_as_people_type_it():
+    [finding], _ = run("id:\N{NO-BREAK SPACE}a\nwhen: log_bin\ntitle: x\nseverity: Critical")
+    assert finding.severity == "critical"
+
+
+def test_a_list_that_could_not_be_read_is_not_empty():
+    unread = Replication(gaps={"channels": Gap("denied")})
+    assert value("count(replication.channels)", history(sections={"replication": unread})) is None
 
 
 def test_values_in_sql_are_quoted():

@@ -83,7 +83,7 @@ class Check:
         if not truth(self._when(scope)):
             return ()
         # What was counted under other settings says nothing about these: taking the advice clears it.
-        if (current := since_changed(window, self._settings)) is not window:
+        if scope.looked_back and (current := since_changed(window, self._settings)) is not window:
             scope = Scope(current, context.thresholds)
             if not truth(self._when(scope)):
                 return ()
@@ -105,6 +105,7 @@ class Check:
 
 
 def _severity(compiler: Compiler, text: str) -> Evaluate:
+    text = text.lower() if text.lower() in SEVERITY_RANK else text
     outcomes = re.findall(r"(?:^|\belse\b)[\s(]*(\w*)", text)
     if not all(outcome in SEVERITY_RANK for outcome in outcomes):
         raise RuleError(

@@ -43,6 +43,7 @@ class Node(NamedTuple):
 
 
 def read_documents(text: str) -> list[Node]:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # From an example that was copied off a web page.
     try:
         return _parse(text)
     except RuleError:

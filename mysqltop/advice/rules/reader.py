@@ -20,6 +20,7 @@ KEYS = (
     "id",
     "when",
     "title",
+    "summary",
     "why",
     "fix",
     "severity",
@@ -87,6 +88,7 @@ def _about(spec: Mapping[str, Node]) -> str:
     title = PLACEHOLDER.sub(
         lambda match: match[0][0] if match[1] is None else "N", spec["title"].text("title")
     )
+    title = spec["summary"].text("summary") if "summary" in spec else title
     paragraphs = (f"{title.removesuffix('.')}.", *(node.text("why") for node in listed(spec, "why")))
     return "\n\n".join(" ".join(each.split()) for each in paragraphs)
 
@@ -94,7 +96,9 @@ def _about(spec: Mapping[str, Node]) -> str:
 def _advice(node: Node) -> str:
     if not isinstance(node.value, dict):
         return node.text("a fix")
-    text = PLACEHOLDER.sub("N", node.value["text"].text("text"))
+    text = PLACEHOLDER.sub(
+        lambda match: f"[{match[1]}]" if match[1] else match[0][0], node.value["text"].text("text")
+    )
     settings = ", ".join(named(node.value, "set"))
     return f"{text.removesuffix('.')} ({settings})." if settings else text
 

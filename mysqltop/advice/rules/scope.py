@@ -28,12 +28,13 @@ Evaluate = Callable[["Scope"], Any]
 
 
 class Scope:
-    __slots__ = ("item", "memo", "now", "seen", "thresholds", "window")
+    __slots__ = ("item", "looked_back", "memo", "now", "seen", "thresholds", "window")
 
     def __init__(self, window: Window, thresholds: Mapping[str, float]) -> None:
         self.window = window
         self.now = window.now
         self.thresholds = thresholds
+        self.looked_back = False
         self.memo: dict[str, Any] = {}
         self.item: Any = None
         """The element that `any` or `all` has reached."""
@@ -51,7 +52,7 @@ class Scope:
         """By how much a counter grew, and in how many seconds."""
         if (found := spelling(self.now.frame, name, source)) is None:
             return None
-        latest = self.now.frame.latest[source]
+        latest, self.looked_back = self.now.frame.latest[source], True
         for snapshot in self.window.last(span):
             earlier = snapshot.frame.latest.get(source)
             if earlier and found in earlier.pairs:
@@ -66,12 +67,14 @@ class Scope:
     def model(self, path: tuple[str, ...]) -> Any:
         section = getattr(self.now, path[0])
         value = None if getattr(section, "missing", None) else follow(section, path[1:])
+        if value == () and path[1] in getattr(section, "gaps", ()):
+            value = None  # Empty only because it could not be read.
         self.seen["model", ".".join(path)] = value
         return value
 
     def earlier(self, seconds: float) -> "list[Scope]":
         """This scope as it was at each snapshot of the last `seconds`, leaving out now."""
-        snapshots = self.window.snapshots
+        snapshots, self.looked_back = self.window.snapshots, True
         first = len(snapshots) - len(self.window.last(seconds))
         return [Scope(Window(snapshots[:end]), self.thresholds) for end in range(first + 1, len(snapshots))]
 
