@@ -59,9 +59,13 @@ class Blocked(NamedTuple):
             text = "Ask its transaction manager how it ended, then commit it or roll it back."
             risk = "The wrong choice leaves this server at odds with the transaction's other branches."
             fixes.append(Fix(text, f"XA ROLLBACK {self.wait.xid}", risk, manual=True))
-        if (self.wait.probable or not fixes) and (gap := snapshot.locks.gaps.get("metadata")):
-            text = f"Have the server record who holds the lock: {gap.remedy or gap.reason}."
-            fixes.append(Fix(text, gap.sql, gap.cost, gap.undo))
+        else:
+            fixes.append(Fix(f"On {snapshot.name}, find the local session that holds the {self.lock}."))
+        gap = snapshot.locks.gaps.get("metadata")
+        if gap and gap.sql and (self.wait.probable or self.wait.root is None):
+            fixes.append(
+                Fix("For next time, have the server record such locks.", gap.sql, gap.cost, gap.undo)
+            )
         return tuple(replace(fix, server=snapshot.name) for fix in fixes)
 
 

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ SETTLING = 5.0
 """For this long, a lag that dips under the limit is still the same finding, with the same cause."""
 LONG = 2.0
 """A lock wait or a transaction shorter than this does not explain a lag."""
-_DDL = ("ALTER", "CREATE", "OPTIMIZE", "DROP", "TRUNCATE")
+_DDL = re.compile(r"(?:\s|/\*[^*]*\*/)*(?:ALTER|CREATE|OPTIMIZE|DROP|TRUNCATE)\b", re.IGNORECASE)
 
 
 class Cause(NamedTuple):
@@ -124,7 +125,7 @@ def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
     return Cause(
         f"a worker is blocked by {blocked.who}",
         (blocked.evidence,),
-        blocked.fixes(snapshot) or (Fix(f"Find and end the local session that holds the {blocked.lock}."),),
+        blocked.fixes(snapshot),
         blocked.holder,
         (blocked.wait.waiter,),
         blocked.holder.last_statement if blocked.holder else None,
@@ -167,7 +168,7 @@ def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
         wait = Fix(
             "Let it finish.", risk="Stopping the applier rolls it back, and it starts from the beginning."
         )
-        if session.statement and session.statement.lstrip().upper().startswith(_DDL):
+        if session.statement and _DDL.match(session.statement):
             return Cause(
                 f"the applier is running {one_line(session.statement, 70)}",
                 (f"Thread {session.id} runs DDL{gtid}, and all later transactions wait for it",),

@@ -56,6 +56,7 @@ _CAUSES = (
         "Raise max_allowed_packet on both servers.",
     ),
 )
+_LINK_ERRORS = (2002, 2003, 2013)
 _UNREACHABLE = (
     "it does not answer",
     "Check that the source runs, and the network and firewall between the two.",
@@ -95,8 +96,9 @@ def _cut_off(snapshot: Snapshot, channel: Channel, error: ThreadError | None, co
     said = f"#{error.code} {error.message}" if error else ""
     known = next((cause[1:] for cause in _CAUSES if re.search(cause[0], said)), None)
     retrying = channel.receiver == "connecting"
+    unreachable = retrying or (error is not None and error.code in _LINK_ERRORS)
     cause, advice = known or (
-        _UNREACHABLE if retrying else (one_line(said, 70), "Mend what the error names.")
+        _UNREACHABLE if unreachable else (one_line(said, 70), "Mend what the error names.")
     )
     evidence = [f"Error {error.code}: {one_line(error.message, 1000)}" if error else channel.receiver_state]
     if source := source_of(snapshot.name, channel, context.peers):

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from mysqltop.model.replication.syntax import change_source_statement
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import arrange, clock_skew, errant_gtids, true_lag, unreceived_transactions
 from mysqltop.sandbox import VERSIONS, Sandbox, wait_for
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid, parallel_workers, unlogged
-from mysqltop.sandbox.replication import catch_up, channel_status, control, replicate
+from mysqltop.sandbox.replication import catch_up, change_source, channel_status, control, replicate
 from mysqltop.store.redact import redact_frames
 from tests.support.watching import target_of, watch
 
@@ -148,6 +149,22 @@ async def test_a_missing_grant_is_named_and_is_enough(pair):
         assert channel_of(now).receiver == "running"
         if replica.version != "mariadb":
             assert "GRANT SELECT ON performance_schema" in now.replication.gaps["workers"].sql
+
+
+async def test_statements_are_in_the_servers_words_and_quote_the_channel(pair, module_sandbox):
+    _, replica = pair
+    name = "eu-west 1's"
+    change_source(replica, name, host=replica.host, port=module_sandbox.port(), user="repl")
+    async with watch(replica, interval=0.1) as watching:
+        finding = await watching.finding("replication-stopped", lambda finding: finding.key == name)
+        replica.sql(change_source_statement(watching.now.server, name, "HEARTBEAT_PERIOD", "2"))
+        replica.sql(finding.fix[0].sql)
+        await watching.finding("replication-stopped", lambda finding: "cannot connect" in finding.title)
+        replica.sql(finding.fix[0].undo)
+        now = await watching.snapshot(lambda s: s.replication.channel(name).receiver == "stopped")
+        assert now.replication.channel(name).heartbeat_period == 2
+        assert now.replication.channel("").receiver == "running"
+    control(replica, "RESET", "ALL", name)
 
 
 async def test_a_standalone_server_is_seldom_asked(server):

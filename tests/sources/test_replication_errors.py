@@ -10,7 +10,7 @@ WORKER = (
     "at source log binlog.000001, end_log_pos 1042; "
 )
 ROW = "Could not execute Write_rows event on table shop.people; "
-TAIL = "Error_code: 1062; handler error HA_ERR_FOUND_DUPP_KEY; the event's source log binlog.000001, end_log_pos 9"
+TAIL = "Error_code: 1062; handler error HA_ERR_FOUND_DUPP_KEY; the event's source log b.01, end_log_pos 9"
 MESSAGES = [
     WORKER + ROW + "Duplicate entry '{0}' for key 'people.PRIMARY', " + TAIL,
     ROW + "Duplicate entry '{0}",

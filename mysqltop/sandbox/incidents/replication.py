@@ -70,6 +70,10 @@ def duplicate_key(stage: Stage) -> Expected:
 @incident("replication-stopped", needs="replica", prefer="mariadb")
 def source_gone(stage: Stage) -> Expected:
     """The source dies, and the receiver cannot connect."""
+    if stage.version != "mariadb":
+        # From 8.1 on, it gives up after ten attempts.
+        reconfigure(stage.replica, retry_count=86400)
+        wait_for(lambda: _connected(stage.replica))
     stage.watch(stage.replica)
     stage.server.kill()
     return Expected(

@@ -31,7 +31,7 @@ def _fall_behind(stage: Stage, write: Callable[[int], object], size: int, *words
             break
         size *= 3
     stage.watch(stage.replica)
-    write(int(size * (1.3 * _limit(stage) + 4) / cost))
+    write(int(size * (1.2 * _limit(stage) + 2.5) / cost))
     return Expected(words=words, holds=_limit(stage), mend=lambda: catch_up(stage.replica, stage.server, 240))
 
 
@@ -47,6 +47,18 @@ def blocked_worker(stage: Stage) -> Expected:
     stage.server.sql("UPDATE orders SET state = 'paid' WHERE id = 7")
     stage.server.load(NEW_ORDER, pause=0.5)
     return Expected(sessions=[report.id], words=["blocked", "shop.orders"], holds=_limit(stage))
+
+
+@incident("replica-backup-lock", finding="replication-lag", needs="replica", quick=_QUICK)
+def backup_on_replica(stage: Stage) -> Expected:
+    """A backup holds FLUSH TABLES WITH READ LOCK on the replica, where only the applier writes."""
+    stage.watch(stage.replica, stage.server)
+    backup = stage.replica.session("backup")
+    backup.run("FLUSH TABLES WITH READ LOCK")
+    stage.server.load(NEW_ORDER, pause=0.5)
+    # Where the server does not record the lock, its holder is a guess, and no kill is offered.
+    mend = backup.close if stage.version in ("5.7", "mariadb") else None
+    return Expected(sessions=[backup.id], words=["blocked"], holds=_limit(stage), mend=mend)
 
 
 @incident(
