@@ -52,7 +52,7 @@ class Flushing(Section, frozen=True, kw_only=True):
     read_pages_per_second: float | None = None
     lru_scan_depth: float | None = None
     pending_writes: int | None = None
-    """Pages handed to the disk and not yet written. On MySQL it is as old as InnoDB status."""
+    """Pages handed to the disk and not yet written. It is as old as InnoDB status."""
 
 
 def _whole(value: float | None) -> int | None:
@@ -60,11 +60,7 @@ def _whole(value: float | None) -> int | None:
 
 
 def _pending_writes(snapshot: Snapshot) -> int | None:
-    """MySQL's Innodb_data_pending_writes counts only the calls in progress, not the queue behind them."""
-    if (
-        counted := snapshot.frame.metric("os_pending_writes")
-    ) is not None and snapshot.server.flavor == "mariadb":
-        return _whole(counted)
+    """Innodb_data_pending_writes counts only the calls in progress, not the queue behind them."""
     pending = snapshot.innodb_status.pending_io
     if pending.flush_list_writes is None:
         return None

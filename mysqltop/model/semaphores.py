@@ -116,7 +116,8 @@ def _latch(waits: Sequence[SemaphoreWait], by_thread: Mapping[int | None, Semaph
     held_by = _held_by(root)
     if root is not longest:
         behind, area = _subsystem(root)
-        held_by = f"a thread that waits for {behind}, held by {held_by}"
+        known = root.holder is not None or _page_io(root)
+        held_by = f"a thread that waits for {held_by if known else behind}"
     return Latch(
         name=longest.latch,
         place=f"{longest.file}:{longest.line}",

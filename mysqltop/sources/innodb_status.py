@@ -4,10 +4,12 @@ import re
 
 from mysqltop.readings import Frame
 from mysqltop.sources.innodb_redaction import redact_status
+from mysqltop.sources.sessions import transactions_unread
 from mysqltop.sources.source import PROCESS, Query, Source
 
 NAME = "innodb_status"
 _BYTES_PER_SECOND = 500_000
+_GLANCE = 1.8
 _QUEUED_WRITES = re.compile(r"\nPending writes:[^\n]* [1-9]")
 _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
@@ -47,19 +49,21 @@ def _gate_may_be_full(frame: Frame, text: str) -> bool:
     return (frame.status("Threads_running") or 0) > limit + 2 or ", 0 queries in queue" not in text[-2000:]
 
 
-def _writes_may_be_queued(frame: Frame, text: str) -> bool:
-    """MySQL tells only here how many pages wait for the disk. The sign is a pass that does not end."""
-    if frame.metric("os_pending_writes") is not None and frame.variable("gtid_domain_id") is not None:
-        return False
-    if frame.rate("Innodb_buffer_pool_pages_flushed") or not frame.status("Innodb_buffer_pool_pages_dirty"):
+def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
+    """Only this text tells how many pages wait for the disk."""
+    dirty = frame.status("Innodb_buffer_pool_pages_dirty")
+    if not dirty:
         return False
     pool = text.rfind("\nBUFFER POOL AND MEMORY\n")
-    return bool(
-        frame.status("Innodb_data_pending_writes")
-        or frame.status("Innodb_data_pending_fsyncs")
-        or frame.rate("Innodb_pages_written")
-        or (pool >= 0 and _QUEUED_WRITES.search(text, pool, pool + 1500))
-    )
+    queued = pool >= 0 and bool(_QUEUED_WRITES.search(text, pool, pool + 1500))
+    flushed = frame.rate("Innodb_buffer_pool_pages_flushed")
+    if frame.variable("gtid_domain_id") is not None:
+        # MariaDB's counters give no sign: os_pending_writes stays at 0 behind a full queue.
+        many = dirty >= (frame.status("Innodb_buffer_pool_pages_total") or 0) * 0.1
+        return queued or (many and bool(frame.rate("Innodb_os_log_written") or flushed) and age >= _GLANCE)
+    # MySQL counts a pass's pages when it ends, so the sign is writing with nothing counted.
+    writing = frame.status("Innodb_data_pending_writes") or frame.status("Innodb_data_pending_fsyncs")
+    return not flushed and bool(queued or writing or frame.rate("Innodb_pages_written"))
 
 
 def _safe_to_ask(frame: Frame) -> bool:
@@ -79,11 +83,11 @@ def _needed_now(frame: Frame) -> bool:
         return False
     return (
         _may_have_deadlocked(frame)
-        # It stands in for innodb_trx, which 9.6 cannot read while a statement holds an emoji.
-        or "transactions" in frame.failures
+        # It stands in for innodb_trx, when that fails or costs too much.
+        or transactions_unread(frame)
         or _checkpoint_may_have_moved(frame, age)
         or _gate_may_be_full(frame, text)
-        or _writes_may_be_queued(frame, text)
+        or _writes_may_be_queued(frame, text, age)
         or _latch_is_held(text)
     )
 
@@ -98,7 +102,7 @@ SOURCES = (
         when=_safe_to_ask,
         sooner=_needed_now,
         blocks_on="innodb",
-        order=70,
+        order=25,
         safe_columns=frozenset({"type", "name"}),
         redactors={"status": redact_status},
     ),

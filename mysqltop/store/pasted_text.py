@@ -11,6 +11,7 @@ from mysqltop.innodb_text import TITLES
 _HEADING = re.compile(rf"\n-{{3,}}+\n(?:{TITLES})\n-{{3,}}")
 _BARE_TITLE = re.compile(rf"\n(?:#{{1,3}} )?({TITLES})(?:\n-{{3,}}+)?(?=\n)")
 _BATCH_ROW = re.compile(r"\nInnoDB\s++\\n={10}[^\n]*+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "", "0": "\0"}
 _LINE_START = re.compile(
@@ -57,7 +58,7 @@ def _without_prefix(text: str) -> str:
 def restore(text: str) -> str:
     """The text as near as can be to how the server printed it, with a line break first."""
     text = re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "").replace("\xa0", " ")
-    text = _trimmed("\n" + text)
+    text = _trimmed("\n" + _COLOUR.sub("", text))
     text = _BATCH_ROW.sub(lambda row: _unescape(row[0]), text)
     # A statement may hold escapes of its own, so others are undone only when nothing can be read as it is.
     if not _HEADING.search(text) and re.search(r"---(?:\\r)?\\n|\\n\*\*\* ", text):

@@ -11,7 +11,7 @@ _WRITES = ("Com_insert", "Com_update", "Com_delete", "Com_replace")
 
 
 def _count(window: Window, seconds: float) -> int:
-    """By the counter, or as InnoDB status has shown them: saved text has no counter, and 5.7's misses some."""
+    """By the counter, or as InnoDB status showed them: saved text has none, and 5.7's misses some."""
     recent, now = window.last(seconds), window.now
     shown = {
         (latest.transactions[0].id, latest.time)

@@ -36,6 +36,13 @@ def _writes_are_slow(window: Window) -> bool:
     return constant and fmean(pending) > (window.rate("Innodb_data_writes", 3) or 0) * SLOW_WRITE
 
 
+def _keeps_waiting(window: Window, waits: float, context: Context) -> bool:
+    """The slower the disk, the fewer waits can end; so with no page free, any will do."""
+    if waits >= context.thresholds["waits_per_second"]:
+        return True
+    return waits > 0 and sum(past.flushing.free_pages == 0 for past in window.last(SECONDS)) >= 2
+
+
 def _evicting(snapshot: Snapshot) -> int:
     """Writes that are made to free a page, by the page cleaner or by a session for itself."""
     status = snapshot.innodb_status
@@ -47,7 +54,7 @@ def _evicting(snapshot: Snapshot) -> int:
 
 
 def _nothing_moves(snapshot: Snapshot) -> bool:
-    """In a total stall the counter of waits stands still: it counts a wait when the wait ends."""
+    """In a total stall the counter of waits stands still."""
     flushing = snapshot.flushing
     if flushing.free_pages is None or flushing.free_pages > ALMOST_NONE or flushing.flushed_pages_per_second:
         return False
@@ -70,7 +77,7 @@ def _evidence(now: Snapshot, waits: float | None) -> Iterator[str]:
     if waits:
         yield f"Free-page waits: {units.count(waits)} a second."
     elif waits is not None:
-        yield "The count of free-page waits stands still, as a wait is counted only when it ends."
+        yield "The count of free-page waits stands still, as it does when no wait ends."
     if rate := flushing.flushed_by_kind.get("single page"):
         yield f"Sessions make {units.count(rate)} single-page flushes a second themselves."
     elif pending.single_page_writes is not None:
@@ -129,8 +136,9 @@ def free_page_starvation(window: Window, context: Context) -> Iterator[Finding]:
         return
     first_look = len(window.snapshots) == 2
     if _nothing_moves(now) and (first_look or window.held(_nothing_moves, 1.5)):
-        yield _finding(now, f"{title}: none is free, and the disk finishes no write", waits, total=True)
-    elif waits >= context.thresholds["waits_per_second"] and _writes_are_slow(window):
+        total = first_look or window.held(_nothing_moves, 5)
+        yield _finding(now, f"{title}: none is free, and the disk finishes no write", waits, total)
+    elif _keeps_waiting(window, waits, context) and _writes_are_slow(window):
         yield _finding(
             now, f"{title}, {units.count(waits)} times a second: the pool is full of dirty ones", waits
         )

@@ -22,12 +22,10 @@ def _over_limit(snapshot: Snapshot) -> bool:
 
 def _queue_is_long(snapshot: Snapshot, written_per_second: float) -> bool:
     pending = snapshot.flushing.pending_writes or 0
-    if pending < max(LONG_QUEUE, written_per_second * QUEUE_SECONDS):
+    if pending < max(LONG_QUEUE, written_per_second * QUEUE_SECONDS) or snapshot.innodb_status.age > FRESH:
         return False
-    if snapshot.server.flavor == "mariadb":
-        return True
     # MySQL counts a pass's pages when it ends, and a healthy pass ends within its second.
-    return snapshot.innodb_status.age <= FRESH and not snapshot.frame.rate(_FLUSHED)
+    return snapshot.server.flavor == "mariadb" or not snapshot.frame.rate(_FLUSHED)
 
 
 def _present_pass(window: Window) -> float:

@@ -43,6 +43,7 @@ FORMS = {
     "double spaced": lambda t: t.replace("\n", "\n\n"),
     "rendered Markdown": lambda t: re.sub(r"(?m)^(-+|=+)\n", "", t),
     "syslog": prefixed(lambda n: f"Dec 25 09:11:{n % 60:02} db1 mysqld[812]: "),
+    "coloured": lambda t: t.replace("waiting", "\x1b[01;31m\x1b[Kwaiting\x1b[m\x1b[K"),
     "compose": prefixed(lambda _: "db-1  | "),
     "error log": lambda t: NOTE + t.replace("History list", NOTE + "History list") + NOTE,
 }

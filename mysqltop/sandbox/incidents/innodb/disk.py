@@ -1,9 +1,16 @@
 """Redo, flushing and latches, mostly over a slow disk."""
 
 import random
+from typing import Any
 
 from mysqltop.sandbox.incident import Expected, Stage, healthy, incident
-from mysqltop.sandbox.incidents.innodb.tables import RELAXED_COMMITS, create_table, innodb_status, redo_of
+from mysqltop.sandbox.incidents.innodb.tables import (
+    RELAXED_COMMITS,
+    create_table,
+    in_turn,
+    innodb_status,
+    redo_of,
+)
 from mysqltop.sandbox.load import Load
 from mysqltop.sandbox.server import Options, Server
 from mysqltop.sandbox.waiting import wait_for
@@ -54,7 +61,7 @@ def checkpoint_stall_total(stage: Stage) -> Expected:
     return Expected(
         words=["redo log", "fsync"],
         holds=2,
-        mend=lambda: (server.disk.release(), load.stop()),
+        mend=in_turn(server.disk.release, load.stop),
     )
 
 
@@ -78,7 +85,7 @@ def page_cleaner_behind(stage: Stage) -> Expected:
     return Expected(
         words=["flushed", "requested", "pass", "innodb_io_capacity_max"],
         holds=4,
-        mend=lambda: (server.disk.release(), load.stop()),
+        mend=in_turn(server.disk.release, load.stop),
     )
 
 
@@ -100,7 +107,7 @@ def free_page_starvation(stage: Stage) -> Expected:
     return Expected(
         words=["free-page waits", "innodb_buffer_pool_size", "innodb_lru_scan_depth"],
         holds=lambda: server.status("Innodb_buffer_pool_wait_free") > before + 20,
-        mend=lambda: (server.disk.release(), load.stop()),
+        mend=in_turn(server.disk.release, load.stop),
     )
 
 
@@ -108,12 +115,13 @@ def free_page_starvation(stage: Stage) -> Expected:
 def free_page_starvation_total(stage: Stage) -> Expected:
     """No write finishes, so no page comes free, and the counter of waits stands still."""
     server = stage.server
-    create_table(server, "pages", 131)
+    _update_at_random(server)
     stage.watch()
+    server.disk.delay("w", "pages.ibd", 20)
+    wait_for(lambda: server.status("Innodb_buffer_pool_pages_dirty") > 850, what="a pool of dirty pages")
     server.disk.block("w", "pages.ibd")
-    server.session("batch").start("UPDATE pages SET hits = hits + 1")
-    for _ in range(4):
-        server.session().start("SELECT SUM(hits) FROM pages WHERE id > 60000")
+    for first in range(0, 120_000, 15_000):
+        server.session("report").start(f"SELECT SUM(hits) FROM pages WHERE id > {first}")
     return Expected(words=["none is free"], holds=4, mend=server.disk.release)
 
 
@@ -128,7 +136,7 @@ def _waited(server: Server, seconds: float) -> bool:
     return any(float(words[-4]) >= seconds for words in waits)
 
 
-_LATCH = {"slow_disk": True, "cannot": _NOT_REPORTED, "quick": {"seconds": 2}}
+_LATCH: dict[str, Any] = {"slow_disk": True, "cannot": _NOT_REPORTED, "quick": {"seconds": 2}}
 
 
 @incident("semaphore-wait", options={"innodb_max_dirty_pages_pct": 0}, **_LATCH)

@@ -4,6 +4,7 @@ import copy
 import random
 
 from mysqltop.sandbox.incident import Expected, Stage, incident
+from mysqltop.sandbox.incidents.innodb.tables import in_turn
 from mysqltop.sandbox.install import VERSIONS
 from mysqltop.sandbox.load import Load
 from mysqltop.sandbox.replication import control
@@ -91,7 +92,11 @@ def concurrency_queue(stage: Stage) -> Expected:
 def thread_pool_full(stage: Stage) -> Expected:
     """A thread pool of three threads is given ten slow statements. mysqltop comes in by the extra port."""
     port = stage.sandbox.port()
-    pool = {"thread_pool_size": 1, "thread_pool_max_threads": 3, "thread_pool_dedicated_listener": "ON"}
+    pool: Options = {
+        "thread_pool_size": 1,
+        "thread_pool_max_threads": 3,
+        "thread_pool_dedicated_listener": "ON",
+    }
     server = stage.start(
         {"thread_handling": "pool-of-threads", "extra_port": port, "extra_max_connections": 9, **pool}
     )
@@ -129,5 +134,5 @@ def rocksdb_write_stall(stage: Stage) -> Expected:
     return Expected(
         words=["MyRocks", "rocksdb_max_background_jobs"],
         holds=lambda: server.status("Rocksdb_stall_micros") > 1_000_000,
-        mend=lambda: (load.stop(), server.disk.release()),
+        mend=in_turn(load.stop, server.disk.release),
     )

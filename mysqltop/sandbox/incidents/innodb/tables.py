@@ -1,4 +1,6 @@
-"""Larger tables and smaller logs than a sandbox server starts with."""
+"""What these incidents share: larger tables and smaller logs than a sandbox server starts with."""
+
+from collections.abc import Callable
 
 from mysqltop.sandbox.server import Options, Server
 
@@ -21,3 +23,7 @@ def create_table(server: Server, name: str, thousands: int, width: int = 200) ->
 
 def innodb_status(server: Server) -> str:
     return str(server.sql("SHOW ENGINE INNODB STATUS")[0][2])
+
+
+def in_turn(*steps: Callable[[], object]) -> Callable[[], object]:
+    return lambda: [step() for step in steps]

@@ -2,18 +2,19 @@
 
 import contextlib
 import time
+from typing import Any
 
 import pymysql
 
 from mysqltop.sandbox.incident import Expected, Stage, incident
-from mysqltop.sandbox.incidents.innodb.tables import RELAXED_COMMITS, create_table
+from mysqltop.sandbox.incidents.innodb.tables import RELAXED_COMMITS, create_table, in_turn
 from mysqltop.sandbox.server import Server
 from mysqltop.sandbox.session import Session
 
 _PAY = "UPDATE orders SET state = 'paid' WHERE id = 7"
 _RESERVE = "UPDATE products SET stock = stock - 1 WHERE id = 3"
 _QUICK_PURGE = {"history": 2000, "seconds": 4}
-_PURGE = {"options": RELAXED_COMMITS, "quick": _QUICK_PURGE, "heavy": True}
+_PURGE: dict[str, Any] = {"options": RELAXED_COMMITS, "quick": _QUICK_PURGE, "heavy": True}
 
 
 def deadlock_once(server: Server) -> None:
@@ -39,7 +40,7 @@ def deadlock(stage: Stage) -> Expected:
     return Expected(
         words=["UPDATE orders", "UPDATE products", "victim", "row lock on shop.", "same order"],
         holds=lambda: sum(load.errors.total() for load in loads) >= before + 4,
-        mend=lambda: [load.stop() for load in loads],
+        mend=in_turn(*(load.stop for load in loads)),
     )
 
 
@@ -98,7 +99,7 @@ def purge_blocked_among_innocents(stage: Stage) -> Expected:
     holds = _grow_history(stage, _open_snapshot(report))
     # A snapshot taken only now does not make the oldest transaction the culprit.
     writer.run("SELECT COUNT(*) FROM customers")
-    return Expected(sessions=[report.id], holds=holds, mend=lambda: [s.close() for s in (report, writer)])
+    return Expected(sessions=[report.id], holds=holds, mend=in_turn(report.close, writer.close))
 
 
 @incident("purge-blocked-by-backup", "purge-blocked", **_PURGE)
@@ -125,7 +126,7 @@ def _kill_a_large_transaction(stage: Stage) -> Session:
     return batch
 
 
-_ROLLBACK = {
+_ROLLBACK: dict[str, Any] = {
     "options": {**RELAXED_COMMITS, "innodb_buffer_pool_size": "8M", "innodb_read_ahead_threshold": 0},
     "slow_disk": True,
     "heavy": True,
