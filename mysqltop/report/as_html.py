@@ -8,7 +8,17 @@ from mysqltop.advice.finding import Fix
 from mysqltop.report.drawing import chart, overview
 from mysqltop.report.markup import Content, Html, join, tag
 from mysqltop.report.story import Episode, Server, Story
-from mysqltop.report.wording import Line, Table, Wording, about, busiest, unlisted_statement
+from mysqltop.report.wording import (
+    Line,
+    Table,
+    Wording,
+    about,
+    busiest,
+    moving,
+    steady,
+    unavailable,
+    unlisted_statement,
+)
 from mysqltop.text import one_line
 
 _META = Html(
@@ -81,7 +91,9 @@ def _server(words: Wording, server: Server) -> Html:
     heading, table = busiest(server)
     content = [
         tag("summary", tag("h2", server.name), " ", tag("span", about(server), class_="quiet")),
-        tag("div", [chart(words, figure, episodes) for figure in server.charts], class_="charts"),
+        tag("div", [chart(words, figure, episodes) for figure in moving(server)], class_="charts"),
+        tag("p", flat, class_="quiet") if (flat := steady(server)) else None,
+        _list("Could not be read", unavailable(server)),
         join(tag("h3", heading), _table(table)) if table.rows else None,
         _list(
             "Configuration", [join(_badge(each.severity), " ", each.title) for each in server.configuration]

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 from mysqltop.export.markdown import code_block, escaped
 from mysqltop.report.figures import shown
 from mysqltop.report.story import Chart, Episode, Server, Story
-from mysqltop.report.wording import Table, Wording, about, busiest, unlisted_statement
+from mysqltop.report.wording import (
+    Table,
+    Wording,
+    about,
+    busiest,
+    moving,
+    steady,
+    unavailable,
+    unlisted_statement,
+)
 from mysqltop.text import one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -57,16 +66,20 @@ def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
 
 def _server(server: Server) -> Iterator[str]:
     yield from (f"## {escaped(server.name)}", escaped(about(server)))
-    if server.charts:
+    if charts := moving(server):
         rows = [
             [
                 each.title,
                 _sparkline(each),
                 *(shown(value, each.unit) for value in (each.least, each.mean, each.most)),
             ]
-            for each in server.charts
+            for each in charts
         ]
         yield _table(Table(("Figure", "From start to end", "Least", "Mean", "Most"), rows))
+    if flat := steady(server):
+        yield escaped(flat)
+    if server.unavailable:
+        yield from ("### Could not be read", _list(unavailable(server)))
     if server.statements:
         heading, table = busiest(server)
         yield from (f"### {heading}", _table(table))

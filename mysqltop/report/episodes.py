@@ -61,6 +61,7 @@ def _begin(finding: Finding, now: Snapshot) -> Episode:
         key=finding.key,
         severity=finding.severity,
         title=finding.title,
+        first_title=finding.title,
         start=Time(finding.since or now.wall),
         detected=Time(now.wall),
         worst=Time(now.wall),
@@ -71,7 +72,8 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode = draft.episode
     episode.end, draft.last_seen = None, now.wall
     badness = (SEVERITY_RANK[finding.severity], len(finding.victims))
-    if is_worst := badness >= draft.badness:
+    # Trouble grows worse as it lasts, but a notice such as a deadlock's only grows older.
+    if is_worst := badness > draft.badness or (badness == draft.badness and finding.severity != "info"):
         draft.badness = badness
         episode.severity, episode.title, episode.worst = finding.severity, finding.title, Time(now.wall)
         episode.evidence, episode.fix = finding.evidence, finding.fix

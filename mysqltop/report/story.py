@@ -39,6 +39,7 @@ class Episode(Struct, kw_only=True):
     severity: Severity
     title: str
     """The title, evidence, statement and fix are those of its worst moment."""
+    first_title: str
     start: Time
     detected: Time
     worst: Time
@@ -94,6 +95,8 @@ class Server(Struct, kw_only=True):
     statements: list[Statement] = []
     charts: list[Chart] = []
     configuration: list[Advice] = []
+    unavailable: dict[str, str] = {}
+    """By source, why it could not be read at the end."""
 
 
 class Story(Struct, kw_only=True):

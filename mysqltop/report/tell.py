@@ -37,6 +37,7 @@ class _Watched:
             summary.unanswered += 1
             return
         summary.flavor, summary.version = now.server.flavor, now.server.version
+        summary.unavailable = {source: failure.message for source, failure in now.frame.failures.items()}
         self.workload.add(now)
         summary.configuration = [
             Advice(each.id, each.severity, each.title)
@@ -57,7 +58,8 @@ def tell(
 ) -> Story:
     """The story between two clocks. Servers that are not in `servers` count only as the others' peers."""
     pipeline, chronicle, sources = Pipeline(advisors), Chronicle(), known_sources(advisors)
-    watched = {name: _Watched(Server(name=name), Figures(start, end)) for name in servers or past.servers}
+    chosen = (name for name in past.servers if servers is None or name in servers)
+    watched = {name: _Watched(Server(name=name), Figures(start, end)) for name in chosen}
     events = [
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
@@ -84,6 +86,8 @@ def tell(
         _add_changes(episode, events, earlier, watched[episode.server].workload)
     for server in watched.values():
         server.summary.statements, server.summary.charts = server.workload.busiest(), server.figures.charts()
+    sampled = [server.summary for server in watched.values() if server.summary.samples]
+    troubled = {episode.server for episode in episodes}
     return Story(
         samples=sum(server.summary.samples for server in watched.values()),
         start=Time(first),
@@ -91,7 +95,7 @@ def tell(
         redacted=redact,
         episodes=episodes,
         events=[event for event in events if event.time >= first],
-        servers=[server.summary for server in watched.values() if server.summary.samples],
+        servers=sorted(sampled, key=lambda server: server.name not in troubled),
         damage=list(past.damage),
     )
 
@@ -116,7 +120,7 @@ def _add_changes(
             for wall, text in workload.new_between(start - JUST_BEFORE, start + 1)
         ),
         *(
-            Event(each.server, each.start, "episode", f"Began: {each.title}")
+            Event(each.server, each.start, "episode", f"Began: {each.first_title}")
             for each in earlier
             if start - JUST_BEFORE <= each.start < start and (each.end is None or each.end >= start)
         ),

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK
-from mysqltop.report.story import Episode, Event, Party, Server, Story
+from mysqltop.report.figures import shown
+from mysqltop.report.story import Chart, Episode, Event, Party, Server, Story
 
 MOST_EPISODES = 100
 MOST_TIMELINE_ROWS = 500
@@ -94,7 +95,9 @@ class Wording:
         numbers = {id(episode): number for number, episode in self.told.items()}
         lines = [Line(event.time, event.server, event.kind, event.text) for event in self.story.events]
         for each in self.story.episodes:
-            lines.append(Line(each.start, each.server, each.severity, each.title, numbers.get(id(each))))
+            lines.append(
+                Line(each.start, each.server, each.severity, each.first_title, numbers.get(id(each)))
+            )
             if each.end is not None:
                 text = f"{each.id} was over after {units.duration(each.seconds)}"
                 lines.append(Line(each.end, each.server, "ended", text, numbers.get(id(each))))
@@ -137,10 +140,10 @@ class Wording:
 
 def unlisted_statement(episode: Episode) -> str | None:
     """The episode's statement, unless a culprit's row shows it."""
-    shown = any(
+    listed = any(
         each.statement == episode.statement and len(each.statement or "") <= 300 for each in episode.culprits
     )
-    return None if shown else episode.statement
+    return None if listed else episode.statement
 
 
 def _party(party: Party) -> list[str]:
@@ -154,6 +157,22 @@ def about(server: Server) -> str:
     return ", ".join(
         filter(None, [*parts, f"{server.unanswered:,} without an answer" if server.unanswered else ""])
     )
+
+
+def moving(server: Server) -> list[Chart]:
+    """The charts that are not a flat line."""
+    return [each for each in server.charts if each.least < 0.98 * each.most]
+
+
+def steady(server: Server) -> str | None:
+    flat = [
+        f"{each.title} {shown(each.mean, each.unit)}" for each in server.charts if each not in moving(server)
+    ]
+    return f"Steady throughout: {'; '.join(flat)}." if flat else None
+
+
+def unavailable(server: Server) -> list[str]:
+    return [f"{source}: {why}" for source, why in server.unavailable.items()]
 
 
 def busiest(server: Server) -> tuple[str, Table]:

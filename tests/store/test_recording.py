@@ -14,6 +14,7 @@ from mysqltop.store.recording.payload import pack_base
 from mysqltop.store.recording.reader import Recording
 from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import Mark
+from tests.store.fuzz_recording import read_everything, recording_for
 from tests.store.made_up import START, comparable, live_windows, made_up_ticks, save, vitals_of
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -221,3 +222,19 @@ def test_rewind_can_be_read_while_it_grows_and_forgets(windows):
     first = [window.now.frame for window in windows].index(read[0])
     assert len(read) >= 60
     assert read == [window.now.frame for window in windows[first : first + len(read)]]
+
+
+def test_a_file_of_version_1_stays_readable(windows):
+    past = open_past(SAMPLES / "version-1.mysqltop")
+    assert list(past.entries()) == [(window.now.frame, vitals_of(window)) for window in windows[:70]]
+    assert [(mark.id, mark.key, mark.severity) for mark in past.marks] == [
+        ("row-lock-wait", "812", "critical")
+    ]
+
+
+def test_a_recording_edited_from_the_inside_is_read_or_refused_but_never_crashes(tmp_path):
+    chance, outcomes = random.Random(0), set()
+    for choice in range(256):
+        (tmp_path / "r").write_bytes(recording_for(bytes([choice]) + chance.randbytes(6)))
+        outcomes.add(read_everything(tmp_path / "r"))
+    assert outcomes >= {None, 1, 2, 3}

@@ -98,7 +98,7 @@ async def record_both_ways(source, replica, directory):
 
     def sees_it_all(moment):
         ids = {finding.id for diagnosis in moment.values() for finding in diagnosis.findings}
-        return {"row-lock-wait", "metadata-lock-wait", "replication-error"} <= ids
+        return {"row-lock-wait", "user-lock-wait", "replication-error"} <= ids
 
     async with monitors["plain"], monitors["live"]:
         for monitor in monitors.values():
@@ -108,7 +108,7 @@ async def record_both_ways(source, replica, directory):
         culprit = await asyncio.to_thread(plant, source, replica)
         source.sql(f"SET GLOBAL init_connect = 'SET @note = ''{SECRET}'''")
         for monitor in monitors.values():
-            await monitor.until(sees_it_all, 120)
+            await monitor.until(sees_it_all, 90)
             monitor.hurry(targets[0].name)
             monitor.hurry(targets[1].name)
             await monitor.until(lambda moment: moment[targets[0].name].now.frame.variable("init_connect"), 60)
@@ -130,7 +130,7 @@ async def test_no_planted_secret_leaves_and_the_diagnosis_stands(sandbox, versio
         assert leaks(unpacked_bytes(path)) == []
         began = {(mark.id, mark.key) for mark in open_past(path).marks if mark.kind == "began"}
         assert ("row-lock-wait", str(culprit.id)) in began
-        assert {"metadata-lock-wait", "replication-error"} <= {id for id, _ in began}
+        assert {"user-lock-wait", "replication-error"} <= {id for id, _ in began}
     for command in (["report", str(plain)], ["snapshot", "--from", str(plain)]):
         capsys.readouterr()
         assert main([*command, "--redact", "--format", "json"]) == 0

@@ -57,7 +57,7 @@ def test_a_few_bytes_cannot_ask_for_a_huge_table():
 
 @given(st.floats(-1e18, 1e18))
 def test_vitals_keep_three_digits(value):
-    assert vital_value(vital_code(value)) == pytest.approx(value, rel=0.0051, abs=0.00051)
+    assert vital_value(vital_code(value)) == pytest.approx(value, rel=0.0051, abs=5.1e-7)
 
 
 def test_small_counts_are_exact():

@@ -27,6 +27,8 @@ class Segment(Protocol):
     def first(self) -> float:
         """The earliest clock in it."""
 
+    def __hash__(self) -> int: ...
+
     def blocks(self) -> Mapping[str, Sequence[Block]]: ...
 
     def base(self, number: int) -> bytes:

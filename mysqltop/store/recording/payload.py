@@ -151,20 +151,16 @@ def at_offset(offset: Offset, known: float) -> float:
 def vital_code(value: float) -> int:
     """A figure to three significant digits, as an integer that changes little when the figure does."""
     size = abs(value)
-    if size < 0.1:
-        code = round(size * 1000)
-    else:
-        decade = math.floor(math.log10(size)) + 1
-        code = decade * 900 + round(size / 10.0 ** (decade - 3))
+    decade = max(math.floor(math.log10(size or 1e-9)) + 4, 0)
+    code = decade * 900 + round(size / 10.0 ** (decade - 6))
     return -code if value < 0 else code
 
 
 def vital_value(code: int) -> float:
     decade = max(abs(code) - 100, 0) // 900
     digits = abs(code) - decade * 900
-    return math.copysign(
-        digits * 10.0 ** (decade - 3) if decade >= 3 else digits / 10.0 ** (3 - decade), code
-    )
+    size = digits * 10.0 ** (decade - 6) if decade >= 6 else digits / 10.0 ** (6 - decade)
+    return math.copysign(size, code)
 
 
 class PayloadWriter:

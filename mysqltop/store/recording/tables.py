@@ -108,7 +108,7 @@ def _diff_column(old: tuple[Any, ...], new: tuple[Any, ...], numbers: list[int])
     return True
 
 
-def _change(old: Any, new: Any) -> Change:
+def _change(old: Any, new: Any) -> Any:
     kind = type(new)
     if kind is int:
         return new - old if type(old) is int else new if old is None and new else (new,)
@@ -120,7 +120,7 @@ def _change(old: Any, new: Any) -> Change:
             scaled = round(new * _MILLION)
             if scaled / _MILLION == new:
                 return scaled - round(old * _MILLION) or new
-    return new  # type: ignore[no-any-return]
+    return new
 
 
 def _is_counter(text: str) -> bool:
