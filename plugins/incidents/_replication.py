@@ -35,12 +35,16 @@ class Blocked(NamedTuple):
     @property
     def who(self) -> str:
         if self.holder:
-            return ("probably " if self.wait.probable else "") + describe(self.holder)
+            return describe(self.holder)
         return (
             f"the prepared XA transaction {self.wait.xid}"
             if self.wait.xid
             else "a holder that cannot be told"
         )
+
+    @property
+    def by(self) -> str:
+        return f"{'probably ' if self.wait.probable and self.holder else ''}blocked by {self.who}"
 
     @property
     def lock(self) -> str:
@@ -49,7 +53,7 @@ class Blocked(NamedTuple):
     @property
     def evidence(self) -> str:
         waited = units.duration(self.wait.seconds)
-        return f"Applier thread {self.wait.waiter} has waited {waited} for a {self.lock}, behind {self.who}"
+        return f"Applier thread {self.wait.waiter} has waited {waited} for a {self.lock}, {self.by}"
 
     def fixes(self, snapshot: Snapshot) -> tuple[Fix, ...]:
         fixes: list[Fix] = []
@@ -63,9 +67,7 @@ class Blocked(NamedTuple):
             fixes.append(Fix(f"On {snapshot.name}, find the local session that holds the {self.lock}."))
         gap = snapshot.locks.gaps.get("metadata")
         if gap and gap.sql and (self.wait.probable or self.wait.root is None):
-            fixes.append(
-                Fix("For next time, have the server record such locks.", gap.sql, gap.cost, gap.undo)
-            )
+            fixes.append(Fix("Have the server record who holds such locks.", gap.sql, gap.cost, gap.undo))
         return tuple(replace(fix, server=snapshot.name) for fix in fixes)
 
 

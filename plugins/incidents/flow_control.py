@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.replication import Member, cluster_members, fellows
@@ -6,7 +6,7 @@ from mysqltop.api.replication import Member, cluster_members, fellows
 from ._replication import Blocked, blocked_applier
 
 SETTLING = 3.0
-"""Galera pauses in bursts, so both the pause and who asks for it are judged over this long."""
+"""Flow control holds a queue near its limit, so it comes and goes. A shorter break is not its end."""
 
 
 @advisor("flow-control", thresholds={"seconds": 2, "paused": 0.2}, panel="cluster")
@@ -19,29 +19,34 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     if not now.cluster.has_quorum or not now.cluster.flow_control:
         return
-    watched = fellows(now.name, context.peers)
-    seconds = context.thresholds["seconds"]
-    paused = _paused(window, seconds) if now.cluster.kind == "galera" else None
-    if now.cluster.kind == "galera" and (paused or 0) < context.thresholds["paused"]:
+    seconds, galera = context.thresholds["seconds"], now.cluster.kind == "galera"
+    if galera and not _lasts(window, lambda then: _paused(then) >= context.thresholds["paused"], seconds):
         return
+    watched = fellows(now.name, context.peers)
+    windows = {address: context.peers[name] for address, name in watched.items()}
+    answering = {address: own for address, own in windows.items() if own.now.state == "up"}
 
     def slows(member: Member) -> bool:
-        own = context.peers[watched[member.address]] if member.address in watched else None
-        if now.cluster.kind == "galera":
-            return own is not None and own.now.state == "up" and any(map(_asks_for_pause, own.last(SETTLING)))
-        return member.throttling and any(_over_limit(w, member, seconds) for w in (window, own) if w)
+        def throttles(then: Snapshot) -> bool:
+            return member.address in (then.cluster.flow_control.causes if then.cluster.flow_control else ())
+
+        own = answering.get(member.address)
+        if galera:
+            return own is not None and any(map(throttles, own.last(SETTLING)))
+        return any(_lasts(view, throttles, seconds) for view in (window, own) if view)
 
     members = cluster_members(now.name, context.peers)
+    paused = max(map(_paused, window.last(SETTLING))) if galera else None
+    unseen = [member.address for member in members if member.address and member.address not in answering]
     if slow := [member for member in members if slows(member)]:
         worst = max(slow, key=lambda member: member.applier_queue or 0)
-        culprit = context.peers[watched[worst.address]].now if worst.address in watched else None
-        yield _finding(now, worst, slow, culprit if culprit and culprit.state == "up" else None, paused)
-    elif paused:
-        unwatched = [member.address for member in members if member.address and member.address not in watched]
+        culprit = answering[worst.address].now if worst.address in answering else None
+        yield _finding(now, worst, slow, culprit, paused)
+    elif galera and len(answering) < len(members):
         yield Finding(
             severity="warning",
-            title=f"Another member has paused the cluster's writes {units.percent(paused)} of the time",
-            evidence=("Not watched: " + (", ".join(unwatched) or "none"),),
+            title=f"Another member pauses the cluster's writes, up to {units.percent(paused)} of the time",
+            evidence=(f"It is one of: {', '.join(unseen)}",) if unseen else (),
             fix=(
                 Fix("Watch every member (mysqltop discover finds them): only the slow one knows that it is."),
             ),
@@ -49,25 +54,17 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
         )
 
 
-def _paused(window: Window, seconds: float) -> float | None:
-    if len(window.snapshots) < 2:
-        return None
-    # With only two samples, as from cron, they are all the proof there is.
-    rate = window.rate("wsrep_flow_control_paused_ns", max(seconds, SETTLING))
-    return None if rate is None else min(rate / 1e9, 1.0)
+def _paused(snapshot: Snapshot) -> float:
+    flow = snapshot.cluster.flow_control
+    return (flow.paused or 0.0) if flow else 0.0
 
 
-def _asks_for_pause(snapshot: Snapshot) -> bool:
-    local = snapshot.cluster.local
-    return local is not None and local.throttling
-
-
-def _over_limit(window: Window, member: Member, seconds: float) -> bool:
-    recent = window.last(seconds)
-    return len(recent) > 1 and all(
-        any(then.throttling for then in snapshot.cluster.members if then.address == member.address)
-        for snapshot in recent
-    )
+def _lasts(window: Window, condition: Callable[[Snapshot], bool], seconds: float) -> bool:
+    """Whether it was seen lately, and at least `seconds` before that; or now, when there is no past yet."""
+    if 1 < len(window.snapshots) <= 3:
+        return condition(window.now)
+    seen = [snapshot.clock for snapshot in window.last(seconds + SETTLING) if condition(snapshot)]
+    return bool(seen) and seen[-1] - seen[0] >= seconds - 0.5 and window.now.clock - seen[-1] <= SETTLING
 
 
 def _finding(
@@ -79,12 +76,12 @@ def _finding(
     evidence = [_queues(member) for member in slow]
     evidence.append(f"Flow control starts at a queue of {units.count(limits.applier_limit)}")
     if paused is not None:
-        evidence.append(f"Writes are paused {units.percent(paused)} of the time")
+        evidence.append(f"Writes are paused up to {units.percent(paused)} of the time")
     why = f"{units.count(worst.applier_queue)} transactions wait to be applied there"
     if blocked:
         evidence.append(f"On {worst.address}: {blocked.evidence}")
         why = f"its applier waits for a {blocked.lock}"
-        why = f"its applier is blocked by {blocked.who}" if blocked.holder else why
+        why = f"its applier is {blocked.by}" if blocked.holder else why
     holder = blocked.holder if blocked else None
     return Finding(
         severity="critical" if (paused or 0) >= 0.9 else "warning",

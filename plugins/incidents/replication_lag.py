@@ -123,7 +123,7 @@ def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
     if blocked is None or not (blocked.wait.seconds >= LONG or _holds_for_long(blocked.holder)):
         return None
     return Cause(
-        f"a worker is blocked by {blocked.who}",
+        f"a worker is {blocked.by}",
         (blocked.evidence,),
         blocked.fixes(snapshot),
         blocked.holder,

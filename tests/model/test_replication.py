@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mysqltop.model.replication.syntax import change_source_statement
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import arrange, clock_skew, errant_gtids, true_lag, unreceived_transactions
 from mysqltop.sandbox import VERSIONS, Sandbox, wait_for
@@ -63,7 +64,8 @@ async def test_a_healthy_pair(pair):
             lambda s: s.replication.channels and channel_of(s).lag_basis == "caught up"
         )
         channel, own = channel_of(now), channel_status(replica)
-        assert (now.replication.role, now.replication.gaps, now.frame.failures) == ("replica", {}, {})
+        assert (now.replication.role, now.frame.failures) == ("replica", {})
+        assert set(now.replication.gaps) == ({"heartbeat_age"} if channel.heartbeat_age is None else set())
         assert (channel.name, channel.source, channel.user) == ("", source.name, "repl")
         assert (channel.receiver, channel.applier, channel.error) == ("running", "running", None)
         assert (channel.reported_lag, channel.lag, channel.unapplied_transactions) == (0, 0, 0)
@@ -208,7 +210,10 @@ async def test_without_gtids_or_performance_schema(sandbox, version):
         assert errant_gtids(replica.name, windows(watching)) is None
         control(replica, "START")
         await watching.until(lambda s: true_lag(s.name, channel_of(s), windows(watching)) == 0)
-        assert channel_of(watching.now).heartbeat_period == 30
+        if version == "5.7":
+            assert watching.now.replication.gaps["workers"] == PERFORMANCE_SCHEMA_OFF
+        else:
+            assert channel_of(watching.now).heartbeat_period == 30 and channel_of(watching.now).workers
 
 
 @pytest.mark.parametrize(("version", "skew"), [("5.7", 90), ("5.7", -90), ("8.4", 90)])

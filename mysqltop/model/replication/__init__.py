@@ -21,7 +21,7 @@ from mysqltop.model.replication.types import (
     Worker,
 )
 from mysqltop.model.replication.workers import mariadb_workers, read_worker
-from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
 from mysqltop.readings import Frame
 
 if TYPE_CHECKING:
@@ -118,6 +118,12 @@ def _gaps(frame: Frame, channels: tuple[Channel, ...]) -> dict[str, Gap]:
         for source, field in _GAP_FIELDS.items()
         if source in frame.failures and (gap := source_gap(frame, source))
     }
+    receivers = frame.latest.get("replica_receivers")
+    # From MySQL 8 on, the replication tables answer even with performance_schema off.
+    if channels and receivers and not receivers.rows and not frame.enabled("performance_schema"):
+        gaps["workers"] = gaps["heartbeat_age"] = PERFORMANCE_SCHEMA_OFF
+    elif any(channel.heartbeat_age is None for channel in channels):
+        gaps.setdefault("heartbeat_age", Gap("the server gives no time for the last heartbeat"))
     if any(channel.lag is None for channel in channels):
         gaps["lag"] = Gap("a replica that is not running cannot tell its lag", "watch its source too")
     if "heartbeat" in frame.latest and any(channel.heartbeat_table_age is None for channel in channels):
