@@ -66,12 +66,15 @@ def fault(moment, expectations):
     return None
 
 
-def dropped(moment, expected, finding):
-    """It is gone, or is left as a note about the recent past."""
+def dropped(moment, expected, finding, unmended):
+    """It is gone, or left as a note about the recent past, and has not just moved on to another culprit."""
     if moment[expected.on.name].now.state != "up":
         return False
-    same = [other for other in candidates(moment, expected) if other.key == finding.key]
-    return all(other.severity == "info" != finding.severity for other in same)
+    rightly = {(other.id, other.key) for other in unmended}
+    left = [other for other in candidates(moment, expected) if (other.id, other.key) not in rightly]
+    if finding.severity == "info":
+        return all(other.key != finding.key for other in left)
+    return all(other.severity == "info" for other in left)
 
 
 def describe(moment):

@@ -107,8 +107,8 @@ class Trial:
         held_at = time.monotonic()
         findings = await self._be_diagnosed(expectations)
         seconds = time.monotonic() - held_at
-        for expected, finding in zip(expectations, findings, strict=True):
-            await self._mend(stage, expected, finding)
+        for expected in expectations:
+            await self._mend(stage, expected, findings.pop(0), findings)
         return seconds
 
     async def _stay_calm(self):
@@ -136,7 +136,7 @@ class Trial:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.monitor.wait(), 0.1)
 
-    async def _mend(self, stage, expected, finding):
+    async def _mend(self, stage, expected, finding, unmended):
         if expected.mend:
             await asyncio.to_thread(expected.mend)
         else:
@@ -151,7 +151,7 @@ class Trial:
             await asyncio.to_thread(server.sql, fix.sql)
         try:
             await self.monitor.until(
-                lambda now: rules.dropped(now, expected, finding), expected.clears_within
+                lambda now: rules.dropped(now, expected, finding, unmended), expected.clears_within
             )
         except TimeoutError:
             self._fail(f"rule 3: {finding.id} is still raised {expected.clears_within:g} s after the fix")
