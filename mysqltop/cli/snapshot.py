@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--at", metavar="TIME", help="with --from: ISO 8601 or HH:MM:SS (the last moment)")
     parser.add_argument("--redact", action="store_true", help="leave no literal in statements and errors")
     parser.add_argument(
-        "--schema", action="store_true", help="also run the checks that read every table's metadata"
+        "--schema", action="store_true", help="also run the checks on tables, over the 1,000 most written"
     )
     options.add_advisor_arguments(parser)
     options.add_connection_arguments(parser)

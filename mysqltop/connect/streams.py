@@ -52,6 +52,14 @@ async def _addresses(host: str) -> list[str]:
     return [address[0] for *_, address in await asyncio.wrap_future(answer)]
 
 
+def _keep_alive(link: socket.socket) -> None:
+    """The kernel then notices in half a minute, not two hours, that a link died under a hanging read."""
+    link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (("TCP_KEEPIDLE", 15), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 3)):
+        if hasattr(socket, name):
+            link.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+
 async def _open_tcp(addresses: list[str], port: int) -> Stream:
     failures = []
     for address in addresses:
@@ -60,6 +68,6 @@ async def _open_tcp(addresses: list[str], port: int) -> Stream:
         except OSError as error:
             failures.append(error)
         else:
-            writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            _keep_alive(writer.get_extra_info("socket"))
             return reader, writer
     raise failures[0]

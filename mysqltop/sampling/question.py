@@ -11,7 +11,8 @@ from mysqltop.text import sql_string
 
 GLOBAL_PRIVILEGE_DENIED = 1227
 DENIED = frozenset({GLOBAL_PRIVILEGE_DENIED, 1044, 1142, 1143})
-UNSUPPORTED = frozenset({1046, 1049, 1054, 1064, 1109, 1146, 1193, 1235, 1286, 1305})
+NO_SUCH_TABLE = frozenset({1049, 1146})
+UNSUPPORTED = NO_SUCH_TABLE | frozenset({1046, 1054, 1064, 1109, 1193, 1235, 1286, 1305})
 
 RETRY_REFUSED = 10.0
 RETRY_UNSUPPORTED = 600.0
@@ -118,7 +119,8 @@ class Question:
 
     def _note_failure(self, index: int, error: ServerError, began: float, frame: Frame) -> Failure:
         failure = Failure(str(error), error.code, _grant(self.source.queries[index], error.code, frame))
-        if error.code in DENIED:
+        # With no alternative, a missing table is one that the user has yet to create.
+        if error.code in DENIED or (error.code in NO_SUCH_TABLE and len(self.source.queries) == 1):
             self._refused[index] = (began + RETRY_REFUSED, failure)
         elif error.code in UNSUPPORTED:
             self._refused[index] = (began + RETRY_UNSUPPORTED, failure)

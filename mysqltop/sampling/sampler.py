@@ -14,11 +14,12 @@ from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import ServerError
 from mysqltop.readings import Failure, Reading, State, Tick
-from mysqltop.sampling import clock, watchdog
+from mysqltop.sampling import clock
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
 from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
 from mysqltop.sampling.question import LinkLost, Question
+from mysqltop.sampling.watchdog import Watchdog
 from mysqltop.sources.source import Source
 from mysqltop.store.scrub import remove_passwords
 from mysqltop.text import one_line
@@ -45,7 +46,7 @@ class Sampler:
         self._inbox = Inbox(target.name)
         self._host = HostReader(self.route)
         self._host_round: asyncio.Task[None] | None = None
-        self._watchdog: asyncio.Task[None] | None = None
+        self._watchdog = Watchdog(self._lanes, lambda: Lane(self.route, interval))
         self._status_wanted_since: float | None = None
         self._answered: float | None = None
 
@@ -85,7 +86,7 @@ class Sampler:
         elif (until_stalled := self._status_wanted_since + STALLED_AFTER - began) > 0:
             patience = min(patience, until_stalled + 0.05) if patience == PATIENCE else patience
         self._raise_crashes()
-        self._watch_silent_lanes(began)
+        self._watchdog.look_from_outside(began)
 
         rounds = []
         if not self._quick.busy:
@@ -102,7 +103,7 @@ class Sampler:
         return self._report()
 
     async def close(self) -> None:
-        helpers = [task for task in (self._watchdog, self._host_round) if task]
+        helpers = [task for task in (self._watchdog.task, self._host_round) if task]
         for task in helpers:
             task.cancel()
         await asyncio.gather(*helpers, *(lane.close() for lane in self._lanes), return_exceptions=True)
@@ -120,6 +121,7 @@ class Sampler:
                 await self._ask(lane, other, blocking=False)
                 if other.asking and other.waited(clock.now()) > STALLED_AFTER:
                     await self._ask(lane, other, blocking=True)
+                await self._watchdog.look_through(lane, other)
                 return
 
     async def _other_round(self) -> None:
@@ -135,6 +137,7 @@ class Sampler:
                 if not quick.connected or quick.waited(clock.now()) > STALLED_AFTER:
                     await self._ask(lane, quick, blocking=False)
                 await self._ask(lane, quick, blocking=True)
+                await self._watchdog.look_through(lane, quick)
                 await lane.keep_alive()
                 return
 
@@ -209,19 +212,12 @@ class Sampler:
             self._host_round = asyncio.create_task(read())
             await asyncio.wait([self._host_round], timeout=patience)
 
-    def _watch_silent_lanes(self, now: float) -> None:
-        if (self._watchdog is None or self._watchdog.done()) and (
-            silent := watchdog.suspects(self._lanes, now)
-        ):
-            witness = Lane(self.route, self.interval)
-            self._watchdog = asyncio.create_task(watchdog.drop_dead_links(silent, witness))
-
     def _raise_crashes(self) -> None:
         tasks: Sequence[asyncio.Task[None] | None] = (
             self._quick.round,
             self._other.round,
             self._host_round,
-            self._watchdog,
+            self._watchdog.task,
         )
         for task in tasks:
             if task and task.done() and not task.cancelled():

@@ -6,58 +6,74 @@ its thread is gone or idle.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from mysqltop.errors import ServerError
 from mysqltop.readings import number
+from mysqltop.sampling import clock
 from mysqltop.sampling.lane import Lane
 from mysqltop.sampling.question import LinkLost
 
 # Unlike information_schema.processlist, it needs no temporary table, so it answers when InnoDB does not.
 LIST_THREADS = "SHOW PROCESSLIST"
 SUSPECT_AFTER = 4.0
-FIRST_PAUSE = 3.0
-LONGEST_PAUSE = 30.0
+SUSPECT_BLOCKING_AFTER = 60.0
+"""When the first read to fall silent is one that is known to hang, the link is the less likely cause."""
+LOOK_EVERY = 15.0
+WITNESS_DEADLINE = 30.0
 ANSWER_IN_TRANSIT = 3
 
 
-def suspects(lanes: Sequence[Lane], now: float) -> list[Lane]:
-    return [lane for lane in lanes if lane.connected and lane.waited(now) > SUSPECT_AFTER]
+async def _drop_dead(silent: Sequence[Lane], witness: Lane) -> None:
+    waits = [(lane, lane.waiting_since) for lane in silent]
+    rows = (await witness.run(LIST_THREADS)).rows
+    working = {number(r[0]) for r in rows if r[4] != "Sleep" or (number(r[5]) or 0) < ANSWER_IN_TRANSIT}
+    for lane, since in waits:
+        if lane.connection and lane.waiting_since == since and lane.connection.id not in working:
+            await lane.close()
 
 
-async def _working_threads(witness: Lane) -> set[int] | None:
-    try:
-        if not await witness.open():
-            return None
-        async with asyncio.timeout(LONGEST_PAUSE):
-            rows = (await witness.run(LIST_THREADS)).rows
-    except (ServerError, LinkLost, TimeoutError):
-        return None
-    finally:
-        await witness.close()
-    return {
-        int(number(row[0]) or 0)
-        for row in rows
-        if row[4] != "Sleep" or (number(row[5]) or 0) < ANSWER_IN_TRANSIT
-    }
+class Watchdog:
+    def __init__(self, lanes: Sequence[Lane], new_lane: Callable[[], Lane]) -> None:
+        self._lanes, self._new_lane = lanes, new_lane
+        self._next_look = 0.0
+        self._witnessed: float | None = None
+        self.task: asyncio.Task[None] | None = None
 
+    async def look_through(self, lane: Lane, partner: Lane) -> None:
+        """A lane that answers asks about its silent partner."""
+        now = clock.now()
+        if partner.connected and partner.waited(now) > SUSPECT_AFTER and now >= self._next_look:
+            self._next_look = now + LOOK_EVERY
+            with suppress(ServerError):
+                await _drop_dead([partner], lane)
 
-async def drop_dead_links(silent: Sequence[Lane], witness: Lane) -> None:
-    """Ask through a short-lived connection, again and again, while any of these lanes stays silent."""
-    waits = {lane: lane.waiting_since for lane in silent}
-    pause = FIRST_PAUSE
-    while True:
-        working = await _working_threads(witness)
-        waits = {lane: since for lane, since in waits.items() if lane.waiting_since == since}
-        for lane in list(waits):
-            connection = lane.connection
-            if working is not None and connection and connection.id not in working:
-                await lane.close()
-                del waits[lane]
-        if not waits:
+    def look_from_outside(self, now: float) -> None:
+        """With every lane silent, a third connection asks, and only once.
+
+        On MySQL 5.7 no thread can end while SHOW GLOBAL STATUS hangs, so each further one would stay.
+        """
+        silent = [lane for lane in self._lanes if lane.connected]
+        if not silent or (self.task and not self.task.done()):
             return
-        await asyncio.sleep(pause)
-        if all(lane.waiting_since != since for lane, since in waits.items()):
+        if any(lane.waited(now) < SUSPECT_AFTER for lane in silent):
             return
-        if working is not None:
-            pause = min(pause * 2, LONGEST_PAUSE)
+        first = max(silent, key=lambda lane: lane.waited(now))
+        may_hang = first.asking is not None and first.asking.source.blocks_on is not None
+        if first.waiting_since != self._witnessed and (
+            not may_hang or first.waited(now) > SUSPECT_BLOCKING_AFTER
+        ):
+            self.task = asyncio.create_task(self._witness(silent, first))
+
+    async def _witness(self, silent: Sequence[Lane], first: Lane) -> None:
+        witness, since = self._new_lane(), first.waiting_since
+        try:
+            while first.waiting_since == since and not await witness.open():
+                await asyncio.sleep(1)
+            if witness.connected:
+                self._witnessed = since
+                with suppress(ServerError, LinkLost, TimeoutError):
+                    await asyncio.wait_for(_drop_dead(silent, witness), WITNESS_DEADLINE)
+        finally:
+            await witness.close()

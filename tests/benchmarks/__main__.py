@@ -14,7 +14,7 @@ parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--seconds", type=int, default=20, help="measured in each round")
-parser.add_argument("--record-seconds", type=int, default=180)
+parser.add_argument("--record-seconds", type=int, default=120)
 parser.add_argument(
     "--fleet-seconds", type=int, default=360, help="before measuring, for the windows to fill"
 )

@@ -19,6 +19,9 @@ DOLPHIE_VERSION = "6.18.0"
 MYSQLTOP = Path(sys.executable).with_name("mysqltop")
 LOADS = ((50, 10), (2000, 1000))
 WARM_UP = 5
+SETTLING = 65
+GROWTH = "Recording, growth in bytes a tick"
+WHOLE = "Recording, the whole of this short file, bytes a tick"
 
 # Dolphie must be this many times mysqltop, at the small load and at the large one.
 TARGETS = {
@@ -27,7 +30,8 @@ TARGETS = {
     "Resident memory, MB": (1 / 0.75, 1 / 0.75),
     "Sent to the terminal, kB a second": (3, 3),
     "Server time, ms a second": (1, 1),
-    "Recording, bytes a tick": (2, 2),
+    GROWTH: (2, 2),
+    WHOLE: None,
     "Ticks a second": None,
 }
 
@@ -88,25 +92,34 @@ def one_run(sandbox, server, tool, command, seconds):
 
 
 def recorded_bytes(sandbox, tools, seconds, label):
-    """Ours is the whole file; the peer is charged for its rows alone, not for the database around them."""
+    """Growth once both have settled, and the whole file. The peer's growth is that of its rows alone."""
     ours, theirs = sandbox.directory / f"{label}.rec", sandbox.directory / f"{label}-dolphie"
     environment = {"HOME": str(sandbox.directory)}
     log = ["--daemon-log-file", sandbox.directory / "dolphie.log"]
     peer = sandbox.spawn([*tools["dolphie"], "--daemon", "--replay-dir", theirs, *log], env=environment)
     program, *login = tools["mysqltop"]
     recorder = sandbox.spawn(
-        [program, "record", *login, "-o", ours, "--duration", f"{seconds}s"], env=environment
+        [program, "record", *login, "-o", ours, "--duration", f"{SETTLING + seconds}s"], env=environment
     )
+    time.sleep(SETTLING)
+    settled_at, settled_size = time.time(), ours.stat().st_size
     assert recorder.wait() == 0
     peer.terminate()
     wait_for(lambda: peer.poll() is not None)
     with sqlite3.connect(next(theirs.rglob("*.db"))) as database:
-        # Its first rows are stored before it has trained its compression dictionary.
-        sizes = [size for (size,) in database.execute("SELECT length(data) FROM replay_data ORDER BY id")][
-            20:
-        ]
-    ticks = sum(1 for _ in open_past(ours).ticks())
-    return {"mysqltop": ours.stat().st_size / ticks, "dolphie": statistics.mean(sizes)}
+        sizes = [size for (size,) in database.execute("SELECT length(data) FROM replay_data ORDER BY id")]
+    walls = [tick.wall for tick in open_past(ours).ticks()]
+    later = sum(wall > settled_at for wall in walls)
+    return {
+        "mysqltop": {
+            GROWTH: (ours.stat().st_size - settled_size) / later,
+            WHOLE: ours.stat().st_size / len(walls),
+        },
+        "dolphie": {
+            GROWTH: statistics.mean(sizes[-len(sizes) * later // len(walls) :]),
+            WHOLE: sum(path.stat().st_size for path in theirs.rglob("*.db")) / len(sizes),
+        },
+    }
 
 
 def _rows(runs, load_index):
@@ -134,8 +147,10 @@ def run(sandbox, options):
                 for tool, command in tools.items():
                     runs[tool].append(one_run(sandbox, server, tool, command, options.seconds))
             if options.record_seconds:
-                for tool, size in recorded_bytes(sandbox, tools, options.record_seconds, connections).items():
-                    runs[tool].append({"Recording, bytes a tick": size})
+                for tool, sizes in recorded_bytes(
+                    sandbox, tools, options.record_seconds, connections
+                ).items():
+                    runs[tool].append(sizes)
         heading = (
             f"{connections:,} connections, {running:,} running",
             "mysqltop",
