@@ -39,7 +39,8 @@ class Lane:
         self._route = route
         self._interval = interval
         self._connect_timeout = FIRST_CONNECT_TIMEOUT
-        self._used = 0.0
+        self.last_answered = 0.0
+        """When the last statement that got its answer was sent."""
         self.connection: Connection | None = None
         self.round: asyncio.Task[None] | None = None
         self.asking: Question | None = None
@@ -94,9 +95,9 @@ class Lane:
         connection = self.connection
         if connection is None or connection.closed:
             raise LinkLost
-        self._used = self.waiting_since = clock.now()
+        sent = self.waiting_since = clock.now()
         try:
-            return await connection.query(sql)
+            result = await connection.query(sql)
         except ServerError as error:
             if connection.closed:
                 self.error = error
@@ -104,9 +105,11 @@ class Lane:
             raise
         finally:
             self.waiting_since = None
+        self.last_answered = sent
+        return result
 
-    async def keep_alive(self) -> None:
-        if clock.now() - self._used > KEEP_ALIVE_SECONDS:
+    async def keep_alive(self, unused_for: float = KEEP_ALIVE_SECONDS) -> None:
+        if clock.now() - self.last_answered >= unused_for:
             with suppress(ServerError):
                 await self.run(KEEP_ALIVE)
 

@@ -19,7 +19,7 @@ from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
 from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
 from mysqltop.sampling.question import LinkLost, Question
-from mysqltop.sampling.watchdog import Watchdog
+from mysqltop.sampling.watchdog import OVERTAKEN, Watchdog
 from mysqltop.sources.source import Source
 from mysqltop.store.scrub import remove_passwords
 from mysqltop.text import one_line
@@ -134,6 +134,9 @@ class Sampler:
                 await self._ask_on_the_only_connection()
                 return
             with suppress(LinkLost):
+                if quick.waited(clock.now()) > OVERTAKEN:
+                    # Shows the watchdog that the link works, before this lane too may hang.
+                    await lane.keep_alive(unused_for=0)
                 if not quick.connected or quick.waited(clock.now()) > STALLED_AFTER:
                     await self._ask(lane, quick, blocking=False)
                 await self._ask(lane, quick, blocking=True)

@@ -18,8 +18,9 @@ from mysqltop.sampling.question import LinkLost
 # Unlike information_schema.processlist, it needs no temporary table, so it answers when InnoDB does not.
 LIST_THREADS = "SHOW PROCESSLIST"
 SUSPECT_AFTER = 4.0
-SUSPECT_BLOCKING_AFTER = 60.0
-"""When the first read to fall silent is one that is known to hang, the link is the less likely cause."""
+SUSPECT_UNLIKELY_AFTER = 60.0
+"""When the first silent read is known to hang, or a later one was answered, the link is an unlikely cause."""
+OVERTAKEN = 0.1
 LOOK_EVERY = 15.0
 WITNESS_DEADLINE = 30.0
 ANSWER_IN_TRANSIT = 3
@@ -60,10 +61,10 @@ class Watchdog:
         if any(lane.waited(now) < SUSPECT_AFTER for lane in silent):
             return
         first = max(silent, key=lambda lane: lane.waited(now))
+        since = first.waiting_since or now
         may_hang = first.asking is not None and first.asking.source.blocks_on is not None
-        if first.waiting_since != self._witnessed and (
-            not may_hang or first.waited(now) > SUSPECT_BLOCKING_AFTER
-        ):
+        unlikely = may_hang or any(lane.last_answered > since + OVERTAKEN for lane in silent)
+        if since != self._witnessed and (not unlikely or now - since > SUSPECT_UNLIKELY_AFTER):
             self.task = asyncio.create_task(self._witness(silent, first))
 
     async def _witness(self, silent: Sequence[Lane], first: Lane) -> None:

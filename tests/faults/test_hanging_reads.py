@@ -44,7 +44,7 @@ async def test_a_stuck_server_gains_no_threads_from_us(sandbox, version, options
         began = observers.live.now.clock
         await observers.see(lambda now: now.clock > began + 6)
         # The watchdog's own connection lasts only for its one statement.
-        await eventually(lambda: max(connections(server)) <= 2)
+        await eventually(lambda: max(connections(server)) <= 2, timeout=30)
 
         server.disk.release()
         await asyncio.to_thread(server.close_sessions)
