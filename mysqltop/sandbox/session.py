@@ -21,7 +21,7 @@ class Session:
             autocommit=True, charset="utf8mb4", ssl_disabled=True, connect_timeout=60, **login
         )
         self._lock = threading.Lock()
-        self.id: int = self._connection.thread_id()
+        self.id: int = self._connection.thread_id()  # type: ignore[no-untyped-call]
 
     @property
     def open(self) -> bool:
@@ -29,7 +29,7 @@ class Session:
 
     def _ask(self, sql: str | bytes, arguments: Sequence[Any] | None) -> tuple[list[str], Rows]:
         with self._lock, self._connection.cursor() as cursor:
-            cursor.execute(sql, arguments)  # type: ignore[arg-type]
+            cursor.execute(sql, arguments)
             return [column[0] for column in cursor.description or ()], list(cursor.fetchall())
 
     def run(self, sql: str | bytes, arguments: Sequence[Any] | None = None) -> Rows:

@@ -75,8 +75,11 @@ def online_alter(stage: Stage) -> None:
     server.load(lambda chance: f"UPDATE archive SET n = n + 1 WHERE id = {chance.randint(1, 100_000)}", 2)
     stage.watch()
     # Its sort files are slowed down, so that a small table takes as long as a large one would.
-    server.disk.delay("rw", f"{server.directory.name}/tmp/", 1000)
+    sorting = server.directory / "sorting"
+    sorting.mkdir()
+    server.disk.delay("rw", "/sorting/", 1000)
     altering = server.session("batch")
+    altering.run("SET innodb_tmpdir = %s", [str(sorting)])
     altering.start("ALTER TABLE archive ADD INDEX by_body (body), ALGORITHM=INPLACE, LOCK=NONE")
     wait_for(lambda: server.state_of(altering) == "altering table", what="the ALTER to begin")
 
