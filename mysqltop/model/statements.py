@@ -27,7 +27,7 @@ _OVERFLOW = "(statements for which the server's digest table has no room)"
 # Our sessions have no default database. Other monitors' statements are left out too.
 _MONITORING = re.compile(
     r"(?:SHOW|SET|DO|XA RECOVER)\b|SELECT (?:@@|`?CURRENT_USER)"
-    r"|.*(?:(?:performance|information)_schema|IS_USED_LOCK)",
+    r"|.*(?:(?:performance|information)_schema|`mysql` \.|IS_USED_LOCK)",
     re.IGNORECASE,
 )
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from mysqltop.lock_terms import MDL_INSTRUMENT, locked_place, user_lock_name, waited_lock
 from mysqltop.readings import Frame
-from mysqltop.sources.sessions import (
+from mysqltop.sources.session_signals import (
     columns,
     has_data_locks,
     is_mariadb,
@@ -98,9 +98,14 @@ def _holder_must_be_inferred(frame: Frame) -> bool:
     )
 
 
-def _transaction_threads(frame: Frame) -> dict[str, Argument]:
+def _suspect_threads(frame: Frame) -> dict[str, Argument]:
     oldest = sorted((s or 0, session) for s, session in columns(frame, "transactions", "started", "session"))
-    return {"threads": threads_of(frame, [session for _, session in oldest[:100]])}
+    idle = sorted(
+        (s or 0, session)
+        for s, session, info in columns(frame, "sessions", "since", "id", "info")
+        if not info
+    )
+    return {"threads": threads_of(frame, [session for _, session in oldest[:100] + idle[:50]])}
 
 
 def _wanted_user_locks(frame: Frame) -> dict[str, int]:
@@ -118,6 +123,15 @@ def _user_lock_slots(frame: Frame) -> dict[str, Argument]:
     for slot in range(USER_LOCK_SLOTS):
         slots[f"name{slot}"], slots[f"waiter{slot}"] = wanted[slot % len(wanted)]
     return slots
+
+
+def _lock_was_taken(frame: Frame) -> bool:
+    return any(frame.rate(counter) for counter in ("Com_flush", "Com_lock_tables", "Com_backup"))
+
+
+def _since_last_status(frame: Frame) -> dict[str, Argument]:
+    seconds = frame.latest["status"].clock - frame.previous["status"].clock + (frame.age("status") or 0)
+    return {"milliseconds": int(seconds * 1000) + 300}
 
 
 def _xa_is_in_use(frame: Frame) -> bool:
@@ -177,6 +191,10 @@ _INSTRUMENTS = (
 _PLUGIN = (
     "SELECT 'metadata_lock_info' AS name, IF(plugin_status = 'ACTIVE', 'YES', 'NO') AS enabled "
     "FROM information_schema.plugins WHERE plugin_name = 'METADATA_LOCK_INFO'"
+)
+_JUST_ACTED = (
+    "SELECT id, query_id FROM information_schema.processlist "
+    "WHERE command = 'Sleep' AND time_ms < {milliseconds}"
 )
 _PS = (PERFORMANCE_SCHEMA,)
 
@@ -274,13 +292,26 @@ SOURCES = (
     ),
     Source(
         "statement_history",
-        (Query(_HISTORY, grants=_PS, arguments=_transaction_threads),),
+        (Query(_HISTORY, grants=_PS, arguments=_suspect_threads),),
         about="Recent statements, from which a lock's holder is inferred",
         every=2,
         when=_holder_must_be_inferred,
         order=27,
         safe_columns=safe("thread_id event_id db"),
         statement_columns=safe("text"),
+    ),
+    Source(
+        "lock_takers",
+        (
+            Query(_JUST_ACTED, "taken", (PROCESS,), _lock_was_taken, _since_last_status),
+            Query("SELECT 0 AS id, 0 AS query_id", "none"),
+        ),
+        about="Who had just acted when a FLUSH or LOCK TABLES was counted, on MariaDB",
+        every=3600,
+        when=lambda frame: is_mariadb(frame) and not knows_threads(frame),
+        sooner=_lock_was_taken,
+        order=24,
+        safe_columns=safe("id query_id"),
     ),
     Source(
         "user_locks",

@@ -1,11 +1,19 @@
 """Sessions, their transactions and their statements."""
 
-from collections.abc import Iterator
-from operator import itemgetter
-from typing import Any
-
 from mysqltop.lock_terms import waited_lock
 from mysqltop.readings import Frame
+from mysqltop.sources.session_signals import (
+    columns,
+    has_data_locks,
+    is_mariadb,
+    knows_threads,
+    long_running,
+    safe,
+    threads_of,
+    transactions_are_affordable,
+    transactions_unread,
+    waited_kinds,
+)
 from mysqltop.sources.source import (
     PERFORMANCE_SCHEMA,
     PROCESS,
@@ -16,57 +24,7 @@ from mysqltop.sources.source import (
 )
 
 CANNOT_CONVERT_TEXT = 3854
-MOST_WAITERS = 250
 MOST_EXECUTIONS = 300
-MOST_LONG_RUNNING = 10
-LONG_RUNNING_SECONDS = 5
-
-
-def is_mariadb(frame: Frame) -> bool:
-    return frame.variable("gtid_domain_id") is not None
-
-
-def has_data_locks(frame: Frame) -> bool:
-    """The variable came with MySQL 8.0, as did performance_schema.data_locks."""
-    return frame.variable("information_schema_stats_expiry") is not None
-
-
-def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
-    """These columns of each row, or nothing if the answer lacks one."""
-    reading = frame.latest.get(source)
-    if reading is None or not all(name in reading.columns for name in names):
-        return iter(())
-    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)
-
-
-def waited_kinds(frame: Frame) -> set[str]:
-    """The kinds of lock, other than InnoDB's, that sessions wait for."""
-    return {kind for state in set(columns(frame, "sessions", "state")) if (kind := waited_lock(state))}
-
-
-def knows_threads(frame: Frame) -> bool:
-    return "sessions" in frame.latest and frame.latest["sessions"].query == "threads"
-
-
-def server_now(frame: Frame) -> int:
-    """The latest start of a command, which is that of our own."""
-    return max(filter(None, columns(frame, "sessions", "since")), default=0)  # type: ignore[no-any-return]
-
-
-def long_running(frame: Frame) -> list[tuple[int, str]]:
-    """(session, statement) of those that have been at work the longest."""
-    if (frame.status("Threads_running") or 0) < 2:
-        return []
-    before = server_now(frame) - LONG_RUNNING_SECONDS
-    found = sorted(
-        (since, session, statement)
-        for statement, state, since, session in columns(frame, "sessions", "info", "state", "since", "id")
-        if statement and state != "User sleep" and since and since <= before and not waited_lock(state)
-    )
-    if not found:
-        return []
-    waiting = {s for s, lock in columns(frame, "transactions", "session", "requested_lock") if lock}
-    return [(session, text) for _, session, text in found if session not in waiting][:MOST_LONG_RUNNING]
 
 
 def _notable(frame: Frame) -> list[int]:
@@ -91,11 +49,6 @@ def _notable(frame: Frame) -> list[int]:
     return list(dict.fromkeys(found))[:MOST_EXECUTIONS]
 
 
-def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
-    threads = dict(columns(frame, "sessions", "id", "thread_id")) if sessions else {}
-    return [threads[session] for session in sessions if session in threads]
-
-
 def _notable_threads(frame: Frame) -> dict[str, Argument]:
     # Without innodb_trx there is no telling who holds a transaction, so the longest idle are asked about.
     if transactions_unread(frame):
@@ -117,20 +70,6 @@ def _processlist_is_readable(frame: Frame) -> bool:
     """On MySQL 9 one emoji in anybody's statement fails it. After that, SHOW is used for good."""
     failure, reading = frame.failures.get("sessions"), frame.latest.get("sessions")
     return not (failure and failure.code == CANNOT_CONVERT_TEXT) and not (reading and reading.query == "show")
-
-
-def transactions_are_affordable(frame: Frame) -> bool:
-    """Before MySQL 8, innodb_trx pairs every waiter with every other while it stops all row locking.
-
-    That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
-    """
-    waiters = min(frame.status("Innodb_row_lock_current_waits") or 0, frame.status("Threads_running") or 0)
-    return waiters <= MOST_WAITERS or has_data_locks(frame)
-
-
-def transactions_unread(frame: Frame) -> bool:
-    """Whether InnoDB's status has to stand in for innodb_trx."""
-    return "transactions" in frame.failures or not transactions_are_affordable(frame)
 
 
 def _longest_select(frame: Frame) -> int:
@@ -182,10 +121,6 @@ _PROGRAMS = (
     "SELECT processlist_id AS id, attr_value AS program FROM performance_schema.session_connect_attrs "
     "WHERE attr_name = 'program_name' AND processlist_id IN ({sessions})"
 )
-
-
-def safe(names: str) -> frozenset[str]:
-    return frozenset(names.split())
 
 
 SOURCES = (

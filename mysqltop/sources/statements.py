@@ -1,7 +1,7 @@
 """Statement digests. Their counters only grow, so the model needs each digest's earlier figures too."""
 
 from mysqltop.readings import Frame
-from mysqltop.sources.sessions import safe
+from mysqltop.sources.session_signals import safe
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
 
 TOTALS_EVERY = 120
@@ -34,11 +34,10 @@ _SAFE = safe(
 def _load_has_changed(frame: Frame) -> bool:
     """The advisors that read digests need them within seconds, as far as they are cheap to read."""
     reading = frame.latest.get("digests")
-    if reading is None or (frame.age("digests") or 0) < max(0.7, reading.took * 100):
+    if reading is None or (frame.age("digests") or 0) < max(0.7, reading.took * 50, len(reading.rows) / 100):
         return False
-    piling_up = (frame.status("Threads_running") or 0) >= BUSY_THREADS and (
-        frame.rate("Handler_read_rnd_next") or 0
-    ) + (frame.rate("Handler_read_next") or 0) > 100_000
+    scanned = (frame.rate("Handler_read_rnd_next") or 0) + (frame.rate("Handler_read_next") or 0)
+    piling_up = (frame.status("Threads_running") or 0) >= BUSY_THREADS and scanned > 100_000
     return piling_up or bool(frame.rate("Created_tmp_disk_tables"))
 
 

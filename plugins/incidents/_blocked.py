@@ -135,12 +135,13 @@ def _waiting(now: Snapshot, root: Blocker) -> list[str]:
     if len(root.holds) > 1:
         lines.append(f"Others wait for all of these: {'; '.join(root.holds)}.")
     if indirect := len(root.victims) - len(root.waits):
-        lines.append(f"{len(root.waits):,} wait for it directly, and {indirect:,} behind those.")
+        lines.append(f"Directly behind it: {len(root.waits):,}. Further back: {indirect:,}.")
     sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MOST_SHAPED]))
     shapes = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
-    some = "at least " if len(root.victims) > _MOST_SHAPED else ""
+    some = "At least " if len(root.victims) > _MOST_SHAPED else ""
     return lines + [
-        f"Waiting, {some}{count}: {one_line(shape, 200)}" for shape, count in shapes.most_common(3)
+        f"{some}{units.plural(count, 'waits', 'wait')} in {one_line(shape, 200)}"
+        for shape, count in shapes.most_common(3)
     ]
 
 
@@ -167,7 +168,7 @@ def _consequences(now: Snapshot, root: Blocker) -> tuple[str, ...]:
         session.role == "replication" for session in filter(None, map(now.sessions.by_id.get, root.victims))
     ):
         ids.append("replication-lag")
-    if len(root.victims) >= 0.4 * len(now.sessions.all):
+    if len(root.victims) >= 0.5 * len(now.sessions.all):
         ids.append("connections-exhausted")
     if root.detached or any(found.session == root.session for found in now.locks.prepared if found.session):
         ids.append("prepared-xa")

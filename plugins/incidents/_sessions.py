@@ -56,6 +56,8 @@ def rollback_risk(session: Session) -> str:
         return "It looks like a backup, which fails and must be taken again."
     if verb_of(session.statement) == "ddl":
         return f"Its {units.duration(session.seconds)} of work is thrown away."
+    if verb_of(session.statement) == "read" and not changed:
+        return "It only reads, so nothing is rolled back; its client gets an error."
     if not changed:
         return "It has changed no InnoDB rows, so nothing is rolled back; its client gets an error."
     if changed >= _LARGE_ROLLBACK:

@@ -1,20 +1,20 @@
 """Which heads of lock chains have stood long enough to be blamed."""
 
-from collections.abc import Collection, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
 
 from mysqltop.api import Snapshot, Window
 from mysqltop.api.locks import Blocker, LockKind
 
 CROWD = 8
+_MOST_ROOTS = 30
 _SETTLE_SECONDS = 2
 _INNODB = ("row", "gap")
 
 
-def standing(window: Window, kinds: Collection[LockKind], seconds: float) -> Iterator[Blocker]:
+def standing(window: Window, kinds: tuple[LockKind, ...], seconds: float) -> Iterator[Blocker]:
     """The roots whose longest direct wait is of these kinds, so that each root belongs to one advisor."""
     now = window.now
-    for root in now.locks.roots:
+    for root in now.locks.roots[:_MOST_ROOTS]:
         if root.waits[0].kind not in kinds or not _hurts_clients(now, root):
             continue
         if _has_lasted(window, root, seconds) and not _is_passing(window, root):
@@ -77,44 +77,18 @@ def _is_passing(window: Window, root: Blocker) -> bool:
 def queue_moves(window: Window, place: str | None) -> bool:
     """Whether some who waited at this place a moment ago have had their turn, rather than timed out."""
     now, before = window.now, window.ago(_SETTLE_SECONDS)
-    if before is now or (window.rate("lock_timeouts", _SETTLE_SECONDS, "metrics") or 0) > 0:
+    timeouts = window.rate("lock_timeouts", _SETTLE_SECONDS, "metrics") or 0
+    if before is now or 2 * timeouts > (window.rate("Innodb_row_lock_waits", _SETTLE_SECONDS) or 0):
         return False
     waiting = {(t.session, t.id) for t in now.sessions.transactions if t.waits_at == place}
     return any(t.waits_at == place and (t.session, t.id) not in waiting for t in before.sessions.transactions)
 
 
 def _recall(window: Window, root: Blocker) -> Blocker:
-    """Name an unknown holder from what was seen earlier, where that leaves only one."""
-    lead = root.waits[0]
-    found = _proven_earlier(window, root)
-    if not found and lead.kind in ("global", "table"):
-        found = _acted_when(window, "Com_flush" if lead.kind == "global" else "Com_lock_tables", lead.seconds)
-    if len(found) != 1:
-        return root
-    return root.blaming(found.pop())
-
-
-def _proven_earlier(window: Window, root: Blocker) -> set[int]:
-    """While the queue was still short enough for the server to be asked."""
+    """Name the suspect that the server itself named, while the queue was still short enough to ask about."""
     lead = root.waits[0]
     for snapshot in reversed(window.last(lead.seconds)[:-1] if lead.place and root.suspects else ()):
         wait = snapshot.locks.by_waiter.get(lead.waiter)
-        if wait and wait.place == lead.place and wait.blocker in root.suspects:
-            return {wait.blocker} if wait.blocker else set()
-    return set()
-
-
-def _acted_when(window: Window, counter: str, waited: float) -> set[int]:
-    """The sessions that have been idle ever since the server counted the statement that takes the lock."""
-    sessions = window.now.sessions
-    for before, after in reversed(list(pairwise(window.last(300)))):
-        began = after.frame.latest.get("status") and before.sessions.now <= sessions.now - waited
-        if began and (after.frame.status(counter) or 0) > (before.frame.status(counter) or 0):
-            return {
-                session.id
-                for session in sessions.all
-                if session.idle
-                and session.role == "client"
-                and before.sessions.now <= session.since <= after.sessions.now
-            }
-    return set()
+        if wait and wait.place == lead.place and wait.blocker and wait.blocker in root.suspects:
+            return root.blaming(wait.blocker)
+    return root

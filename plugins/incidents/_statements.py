@@ -13,7 +13,9 @@ _MOST_SHAPED = 200
 
 
 def readable(digest: Digest) -> str:
-    """performance_schema's text without its quotes and padding."""
+    """Its sample's shape, or else performance_schema's text without the quotes and padding."""
+    if digest.sample:
+        return normalize(digest.sample)
     text = re.sub(r"`(\w+)`", r"\1", digest.text)
     return re.sub(r"(?<=\() | (?=[),])| (?=\. )|(?<= \.) ", "", text).strip()
 

@@ -15,7 +15,7 @@ _FIXES = (
 )
 
 
-@advisor("hot-row", thresholds={"sessions": 10, "critical_seconds": 5}, panel="locks")
+@advisor("hot-row", thresholds={"sessions": 8, "critical_seconds": 5}, panel="locks")
 def hot_row(window: Window, context: Context) -> Iterator[Finding]:
     """Many short transactions take turns at one row, so killing any of them changes nothing.
 
@@ -74,7 +74,10 @@ def _finding(window: Window, place: str, queue: list[LockWait], critical_seconds
         evidence=(
             f"The queue moves: {units.count(turns)} row lock waits begin each second, "
             f"and the longest has lasted {units.duration(longest) if longest else 'under a second'}.",
-            *(f"Waiting, {count}: {one_line(shape, 200)}" for shape, count in shapes.most_common(3)),
+            *(
+                f"{units.plural(n, 'waits', 'wait')} in {one_line(shape, 200)}"
+                for shape, n in shapes.most_common(3)
+            ),
             "From " + ", ".join(f"{account} ({count})" for account, count in accounts) + ".",
         ),
         victims=tuple(wait.waiter for wait in queue),

@@ -46,7 +46,7 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     top = next(iter(now.statements.digests), None)
     if top and top.share >= 0.3 and _wasteful(top, limits["rows"]):
         shape, db, sample = readable(top), top.db, top.sample or readable(top)
-        evidence = [cost(top), _what_changed(window, top)]
+        evidence = [cost(top), _what_changed(window, top), f"Its digest is {top.digest}."]
         spills = top.disk_temp_tables_per_second > 0
     elif per_statement >= limits["rows"] and len(sessions) >= min(len(working), 200) / 2:
         db, sample, spills = sessions[0].db, sessions[0].statement or shape, True

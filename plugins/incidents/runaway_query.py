@@ -57,7 +57,7 @@ def _finding(shape: str, group: list[Scan], warning_seconds: float) -> Finding:
     )
     evidence = facts(session)
     rows = ""
-    if scan.rows_read:
+    if scan.rows_read and (scan.rows_read >= 10_000 or not scan.full_joins):
         evidence.append(f"At its present rate, it has examined about {units.count(scan.rows_read)} rows.")
         rows = "" if scan.full_joins else f", and has examined about {units.count(scan.rows_read)} rows"
     if scan.planned_rows:

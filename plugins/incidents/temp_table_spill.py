@@ -60,7 +60,7 @@ def _sampled(window: Window, tables: float) -> Iterator[Finding]:
     seconds = window.now.clock - recent[0].clock
     # Reading information_schema.processlist makes one such table.
     spilled = (window.rate(_COUNTER, 5) or 0) * seconds - (len(recent) - 1) * _own_tables(window.now)
-    if spilled < min(tables, seconds) - 0.1:
+    if spilled < min(tables, seconds) - 0.1 or _only_process_lists(window):
         return
     sightings = [
         session
@@ -74,6 +74,12 @@ def _sampled(window: Window, tables: float) -> Iterator[Finding]:
         if len(sessions) >= max(2, len(recent) / 2):
             why = "Without performance_schema the statement is inferred: it was seen running most often."
             yield _finding(window.now, "", spilled / seconds, shape, sessions[-1].statement, why, "probably ")
+
+
+def _only_process_lists(window: Window) -> bool:
+    """MariaDB counts what goes into its disk tables, and each monitor's process list adds a row a session."""
+    written = window.rate("Aria_pagecache_write_requests", 5)
+    return written is not None and written < 10 * ((window.now.server.connections or 0) + 50)
 
 
 def _own_tables(snapshot: Snapshot) -> int:

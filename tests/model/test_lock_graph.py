@@ -86,7 +86,7 @@ def test_lock_ids_of_every_version(lock_id, place):
         ("FLUSH NO_WRITE_TO_BINLOG TABLES WITH READ LOCK", "freeze", []),
         ("SET GLOBAL super_read_only = 1", "freeze", []),
         ("ROLLBACK TO SAVEPOINT sp", "other", []),
-        ("START TRANSACTION", "boundary", []),
+        ("START TRANSACTION", "begin", []),
     ],
 )
 def test_what_a_statement_locks(statement, verb, tables):

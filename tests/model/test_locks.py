@@ -192,12 +192,10 @@ async def test_killing_a_session_that_has_prepared_is_not_offered_as_the_cure(se
 async def test_cancelling_an_alter_that_has_worked_for_long_comes_with_a_warning(sandbox):
     server = sandbox.start("8.4", slow_disk=True)
     server.sql("CREATE TABLE big (id INT PRIMARY KEY, v INT) SELECT n AS id, n AS v FROM numbers")
-    server.restart({"innodb_buffer_pool_load_at_startup": "OFF"})
-    server.sql("SELECT * FROM big WHERE id = 1")
     async with watch(server) as watching:
-        server.disk.block("r", "big.ibd")
+        server.disk.block("s", "#sql")
         alter = server.session("batch")
-        alter.start("ALTER TABLE big ADD INDEX (v), ALGORITHM = INPLACE")
+        alter.start("ALTER TABLE big ADD INDEX (v), ALGORITHM = COPY")
         await watching.until(lambda now: (s := now.sessions.by_id.get(alter.id)) and s.seconds >= 6)
         holder = holding(server, "BEGIN", "SELECT * FROM big WHERE id = 1")
         server.disk.release()

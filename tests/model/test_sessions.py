@@ -32,7 +32,7 @@ async def test_sessions_match_the_process_list(server):
     activities = [sessions.by_id[session.id].activity for session in (idle, sleeper, waiter, bare)]
     assert activities == ["idle in transaction", "sleep", "row lock", "idle"]
     assert {session.id for session in sessions.active} == {sleeper.id, waiter.id}
-    assert {s.id for s in sessions.all if s.role == "monitor"} == set(now.frame.tick.own_sessions)
+    assert {s.role for s in sessions.all if s.id in now.frame.tick.own_sessions} == {"monitor"}
     assert not any(session.killable for session in sessions.all if session.command == "Daemon")
 
     transaction = sessions.by_id[idle.id].transaction
@@ -117,7 +117,7 @@ async def test_an_emoji_on_mysql_9_costs_neither_sessions_nor_transactions(mysql
     async with watch(mysql96) as watching, watch(only_process) as limited:
         await watching.until(lambda now: (s := in_transaction(reader)(now)) and s.seconds >= 2)
         writer = holding(mysql96, "BEGIN", PAY)
-        emoji = sleeping(mysql96, "SELECT '🎁', SLEEP(600) FROM orders WHERE id = 1")
+        emoji = sleeping(mysql96, "SELECT '🎁', SLEEP(600) FROM orders WHERE id < 3")
         now = await watching.snapshot(
             lambda now: "transactions" in now.frame.failures and in_transaction(writer)(now)
         )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from mysqltop.lock_terms import waited_lock
-from mysqltop.model.locks.sql import Table, tables_of, verb_of
+from mysqltop.model.locks.sql import Table, Verb, tables_of, verb_of
 from mysqltop.model.locks.types import MOST_HOLDERS, Holders
-from mysqltop.model.rows import select
+from mysqltop.model.rows import select, select_from
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.readings import Frame
 
@@ -18,6 +18,8 @@ POSSIBLE = 4.0
 """It has a transaction that began in time, but what that has touched is unknown."""
 BLIND = 1.0
 """Nothing is known against it, except that it was there."""
+UNLIKELY = 0.5
+"""All its statements were seen, and only a view, a trigger or a foreign key could have led to the table."""
 FEW = 3
 
 _BACKUP = re.compile(r"backup|dump|xtra|bkp|snapshot", re.IGNORECASE)
@@ -63,6 +65,12 @@ class Clues:
         """MariaDB's number for each session's last statement, which orders them within a second."""
         return dict(select(self._frame, "sessions", "id", "query_id"))
 
+    @cached_property
+    def _takers(self) -> dict[int, int]:
+        """Query ids by session, of those that had just acted when the server counted a FLUSH or a LOCK."""
+        reading = self._frame.latest.get("lock_takers")
+        return dict(select_from(reading, "id", "query_id")) if reading and reading.query == "taken" else {}
+
     def _recent(self, session: Session) -> list[tuple[str | None, str | None]]:
         last = [(session.last_statement, session.db)] if session.last_statement else []
         return last + self._history.get(session.thread_id, [])
@@ -75,14 +83,14 @@ class Clues:
                 return (None, None) if undone else (text, db)
         return None, None
 
-    def _transaction_tables(self, session: Session) -> tuple[list[Table], bool]:
-        """The tables that its transaction was seen to use, and whether all its statements were seen."""
+    def _transaction_tables(self, session: Session) -> tuple[list[Table], Verb | None]:
+        """The tables that its transaction was seen to use, and what began it if all of it was seen."""
         tables: list[Table] = []
         for text, db in self._recent(session):
-            if verb_of(text) in ("boundary", "ddl"):
-                return tables, True
+            if (verb := verb_of(text)) in ("begin", "end", "ddl"):
+                return tables, verb
             tables += tables_of(text, db)
-        return tables, False
+        return tables, None
 
     def has_open(self, session: Session, tables: Sequence[Table]) -> bool:
         """Whether it uses one of these tables now, or any if none is given."""
@@ -100,11 +108,15 @@ class Clues:
         if session.role != "client" or waited_lock(session.state):
             return 0
         quiet = session.idle and self._order(session) <= self._order(waiter)
+        transaction = session.transaction
+        if quiet and transaction and transaction.tables_locked and not transaction.rows_locked:
+            return BLIND + 1.75  # LOCK TABLES with autocommit off.
         if is_backup(session):
             return BLIND + 1 + 0.5 * quiet
-        if not quiet or session.execution:
+        if not quiet or session.execution or session.thread_id in self._history:
             return 0
-        return BLIND + 0.5 * (session.user not in self._waiting_users)
+        took = session.id in self._takers and self._takers[session.id] == self._query_ids.get(session.id)
+        return BLIND + 0.5 * (session.user not in self._waiting_users) + 1.25 * took
 
     def _best(self, waiter: Session, score: Callable[[Session], float]) -> Holders[Session]:
         scored = [(points, s) for s in self._candidates if s is not waiter and (points := score(s)) > 0]
@@ -113,10 +125,10 @@ class Clues:
             return Holders([])
         top = scored[0][0]
         best = [session for points, session in scored if points == top]
-        if top < POSSIBLE - 1 and 1 < len(best) <= FEW:
+        if BLIND <= top < POSSIBLE - 1 and 1 < len(best) <= FEW:
             # Sessions queue as soon as such a lock is taken, so the last to have acted is the likeliest.
             best = [session for session in best if self._order(session) == max(map(self._order, best))]
-        found = best[:MOST_HOLDERS] if top >= SEEN or len(best) == 1 else []
+        found = best[:MOST_HOLDERS] if top >= SEEN or (len(best) == 1 and top > UNLIKELY) else []
         rest = [s.id for points, s in scored if s not in found and points >= min(top, SEEN) - 3]
         return Holders(found, bool(found), tuple(rest[:MOST_HOLDERS]))
 
@@ -139,9 +151,11 @@ class Clues:
                 return POSSIBLE if is_backup(session) else 0
             if exclusive and session.transaction:
                 return self._transaction_score(session, waiter, tables)
-            transaction = session.transaction
-            if transaction and transaction.tables_locked and not transaction.rows_locked and session.idle:
-                return POSSIBLE
+            if exclusive and session.idle:
+                # InnoDB knows nothing of a transaction that has touched none of its rows.
+                used, beginning = self._transaction_tables(session)
+                if beginning == "begin" and _among(tables, used):
+                    return SEEN
             taken = self._frame.status("Com_lock_tables") or self._frame.status("Com_flush")
             return self._blind(session, waiter) if taken and self.open_tables is None else 0
 
@@ -151,19 +165,21 @@ class Clues:
         transaction = session.transaction
         if transaction is None or (session.state == waiter.state and transaction.started >= waiter.since):
             return 0
-        used, complete = self._transaction_tables(session)
+        used, beginning = self._transaction_tables(session)
         if session.state == waiter.state:
             # The statement that waits has not got its lock.
             used = used[len(tables_of(session.statement, session.db)) :]
             return POSSIBLE - 1 if not _among(tables, used) else POSSIBLE
         if _among(tables, used):
             return SEEN
+        if beginning:
+            return UNLIKELY
         # A long ALTER asks for its lock a second time at the end, so a younger transaction can hold it.
         if transaction.started > waiter.since:
-            return POSSIBLE - 0.9 if transaction.seconds >= FEW and not complete else 0
+            return POSSIBLE - 0.9 if transaction.seconds >= FEW else 0
         same_db = any(table.db == session.db for table in tables)
         acted_first = self._order(session) <= self._order(waiter) or transaction.started < waiter.since
-        return POSSIBLE + same_db + 0.5 * acted_first + 2 * (not complete) + 0.25 * session.idle
+        return POSSIBLE + same_db + 0.5 * acted_first
 
     def were_seen(self, holders: Holders[Session], tables: Sequence[Table]) -> bool:
         return any(self.has_open(s, tables) or self._explicit_lock(s)[0] for s in holders.found)

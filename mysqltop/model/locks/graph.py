@@ -102,7 +102,7 @@ def _branch(
     stack = [(wait, 1, wait is direct[-1]) for wait in reversed(children[head])]
     while stack:
         order.append(entry := stack.pop())
-        below = children.get(entry[0].waiter, ())
+        below = children.get(entry[0].waiter, [])
         stack += [(wait, entry[1] + 1, wait is below[-1]) for wait in reversed(below)]
     behind: dict[int | None, int] = defaultdict(int)
     for wait, _, _ in reversed(order):

@@ -21,10 +21,13 @@ from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
 from mysqltop.model.sessions import Sessions
 from mysqltop.model.sessions.transactions import uses_status
 from mysqltop.readings import Frame
+from mysqltop.text import sql_string
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
+XA_RECOVER_DENIED = 1401
+"""MySQL reports the missing privilege as a fatal error in a transaction."""
 _UNRECORDED = "the server does not record who holds metadata locks"
 _INSTRUMENT = (
     f"UPDATE performance_schema.setup_instruments SET ENABLED = '{{}}' WHERE NAME = '{MDL_INSTRUMENT}'"
@@ -97,8 +100,17 @@ def _gaps(snapshot: Snapshot) -> dict[str, Gap]:
     row = _failure(frame, "row_lock_waits") or (
         None if uses_status(snapshot) else _failure(frame, "transactions")
     )
-    gaps = {"row": row, "metadata": _metadata_gap(snapshot), "prepared": _failure(frame, "prepared")}
+    gaps = {"row": row, "metadata": _metadata_gap(snapshot), "prepared": _prepared_gap(snapshot)}
     return {name: gap for name, gap in gaps.items() if gap}
+
+
+def _prepared_gap(snapshot: Snapshot) -> Gap | None:
+    failure, account = snapshot.frame.failures.get("prepared"), snapshot.server.account
+    if failure is None or failure.code != XA_RECOVER_DENIED or account is None:
+        return _failure(snapshot.frame, "prepared")
+    user, _, host = account.rpartition("@")
+    grant = f"GRANT XA_RECOVER_ADMIN ON *.* TO {sql_string(user)}@{sql_string(host)}"
+    return Gap("this account may not list prepared XA transactions", sql=grant)
 
 
 def _metadata_gap(snapshot: Snapshot) -> Gap | None:

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from mysqltop.lock_terms import LockKind, locked_place
 from mysqltop.model.locks.sql import Table, parse_table, tables_of
@@ -27,7 +29,7 @@ SETTLED_SECONDS = 2
 """A shorter wait can begin or end between two of our statements, so nothing is guessed about it."""
 
 
-class _Lock(NamedTuple):
+class _Lock(Struct, frozen=True):
     object: str | None = None
     index: str | None = None
     mode: str | None = None

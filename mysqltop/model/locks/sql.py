@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from mysqltop.sql_text import normalize
 
-Verb = Literal["read", "write", "ddl", "lock tables", "flush", "freeze", "unlock", "boundary", "other"]
-"""`freeze` stops all writers, like FLUSH TABLES WITH READ LOCK. `boundary` begins or ends a transaction."""
+Verb = Literal["read", "write", "ddl", "lock tables", "flush", "freeze", "unlock", "begin", "end", "other"]
+"""`freeze` stops all writers, like FLUSH TABLES WITH READ LOCK. `end` ends a transaction."""
 
 _VERBS: tuple[tuple[Verb, str], ...] = (
     (
@@ -19,7 +19,8 @@ _VERBS: tuple[tuple[Verb, str], ...] = (
     ("unlock", r"unlock\b|backup stage end"),
     ("flush", r"flush (?:\w+ )?tables?\b"),
     ("ddl", r"(?:alter|drop|rename|truncate|optimize|repair|create(?! temporary))\b"),
-    ("boundary", r"(?:begin|start transaction|commit|rollback(?! (?:work )?to)|xa (?:start|begin))\b"),
+    ("begin", r"(?:begin|start transaction|xa (?:start|begin))\b"),
+    ("end", r"(?:commit|rollback(?! (?:work )?to)|set (?:session |@@)?autocommit)\b"),
     ("write", r"(?:insert|update|delete|replace|load|call)\b|select\b.*\bfor update\b"),
     ("read", r"(?:select|with|table|checksum|handler)\b"),
 )

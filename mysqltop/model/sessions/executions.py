@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from mysqltop.model.rows import select
+from mysqltop.model.rows import select, select_from
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap
 from mysqltop.model.sessions.types import Execution
-from mysqltop.readings import Frame, number
+from mysqltop.readings import Frame
 
 _COLUMNS = (
     *("thread_id", "event_id", "running", "text", "digest", "rows_examined", "rows_sent"),
@@ -51,7 +51,7 @@ def _rows_read(frame: Frame, thread: int, seconds: int) -> int | None:
     now, before = frame.latest.get("rows_read"), frame.previous.get("rows_read")
     if now is None or before is None or now.clock <= before.clock:
         return None
-    total, earlier = (number(dict(reading.rows).get(thread)) for reading in (now, before))  # type: ignore[arg-type]
+    total, earlier = (dict(select_from(r, "thread_id", "rows_read")).get(thread) for r in (now, before))
     if total is None or earlier is None or total <= earlier:
         return None
     return int(min(total, (total - earlier) / (now.clock - before.clock) * seconds))

@@ -101,11 +101,30 @@ def lock_tables(stage: Stage) -> Expected:
     return blames(holder, "shop.orders", proven=records_metadata_locks(stage))
 
 
+@incident("lock-tables-read", METADATA, prefer="5.7")
+def lock_tables_read(stage: Stage) -> Expected:
+    """A script with autocommit off has locked a table for reading. Readers pass, and writers wait."""
+    holder = holding(stage.server, "SET autocommit = 0", "LOCK TABLES orders READ", "SELECT 1")
+    holding(stage.server, "BEGIN", READ, user="report")
+    waiting(stage.server, NOTE)
+    return blames(holder, "shop.orders", proven=records_metadata_locks(stage))
+
+
+@incident("metadata-lock-outside-innodb", METADATA, prefer="5.7", cannot={"mariadb": _NO_TRACE})
+def outside_innodb(stage: Stage) -> Expected:
+    """The guilty transaction has read no row, so InnoDB lists only an innocent one."""
+    holding(stage.server, "BEGIN", SELL)
+    holder = holding(stage.server, "BEGIN", "SELECT * FROM orders LIMIT 0", user="report")
+    _alter_and_queue(stage)
+    return blames(holder, proven=records_metadata_locks(stage))
+
+
 @incident("table-lock-myisam", METADATA, prefer="5.7")
 def myisam(stage: Stage) -> Expected:
     """A long read of a MyISAM table keeps a writer waiting, and readers queue behind the writer."""
     server = stage.server
-    server.sql("CREATE TABLE archive ENGINE = MyISAM SELECT * FROM orders")
+    server.sql("CREATE TABLE archive (id INT, total INT) ENGINE = MyISAM")
+    server.sql("INSERT INTO archive VALUES (1, 10), (2, 20)")
     holder = sleeping(server, "SELECT SLEEP(3600) FROM archive")
     waiting(server, "UPDATE archive SET total = 0")
     waiting(server, "SELECT MAX(total) FROM archive")

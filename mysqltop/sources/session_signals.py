@@ -1,0 +1,98 @@
+"""What the sessions and transactions just read say about which other sources are needed."""
+
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from mysqltop.lock_terms import waited_lock
+from mysqltop.readings import Frame
+
+MOST_WAITERS = 250
+MOST_LONG_RUNNING = 10
+LONG_RUNNING_SECONDS = 5
+
+T = TypeVar("T")
+
+
+def safe(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def is_mariadb(frame: Frame) -> bool:
+    return frame.variable("gtid_domain_id") is not None
+
+
+def has_data_locks(frame: Frame) -> bool:
+    """The variable came with MySQL 8.0, as did performance_schema.data_locks."""
+    return frame.variable("information_schema_stats_expiry") is not None
+
+
+def knows_threads(frame: Frame) -> bool:
+    return "sessions" in frame.latest and frame.latest["sessions"].query == "threads"
+
+
+def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
+    """These columns of each row, or nothing if the answer lacks one."""
+    reading = frame.latest.get(source)
+    if reading is None or not all(name in reading.columns for name in names):
+        return iter(())
+    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)
+
+
+def _once_per_reading(work: Callable[[Frame], T]) -> Callable[[Frame], T]:
+    """Several sources ask the same of thousands of sessions, so the answer is kept on the reading."""
+
+    def remembered(frame: Frame) -> T:
+        reading = frame.latest.get("sessions")
+        known: dict[str, T] = {} if reading is None else reading.__dict__
+        if work.__name__ not in known:
+            known[work.__name__] = work(frame)
+        return known[work.__name__]
+
+    return remembered
+
+
+@_once_per_reading
+def waited_kinds(frame: Frame) -> frozenset[str]:
+    """The kinds of lock, other than InnoDB's, that sessions wait for."""
+    return frozenset(filter(None, map(waited_lock, set(columns(frame, "sessions", "state")))))
+
+
+@_once_per_reading
+def _old_statements(frame: Frame) -> list[tuple[int, int, str]]:
+    # The latest start of a command is that of our own, which is now.
+    before = max(filter(None, columns(frame, "sessions", "since")), default=0) - LONG_RUNNING_SECONDS
+    return sorted(
+        (since, session, statement)
+        for statement, state, since, session in columns(frame, "sessions", "info", "state", "since", "id")
+        if statement and state != "User sleep" and since and since <= before and not waited_lock(state)
+    )
+
+
+def long_running(frame: Frame) -> list[tuple[int, str]]:
+    """(session, statement) of those that have been at work the longest."""
+    if not (found := _old_statements(frame)):
+        return []
+    waiting = {s for s, lock in columns(frame, "transactions", "session", "requested_lock") if lock}
+    if transactions_unread(frame) and frame.status("Innodb_row_lock_current_waits"):
+        return []
+    return [(session, text) for _, session, text in found if session not in waiting][:MOST_LONG_RUNNING]
+
+
+def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
+    threads = dict(columns(frame, "sessions", "id", "thread_id")) if sessions else {}
+    return [threads[session] for session in sessions if session in threads]
+
+
+def transactions_are_affordable(frame: Frame) -> bool:
+    """Before MySQL 8, innodb_trx pairs every waiter with every other while it stops all row locking.
+
+    That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
+    """
+    waiters = min(frame.status("Innodb_row_lock_current_waits") or 0, frame.status("Threads_running") or 0)
+    return waiters <= MOST_WAITERS or has_data_locks(frame)
+
+
+def transactions_unread(frame: Frame) -> bool:
+    """Whether InnoDB's status has to stand in for innodb_trx."""
+    return "transactions" in frame.failures or not transactions_are_affordable(frame)
