@@ -9,7 +9,7 @@ SETTLING = 3.0
 """Flow control holds a queue near its limit, so it comes and goes. A shorter break is not its end."""
 
 
-@advisor("flow-control", thresholds={"seconds": 2, "paused": 0.2}, panel="cluster")
+@advisor("flow-control", thresholds={"seconds": 1, "paused": 0.2}, panel="cluster")
 def flow_control(window: Window, context: Context) -> Iterator[Finding]:
     """One slow member has made a Group Replication or Galera cluster hold back writes for `seconds`.
 
@@ -91,7 +91,7 @@ def _finding(
         sessions=(holder.id,) if holder and culprit is now else (),
         statement=holder.last_statement if holder else None,
         fix=tuple(_fixes(now, worst, culprit, blocked)),
-        explains=("commit-stall", "load-spike"),
+        explains=("commit-stall", "load-spike", "replication-lag"),
     )
 
 

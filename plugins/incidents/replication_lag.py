@@ -42,6 +42,7 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
 
     It names the cause: a local session that blocks a worker, a table without a primary key, a transaction
     of `huge_rows` or more, DDL, a slow link, or more writes than the workers can apply.
+    On a cluster member, it is raised when a local session has blocked the applier for that long.
     """
     now = window.now
     for channel in now.replication.channels:
@@ -59,6 +60,31 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
             statement=cause.statement,
             fix=cause.fix,
             explains=("replica-single-threaded",),
+        )
+    if now.cluster.kind:
+        yield from _blocked_member(window, context.thresholds["seconds"])
+
+
+def _blocked_member(window: Window, limit: float) -> Iterator[Finding]:
+    """A cluster member's data goes stale long before its queue is long enough for flow control."""
+
+    def queue(snapshot: Snapshot) -> int:
+        return (snapshot.cluster.local and snapshot.cluster.local.applier_queue) or 0
+
+    if not all(map(queue, window.last(limit))):
+        return
+    blocked = blocked_applier(window.now)
+    if blocked and blocked.wait.seconds >= limit:
+        holder = blocked.holder
+        yield Finding(
+            severity="warning",
+            key="cluster applier",
+            title=f"This member is {units.duration(blocked.wait.seconds)} behind: it is {blocked.by}",
+            evidence=(blocked.evidence, f"{units.plural(queue(window.now), 'transaction')} not applied"),
+            sessions=(holder.id,) if holder else (),
+            victims=(blocked.wait.waiter,),
+            statement=holder.last_statement if holder else None,
+            fix=blocked.fixes(window.now),
         )
 
 

@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 
+from mysqltop.advice.loader import load_advisors
+from mysqltop.advice.settings import AdviceSettings
 from mysqltop.model.discovery import undiscovered
 from mysqltop.model.topology import arrange, cluster_members
 from mysqltop.sandbox.clusters import start_cluster
-from tests.support.watching import watch
+from tests.support.replicas import watch, windows
 
 MULTI_PRIMARY = {"group_replication_single_primary_mode": "OFF"}
 
@@ -25,9 +27,10 @@ def conflict(first, second):
 async def test_from_whole_to_no_quorum(sandbox, version):
     options = {} if version == "mariadb" else MULTI_PRIMARY
     members = first, second, third = await asyncio.to_thread(start_cluster, sandbox, version, 3, options)
-    async with watch(*members) as watching:
+    advisors = load_advisors(settings=AdviceSettings({"replication-lag": {"seconds": 1}}), user=False)
+    async with watch(*members, advisors=advisors) as watching:
         await watching.ticks(2)
-        peers = {name: diagnosis.window for name, diagnosis in watching.monitor.moment.items()}
+        peers = windows(watching)
         cluster = watching.now.cluster
         assert cluster.kind == ("galera" if version == "mariadb" else "group_replication")
         assert (cluster.local.address, cluster.has_quorum, cluster.tolerated_losses) == (first.name, True, 1)
@@ -48,6 +51,12 @@ async def test_from_whole_to_no_quorum(sandbox, version):
         await asyncio.to_thread(conflict, first, second)
         if version == "mariadb":
             await watching.until(lambda s: s.cluster.local.conflicts)
+
+        if version != "mariadb":
+            with first.session("backup") as backup:
+                backup.run("LOCK TABLES products READ")
+                second.sql("UPDATE products SET stock = 1 WHERE id = 1")
+                assert (await watching.finding("replication-lag")).sessions == (backup.id,)
 
         leave = third.shut_down if version == "mariadb" else lambda: third.sql("STOP GROUP_REPLICATION")
         await asyncio.to_thread(leave)

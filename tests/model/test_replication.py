@@ -16,7 +16,8 @@ from mysqltop.sandbox import VERSIONS, Sandbox, wait_for
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid, parallel_workers, unlogged
 from mysqltop.sandbox.replication import catch_up, change_source, channel_status, control, replicate
 from mysqltop.store.redact import redact_frames
-from tests.support.watching import target_of, watch
+from tests.support.replicas import watch, windows
+from tests.support.watching import target_of
 
 pytestmark = pytest.mark.server
 
@@ -46,10 +47,6 @@ def pair(request):
 
 def channel_of(snapshot):
     return snapshot.replication.channels[0]
-
-
-def windows(watching):
-    return {name: diagnosis.window for name, diagnosis in watching.monitor.moment.items()}
 
 
 def executed(server):

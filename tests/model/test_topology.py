@@ -10,18 +10,13 @@ from mysqltop.model.window import Window
 from mysqltop.readings import Reading, Tick
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid
 from mysqltop.sandbox.replication import catch_up, control, replicate
-from tests.support.watching import watch
-
-
-def windows(watching):
-    return {name: diagnosis.window for name, diagnosis in watching.monitor.moment.items()}
+from tests.support.replicas import watch, windows
 
 
 @pytest.mark.versions("5.7", "mariadb")
 async def test_a_chain_becomes_a_ring(sandbox, version):
     def options(number):
-        own = {"gtid_domain_id": 0} if version == "mariadb" else {}
-        return {"auto_increment_increment": 3, "auto_increment_offset": number, **own}
+        return {"auto_increment_increment": 3, "auto_increment_offset": number}
 
     top, middle, bottom = (sandbox.start(version, options(n), replication=True) for n in (1, 2, 3))
     replicate(middle, top)

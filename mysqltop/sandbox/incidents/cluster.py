@@ -19,7 +19,12 @@ def _misses_someone(member: Server) -> bool:
 def _is_held_back(writer: Server) -> bool:
     if writer.version == "mariadb":
         return bool(writer.sql("SHOW GLOBAL STATUS LIKE 'wsrep_flow_control_active'")[0][1] == "true")
-    return writer.status("Com_insert") > 110
+    if writer.version == "5.7":
+        return writer.status("Com_insert") > 110
+    longest = "MAX(count_transactions_remote_in_applier_queue)"
+    return bool(
+        writer.value(f"SELECT {longest} FROM performance_schema.replication_group_member_stats") > 100
+    )
 
 
 @incident("cluster-member-down", needs="nothing", prefer="mariadb")
