@@ -23,8 +23,11 @@ def span(snapshots: Sequence[Snapshot]) -> float:
 def lasted(window: Window, condition: Callable[[Snapshot], object], seconds: float, linger: float) -> bool:
     """Whether the condition held for `seconds` on end, at some time in the last `linger` seconds.
 
-    Stalls come in waves; the lingering keeps a finding from blinking between them.
+    Stalls come in waves; the lingering keeps a finding from blinking between them. Just after we have
+    connected, as for `snapshot`, it is enough that it has held all along.
     """
+    if len(window.snapshots) > 1 and span(window.snapshots) < seconds:
+        return all(map(condition, window.snapshots))
     began = None
     for snapshot in window.last(seconds + linger):
         if not condition(snapshot):

@@ -19,25 +19,35 @@ NEAR = 0.8
 LINGER = 8
 
 
-def _stalling(snapshot: Snapshot, context: Context) -> bool:
+def _fills_in_a_moment(snapshot: Snapshot, pressure: float, context: Context) -> bool:
+    """Such a log meets its limit between our samples too."""
     redo = snapshot.redo
-    pressure, rate = redo.pressure, redo.written_per_second
-    if pressure is None or pressure < 0.5 or not redo.checkpoint_stall_age:
+    if not redo.written_per_second or not redo.checkpoint_stall_age:
         return False
-    # A log that fills within a tick meets its limit between our samples too.
-    lasts = redo.checkpoint_stall_age / rate if rate else None
-    if lasts is not None and lasts < context.thresholds["log_seconds"] * (1 if pressure >= NEAR else 0.4):
+    lasts = redo.checkpoint_stall_age / redo.written_per_second
+    return lasts < context.thresholds["log_seconds"] * (1 if pressure >= NEAR else 0.4)
+
+
+def _stalling(snapshot: Snapshot, context: Context) -> bool:
+    pressure = snapshot.redo.pressure
+    if pressure is None or pressure < 0.5:
+        return False
+    if _fills_in_a_moment(snapshot, pressure, context):
         return True
+    if pressure < context.thresholds["pressure"]:
+        return False
     # An idle MariaDB leaves the age where it was; and in a total stall, no counter of waits moves.
-    return pressure >= context.thresholds["pressure"] and (bool(rate) or stuck_sessions(snapshot) > 0)
+    return bool(snapshot.redo.written_per_second) or stuck_sessions(snapshot) > 0
 
 
 def _holds(window: Window, context: Context) -> bool:
-    capacity = window.now.redo.redo_capacity
-    recent = [past for past in window.last(LINGER) if past.redo.redo_capacity == capacity]
+    now = window.now
+    recent = [past for past in window.last(LINGER) if past.redo.redo_capacity == now.redo.redo_capacity]
+    if 2 <= len(window.snapshots) <= 3:
+        pressures = [past.redo.pressure or 0 for past in recent]
+        pinned = min(pressures) >= context.thresholds["pressure"] and _stalling(now, context)
+        return pinned or _fills_in_a_moment(now, max(pressures), context)
     hits = [past for past in recent if _stalling(past, context)]
-    if len(window.snapshots) <= 2:
-        return bool(hits) and all((past.redo.pressure or 0) >= NEAR for past in recent) and len(recent) == 2
     readings = {(past.redo.lsn, round(past.clock - past.redo.age, 1)) for past in hits}
     # A busy server may touch the limit once in a while, and come to no harm.
     return len(readings) >= 2 and (len(hits) >= len(recent) / 3 or hits[-2:] == recent[-2:])

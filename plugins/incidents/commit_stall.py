@@ -96,6 +96,13 @@ def _few_fsyncs(window: Window, slow: float) -> bool:
     return rate is not None and rate <= 2 / slow
 
 
+def _someone_may_commit(window: Window) -> bool:
+    """Before MySQL 8, a COMMIT statement has no state of its own and is told only by its text."""
+    now = window.now
+    pending = now.frame.status("Innodb_data_pending_fsyncs")
+    return bool(pending or now.sessions.activity.get("commit") or window.rate("Com_commit", 300))
+
+
 def _from_text(now: Snapshot) -> Iterator[Finding]:
     status = now.innodb_status
     waiting = [t for t in status.transactions if "semi-sync ACK" in t.state and (t.seconds or 0) >= SECONDS]
@@ -117,13 +124,11 @@ def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
         yield from _from_text(now)
         return
     replica = any(map(_awaits_replica, window.last(1)))
-    if not (replica or _few_fsyncs(window, slow)) or not (committing := _committing(now)):
+    if not (replica or (_few_fsyncs(window, slow) and _someone_may_commit(window))):
         return
-    steady = (
-        all(map(_committing, window.snapshots))
-        if len(window.snapshots) == 2
-        else lasted(window, _committing, SECONDS, 2)
-    )
+    if not (committing := _committing(now)):
+        return
+    steady = lasted(window, _committing, SECONDS, linger=2)
     seconds = _commit_seconds(window)
     # Without a sync at each commit, the log's rare fsyncs prove nothing.
     durable = replica or now.frame.setting("innodb_flush_log_at_trx_commit") == 1

@@ -1,18 +1,12 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import ThreadPool, read_thread_pool
 
 from ._innodb import held_up, is_saved_text, lasted, set_global
 
-SECONDS = 1.5
+SECONDS, LINGER = 1.5, 3
 LONG_WAIT = 0.25
-
-
-def _queued_for_a_while(window: Window, queued: Callable[[Snapshot], bool]) -> bool:
-    if len(window.snapshots) <= 2 and not window.covers(SECONDS):
-        return len(window.snapshots) == 2 and all(map(queued, window.snapshots))
-    return lasted(window, queued, SECONDS, linger=3)
 
 
 def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
@@ -22,7 +16,7 @@ def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
     def queued(snapshot: Snapshot) -> bool:
         return (snapshot.innodb_status.queue.waiting or 0) >= context.thresholds["queue"]
 
-    if not (queued(now) if is_saved_text(now) else limit and _queued_for_a_while(window, queued)):
+    if not (queued(now) if is_saved_text(now) else limit and lasted(window, queued, SECONDS, LINGER)):
         return
     queue = next(past for past in window.snapshots[::-1] if queued(past)).innodb_status.queue
     risk = "All of them then run at once, and compete for the processors."
@@ -59,7 +53,7 @@ def _thread_pool(window: Window, context: Context) -> Iterator[Finding]:
         return (pool.queued or 0) >= context.thresholds["queue"] and (pool.longest_wait or 0) >= LONG_WAIT
 
     now = window.now
-    if not (queued(now) or _queued_for_a_while(window, queued)):
+    if not (queued(now) or lasted(window, queued, SECONDS, LINGER)):
         return
     pool = next(past for past in window.snapshots[::-1] if queued(past)).derive(read_thread_pool)
     yield Finding(

@@ -65,7 +65,7 @@ def _nothing_moves(snapshot: Snapshot) -> bool:
 def _eviction_lags(window: Window) -> bool:
     """MySQL 8 frees pages in large batches, and between them sessions wait on the batch instead."""
     written = window.rate("Innodb_pages_written", 3) or 0
-    return lasted(window, lambda past: _evicting(past) >= max(32, written * 0.7), 2, linger=4)
+    return lasted(window, lambda past: _evicting(past) >= max(32, written * 0.7), 2, linger=SECONDS)
 
 
 def _evidence(now: Snapshot, waits: float | None) -> Iterator[str]:
@@ -132,7 +132,10 @@ def free_page_starvation(window: Window, context: Context) -> Iterator[Finding]:
             yield _finding(now, f"{title}: none is free, and they flush pages themselves", None)
         return
     waits = window.rate(_WAITS, SECONDS)
-    if waits is None or not now.flushing.dirty_pages:
+    if waits is None or not now.frame.status("Innodb_buffer_pool_pages_dirty"):
+        return
+    some_free = (now.frame.status("Innodb_buffer_pool_pages_free") or 0) > ALMOST_NONE
+    if not waits and some_free and not any(map(_evicting, window.last(SECONDS))):
         return
     first_look = len(window.snapshots) == 2
     if _nothing_moves(now) and (first_look or window.held(_nothing_moves, 1.5)):

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import redo_trend
 
-from ._innodb import PILE_UP, held_up, is_saved_text, lasted, log_is_small, more_io_capacity, more_redo
+from ._innodb import PILE_UP, held_up, lasted, log_is_small, more_io_capacity, more_redo
 
 LONG_QUEUE = 16
 QUEUE_SECONDS = 0.7
@@ -12,7 +12,8 @@ _FLUSHED = "Innodb_buffer_pool_pages_flushed"
 
 
 def _many_dirty(snapshot: Snapshot, context: Context) -> bool:
-    return (snapshot.flushing.dirty or 0) >= context.thresholds["dirty"]
+    dirty, total = (snapshot.frame.status(f"Innodb_buffer_pool_pages_{name}") for name in ("dirty", "total"))
+    return bool(dirty and total and dirty / total >= context.thresholds["dirty"])
 
 
 def _over_limit(snapshot: Snapshot) -> bool:
@@ -77,8 +78,6 @@ def _behind(window: Window, context: Context, written: float) -> bool:
     def struggling(snapshot: Snapshot) -> bool:
         return _many_dirty(snapshot, context) and _queue_is_long(snapshot, written)
 
-    if len(window.snapshots) == 2:
-        return all(map(struggling, window.snapshots))
     seconds = context.thresholds["seconds"]
     return lasted(window, struggling, seconds - 1 if _over_limit(window.now) else seconds, linger=6)
 
@@ -91,7 +90,7 @@ def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
     one of those pages wait for it, and the redo log fills.
     """
     now = window.now
-    if is_saved_text(now) or not _many_dirty(now, context):
+    if not _many_dirty(now, context):
         return
     written = window.rate("Innodb_pages_written", 5)
     if written is None or not _behind(window, context, written):
