@@ -25,11 +25,12 @@ WHOLE = "Recording, the whole of this short file, bytes a tick"
 
 # Dolphie must be this many times mysqltop, at the small load and at the large one.
 TARGETS = {
+    "Client CPU, ms a tick": (10, 15),
     "Client CPU, ms a second": (10, 15),
     "Launch to first data, s": (3, 3),
     "Resident memory, MB": (1 / 0.75, 1 / 0.75),
     "Sent to the terminal, kB a second": (3, 3),
-    "Server time, ms a second": (1, 1),
+    "Server time, ms a tick": (1, 1),
     GROWTH: (2, 2),
     WHOLE: None,
     "Ticks a second": None,
@@ -83,10 +84,11 @@ def one_run(sandbox, server, tool, command, seconds):
         )
         return {
             "Client CPU, ms a second": cpu * 1000 / elapsed,
+            "Client CPU, ms a tick": cpu * 1000 / ticks,
             "Launch to first data, s": first_data,
             "Resident memory, MB": terminal.process.memory_info().rss / 2**20,
             "Sent to the terminal, kB a second": printed / 1000 / elapsed,
-            "Server time, ms a second": served / elapsed,
+            "Server time, ms a tick": served / ticks,
             "Ticks a second": ticks / elapsed,
         }
 
