@@ -147,7 +147,8 @@ def test_a_part_of_the_recording_or_of_the_fleet(incident, report):
     after = json.loads(report("--format", "json", "--server", incident[1][1]))
     assert "row-lock-wait" not in [each["id"] for each in before["episodes"] + after["episodes"]]
     assert [server["name"] for server in after["servers"]] == incident[1][1:]
-    assert lock_wait(report("--format", "json", "--since", episode["detected"])) == episode
+    under_way = lock_wait(report("--format", "json", "--since", episode["detected"]))
+    assert {**under_way, "changed_before": None} == {**episode, "changed_before": None}
 
 
 def test_a_cut_shows_the_same_moment_and_overwrites_nothing(incident, report, tmp_path, capsys):

@@ -35,13 +35,18 @@ async def follow(servers, path, story):
     return live, [open_past(path), rewind]
 
 
+def figures(moment):
+    """By name, since a recording lists its servers in the order in which they first answered."""
+    return {server["name"]: server for server in document(moment)["servers"]}
+
+
 def check(live, pasts):
     clocks = list(live)
-    expected = {clock: document(moment) for clock, moment in live.items()}
+    expected = {clock: figures(moment) for clock, moment in live.items()}
     for past in pasts:
         advisors = load_advisors(user=False)
         for clock in (*random.Random(0).sample(clocks, 8), *clocks):
-            assert document(moment_at(past, clock, advisors)) == expected[clock]
+            assert figures(moment_at(past, clock, advisors)) == expected[clock]
         assert not advisors.problems
     pipeline = Pipeline(load_advisors(user=False))
     for tick in pasts[0].ticks():

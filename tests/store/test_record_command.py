@@ -30,6 +30,13 @@ def test_it_stops_after_its_duration_and_stores_no_password(mysql84, tmp_path):
     assert mysql84.password.encode() not in unpacked_bytes(tmp_path / "r") + done.stderr
 
 
+def test_redact_stores_the_shape_of_a_statement_alone(mysql84, tmp_path):
+    mysql84.session().start("SELECT SLEEP(200), 'Zq9hush'")
+    with recording(mysql84.url, "-o", tmp_path / "r", "--redact"):
+        wait_for(lambda: "SELECT SLEEP(?), ?" in repr(ticks_in(tmp_path / "r")), every=0.2)
+    assert b"Zq9hush" not in unpacked_bytes(tmp_path / "r")
+
+
 def test_a_restart_is_ridden_out_and_recorded_and_sigterm_ends_it_whole(sandbox, tmp_path):
     server, path = sandbox.start("mariadb"), tmp_path / "r"
 

@@ -1,7 +1,9 @@
 """A block: a key frame and the ticks after it, of one server, in one zstd stream."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import msgspec
 import zstandard
@@ -11,6 +13,7 @@ from mysqltop.store.recording.payload import (
     Known,
     PayloadReader,
     PayloadWriter,
+    Table,
     VitalsReader,
     carried_readings,
     unpack_base,
@@ -22,6 +25,8 @@ MAX_UNPACKED = 128 * 2**20
 # zstd expands 32,768 times at most, so this much input overshoots the limit by no more than 32 MiB.
 _SLICE = 1024
 _LARGEST_WINDOW_LOG = 22
+_LARGE_BASE = 2**17
+_per_thread = threading.local()
 
 
 class TooLargeError(ValueError):
@@ -49,12 +54,27 @@ class Block:
     packed: list[bytes] = field(default_factory=list)
 
 
+def _compact(packed: bytes) -> bytes:
+    """A copy: zstandard's results sit in buffers far larger than themselves, and ours are kept for long."""
+    return memoryview(packed).tobytes()
+
+
 def compress(data: bytes) -> bytes:
-    return zstandard.ZstdCompressor(level=9 if len(data) < 300_000 else 3).compress(data)
+    # A compressor made for each call would dirty the memory that the streams then reserve but hardly use.
+    if not hasattr(_per_thread, "compressor"):
+        _per_thread.compressor = zstandard.ZstdCompressor(level=6)
+    return _compact(_per_thread.compressor.compress(data))
 
 
 def decompress(packed: bytes) -> bytes:
     return _Unpacker().feed(packed)
+
+
+@lru_cache(maxsize=2)
+def _open_base(packed: bytes) -> tuple[bytes, Mapping[str, Table]]:
+    """A seek begins a dozen blocks from one base."""
+    data = decompress(packed)
+    return data, unpack_base(data)
 
 
 def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
@@ -78,18 +98,19 @@ class _Unpacker:
 
 
 class BlockWriter:
-    def __init__(self, base: bytes) -> None:
-        self._payloads = PayloadWriter(unpack_base(base))
+    def __init__(self, packed_base: bytes, lean: bool = False) -> None:
+        """A fleet holds a stream for each server, so `lean` gives up some compression for less memory."""
+        base, tables = _open_base(packed_base)
+        self._payloads = PayloadWriter(tables)
         self._first = True
-        # The stream's memory follows the server's size: a fleet holds one stream for each.
-        window_log = min(max(len(base).bit_length() + 1, 17), _LARGEST_WINDOW_LOG)
+        large = len(base) > _LARGE_BASE
         parameters = zstandard.ZstdCompressionParameters(
-            strategy=zstandard.STRATEGY_LAZY2 if window_log < 19 else zstandard.STRATEGY_DFAST,
-            window_log=window_log,
-            hash_log=15,
-            chain_log=14,
+            strategy=zstandard.STRATEGY_DFAST if large else zstandard.STRATEGY_LAZY2,
+            window_log=min(len(base).bit_length() + 1, _LARGEST_WINDOW_LOG) if large else 16 if lean else 18,
+            hash_log=13 if lean else 15,
+            chain_log=12 if lean else 14,
             search_log=5,
-            min_match=4,
+            min_match=5 if large else 4,
         )
         compressor = zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters)
         self._stream = compressor.compressobj()
@@ -97,18 +118,21 @@ class BlockWriter:
     def pack(self, frame: Frame, vitals: Vitals) -> bytes:
         payload = self._payloads.pack(frame.tick, vitals, carried_readings(frame) if self._first else ())
         self._first = False
-        return self._stream.compress(payload) + self._stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        return _compact(
+            self._stream.compress(payload) + self._stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        )
 
 
 class BlockReader:
     """Reads forward through a block, which may still be growing."""
 
-    def __init__(self, block: Block, base: bytes, known: Known | None = None) -> None:
+    def __init__(self, block: Block, packed_base: bytes, known: Known | None = None) -> None:
+        base, tables = _open_base(packed_base)
         self.block = block
         self.position = 0
         """Of the next tick."""
         self._unpacker = _Unpacker(base)
-        self._frames = PayloadReader(block.server, unpack_base(base), known)
+        self._frames = PayloadReader(block.server, tables, known)
         self._vitals = VitalsReader()
 
     def read(self, with_vitals: bool = False) -> tuple[Frame, Vitals]:
@@ -119,6 +143,6 @@ class BlockReader:
         return frame, vitals
 
 
-def read_vitals(block: Block, base: bytes) -> Iterator[Vitals]:
-    unpacker, vitals = _Unpacker(base), VitalsReader()
+def read_vitals(block: Block, packed_base: bytes) -> Iterator[Vitals]:
+    unpacker, vitals = _Unpacker(decompress(packed_base)), VitalsReader()
     return (vitals.unpack(unpacker.feed(packed)) for packed in block.packed)

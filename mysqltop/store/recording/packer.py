@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 from mysqltop.readings import Frame
-from mysqltop.store.recording.blocks import BlockWriter, compress, decompress
+from mysqltop.store.recording.blocks import BlockWriter, compress
 from mysqltop.store.recording.payload import pack_base
 from mysqltop.timeline import Vitals
 
@@ -14,6 +14,7 @@ LONG_PERIOD = 60
 SHORT_PERIOD = 10
 LARGE_BLOCK = 60_000
 """Bytes. A block this large is slow to seek in, and ends with the short period."""
+FLEET = 16
 KEYS_PER_BASE = 12
 """A new base is due when the key frames since the last add up to this many times its size."""
 
@@ -79,7 +80,7 @@ class Packer:
                 base = Base(next(self._base_numbers), compress(pack_base(frame)))
                 rows = {source: len(reading.rows) for source, reading in frame.latest.items()}
                 stream = self._streams[tick.server] = _Stream(frame, base, rows)
-            stream.writer = BlockWriter(decompress(stream.base.packed))
+            stream.writer = BlockWriter(stream.base.packed, lean=len(self._streams) > FLEET)
             data, base = stream.writer.pack(frame, vitals), stream.base
             stream.key_bytes += len(data)
             stream.block_bytes = 0

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import REACH, RECENT_TICKS, Window, window_positions
 from mysqltop.readings import Frame, Tick
-from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, decompress, read_vitals
+from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
 from mysqltop.store.recording.payload import Known, carried_readings
 from mysqltop.timeline import Mark, Vitals
 
@@ -205,9 +205,7 @@ def _read(cursor: _Cursor, place: Place, with_vitals: bool = False) -> Entry | N
     if reader and (reader.block is not block or reader.position > index):
         reader = None
     try:
-        reader = cursor.reader = reader or BlockReader(
-            block, decompress(segment.base(block.base)), cursor.known
-        )
+        reader = cursor.reader = reader or BlockReader(block, segment.base(block.base), cursor.known)
         while reader.position < index:
             reader.read(with_vitals)
         return Entry(*reader.read(with_vitals))
@@ -226,7 +224,7 @@ def _chart(segment: Segment, block: Block, length: int) -> list[Vitals]:
     """`length` tells a block that has grown from the one in the cache."""
     chart: list[Vitals] = []
     try:
-        for vitals in read_vitals(block, decompress(segment.base(block.base))):
+        for vitals in read_vitals(block, segment.base(block.base)):
             chart.append(vitals)
     except MALFORMED as error:
         segment.report(block, len(chart), error)
