@@ -13,8 +13,8 @@ from mysqltop.errors import UnreadableError
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.sources.replication import heartbeat_source
-from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
+from mysqltop.sources.tables import ON_REQUEST
 
 PATIENCE = 10.0
 

@@ -76,7 +76,7 @@ class _Output:
 
 
 async def _read_schema(monitor: Monitor) -> None:
-    from mysqltop.sources.schema import ON_REQUEST
+    from mysqltop.sources.tables import ON_REQUEST
 
     for server in monitor.targets:
         for source in ON_REQUEST:

@@ -16,8 +16,8 @@ from mysqltop.doctor.grants import (
 from mysqltop.model.server import Server
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.sampling import lane, watchdog
-from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
+from mysqltop.sources.tables import ON_REQUEST
 from mysqltop.text import one_line, printable
 
 WIDTH = 79

@@ -5,15 +5,23 @@ from typing import Any, NamedTuple
 
 from mysqltop.advice.finding import Finding
 from mysqltop.export.plain import fields, iso_time, plain
+from mysqltop.model.ddl import ddl_over
+from mysqltop.model.error_log import read_error_log
+from mysqltop.model.file_io import read_file_io
 from mysqltop.model.flushing import flush_checklist
 from mysqltop.model.purge import purge_trend, read_views
 from mysqltop.model.redo import redo_trend
 from mysqltop.model.rocksdb import read_rocksdb
 from mysqltop.model.section import Gap, Section, source_gap
 from mysqltop.model.sessions import Session
+from mysqltop.model.settings import read_origins
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.tables import read_tables
 from mysqltop.model.thread_pool import read_thread_pool
 from mysqltop.model.topology import errant_gtids, true_lag
+from mysqltop.model.users import read_users
 from mysqltop.model.window import Window
+from mysqltop.model.workload import read_table_io, read_waits
 from mysqltop.readings import number
 from mysqltop.timeline import Diagnosis, Moment
 
@@ -125,6 +133,19 @@ def _statements(window: Window, _: Peers) -> Part:
     return _whole(statements, lambda: plain(statements.digests))
 
 
+def _ddl(window: Window, _: Peers) -> Part:
+    ddl = ddl_over(window)
+    return _whole(ddl, lambda: plain(ddl.changes))
+
+
+def _rows(read: Callable[[Snapshot], Section], field: str) -> Callable[[Window, Peers], Part]:
+    def build(window: Window, _: Peers) -> Part:
+        section = window.now.derive(read)
+        return _whole(section, lambda: plain(getattr(section, field)))
+
+    return build
+
+
 def _pairs(source: str) -> Callable[[Window, Peers], Part]:
     def build(window: Window, _: Peers) -> Part:
         frame = window.now.frame
@@ -156,10 +177,19 @@ PARTS: dict[str, Callable[[Window, Peers], Part]] = {
     "memory": lambda window, _: _whole(window.now.memory),
     "host": lambda window, _: _whole(window.now.host),
     "statements": _statements,
+    "table_io": _rows(read_table_io, "tables"),
+    "file_io": _rows(read_file_io, "files"),
+    "wait_events": _rows(read_waits, "events"),
+    "accounts": _rows(read_users, "accounts"),
+    "ddl": _ddl,
+    "error_log": _rows(read_error_log, "entries"),
+    "table_sizes": _rows(read_tables, "sizes"),
+    "spare_indexes": _rows(read_tables, "spare_indexes"),
     "thread_pool": lambda window, _: _whole(window.now.derive(read_thread_pool)),
     "rocksdb": lambda window, _: _whole(window.now.derive(read_rocksdb)),
     "status": _pairs("status"),
     "variables": _pairs("variables"),
+    "variable_sources": _rows(read_origins, "by_name"),
     "innodb_metrics": _pairs("metrics"),
 }
 

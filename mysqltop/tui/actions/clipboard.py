@@ -1,11 +1,15 @@
 """Copying by the terminal's OSC 52, which also works over ssh."""
 
+from mysqltop.actions.inspection import Inspection
 from mysqltop.errors import UsageError
 from mysqltop.export.document import finding_document
 from mysqltop.export.text import finding_lines
+from mysqltop.model.error_log import Entry
+from mysqltop.model.tables import SpareIndex
 from mysqltop.text import one_line, printable
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
+from mysqltop.tui.panels.digest import find_digest
 from mysqltop.tui.selection import finding_in_view, gaps_in_view, selected_session
 
 
@@ -25,6 +29,14 @@ def _texts(console: Console) -> dict[str, str]:
     statement = (
         session.last_statement if session else getattr(row, "sample", None) or getattr(row, "text", None)
     )
+    if isinstance(console.place.subject, Inspection):
+        statement = console.place.subject.statement
+    elif console.place.panel.name == "digest" and (shown := find_digest(console.view)):
+        statement = shown[1].sample or shown[1].text
+    elif isinstance(row, SpareIndex):
+        statement = f"{row.drop};"
+    elif isinstance(row, Entry) and row.message:
+        texts["Log entry"] = row.message
     if isinstance(statement, str) and statement:
         texts = {"Statement": statement, **texts}
     if remedies := dict.fromkeys(f"{gap.sql};" for gap in gaps_in_view(console) if gap.sql):

@@ -63,6 +63,8 @@ _COMMANDS = (
     Command("kill-id", "ctrl+k", "Kill a query or a session by its id", ".actions.kill:by_id"),
     Command("enable", "e", "Turn on the counters that this panel lacks", ".actions.counters:enable"),
     Command("copy", "c", "Copy a statement, a fix or a finding", ".actions.clipboard:copy"),
+    Command("depth", "p", "Plan, tables, transaction and locks", ".actions.looking:in_depth", label="plan"),
+    Command("read", "r", "Read now: table sizes, or this view again", ".actions.looking:read_now"),
     _moving("up", "up", "Up a line", "move", -1),
     _moving("down", "down", "Down a line", "move", 1),
     _moving("page-up", "pageup", "Up a page", "turn", -1),

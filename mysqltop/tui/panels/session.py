@@ -22,6 +22,7 @@ def _figures(view: View, now: Snapshot, session: Session) -> list[Line]:
     pairs: list[tuple[str, Line | None]] = [
         ("Session", Span(str(session.id), "strong")),
         ("Client", f"{session.user}@{session.host}"),
+        ("Program", session.program),
         ("Database", session.db or "none"),
         ("Command", f"{session.command} for {units.duration(session.seconds)}"),
         ("State", doing(session, now.locks)),
@@ -80,7 +81,10 @@ def draw(view: View) -> Page:
             blamed if now is view.now else [ended],
             _figures(view, now, session),
             _locks(view, now, session),
+            [view.hint("depth", "plan, whole text, tables, transaction, locks, memory and client")]
+            if view.live and now is view.now
+            else [],
             _statement(view, now, session),
         ),
-        hints=("kill", "copy"),
+        hints=("depth", "kill", "copy"),
     )

@@ -1,0 +1,189 @@
+"""Reading one session in depth, on request. Nothing here runs the session's own text."""
+
+from msgspec.structs import replace
+
+from mysqltop.actions import guard
+from mysqltop.actions.explain import may_be_cut
+from mysqltop.actions.inspection import Inspection, read_tables, reading, records, refusal
+from mysqltop.actions.transaction_history import read_earlier
+from mysqltop.connect.connection import Connection
+from mysqltop.errors import ServerError, UsageError
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap
+from mysqltop.model.sessions import Session
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.monitor import Monitor
+from mysqltop.sources.session_signals import has_data_locks, is_mariadb, threads_of
+from mysqltop.sql_text import remove_passwords
+
+MOST_ROW_LOCKS = 10_000
+"""On the whole server: data_locks goes through them all, and stalls other sessions while it does."""
+PROCESSLIST_BYTES = 65_535
+
+_UNCOUNTED = Gap("none is counted for this session")
+_NO_PLAN = {
+    1045: "MySQL shows another account's plan only to an account with ALL ON *.*",
+    3012: "the server gives no plan for this kind of statement, nor for one that waits for a metadata lock",
+    1933: "the session is at no step that has a plan",
+    1969: "the session did not answer, as when it waits for a row lock",
+    1094: "the session has gone",
+}
+
+
+async def _running_text(connection: Connection, id: int) -> str | None:
+    try:
+        rows = (
+            await connection.query(f"SELECT info FROM information_schema.processlist WHERE id = {id}")
+        ).rows
+        text = rows[0][0] if rows else None
+        # This table cuts the text, and has a question mark for each character outside its character set.
+        if text is None or (len(str(text).encode()) < PROCESSLIST_BYTES - 4 and "?" not in str(text)):
+            return None if text is None else remove_passwords(str(text))
+    except ServerError as error:
+        refusal(connection, error)
+    columns, rows = await connection.query("SHOW FULL PROCESSLIST")
+    text = next((row[columns.index("info")] for row in rows if row[0] == id), None)
+    return None if text is None else remove_passwords(str(text))
+
+
+async def _read_plan(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    # MariaDB waits 30 s for a session that cannot answer, and only this limit shortens that.
+    sql = (
+        f"SET STATEMENT max_statement_time = 1 FOR SHOW EXPLAIN FOR {session.id}"
+        if is_mariadb(now.frame)
+        else f"EXPLAIN FORMAT=TRADITIONAL FOR CONNECTION {session.id}"
+    )
+    try:
+        rows = await records(connection, sql)
+    except ServerError as error:
+        found.gaps["plan"] = Gap(_NO_PLAN.get(error.code or 0) or refusal(connection, error))
+        return
+    if await _running_text(connection, session.id) != found.statement:
+        found.gaps["plan"] = Gap("the statement ended before its plan was read")
+    elif not rows or "Plan isn't ready yet" in (rows[0]["extra"] or ""):
+        found.gaps["plan"] = Gap("the statement has no plan yet")
+    else:
+        found.take_plan(rows)
+
+
+async def _read_statement(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    running = await _running_text(connection, session.id)
+    found.statement = running or session.last_statement
+    if not found.statement and session.thread_id:
+        try:
+            last = await records(
+                connection,
+                "SELECT LEFT(sql_text, 1024) AS text FROM performance_schema.events_statements_current"
+                f" WHERE thread_id = {session.thread_id} ORDER BY event_id LIMIT 1",
+            )
+            found.statement = last[0]["text"] if last else None
+        except ServerError as error:
+            found.gaps["statement"] = Gap(refusal(connection, error))
+    if not found.statement and (gap := now.sessions.gaps.get("last_statement")):
+        found.gaps["statement"] = gap
+    elif not running and may_be_cut(found.statement or "", now):
+        found.gaps["statement"] = Gap("the server keeps only this much of a statement that has ended")
+    await read_tables(connection, found)
+    if running:
+        await _read_plan(connection, found, session, now)
+    elif found.statement:
+        found.gaps["plan"] = Gap("the statement has ended, so the session has no plan")
+
+
+async def _read_locks(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    found.locks = await records(
+        connection,
+        "SELECT CONCAT_WS('.', object_schema, object_name) AS object, LOWER(object_type) AS kind,"
+        " lock_type AS mode, lock_status <> 'GRANTED' AS waiting, COUNT(*) AS locks, NULL AS data"
+        f" FROM performance_schema.metadata_locks WHERE owner_thread_id = {session.thread_id}"
+        " GROUP BY 1, 2, 3, 4 ORDER BY 4 DESC, 1 LIMIT 100",
+    )
+    found.locks = [{**lock, "kind": f"metadata, {lock['kind']}"} for lock in found.locks]
+    if gap := now.locks.gaps.get("metadata"):
+        found.gaps["metadata locks"] = gap
+    if session.transaction is None:
+        return
+    counts = [each.rows_locked for each in now.sessions.transactions]
+    if not has_data_locks(now.frame):
+        found.gaps["locks"] = Gap("only MySQL 8 and later list the row locks that a transaction holds")
+    elif None in counts or "transactions" in now.frame.failures or sum(filter(None, counts)) > MOST_ROW_LOCKS:
+        found.gaps["locks"] = Gap(
+            f"row locks are not listed while over {MOST_ROW_LOCKS:,} may be held: that would stall the server"
+        )
+    else:
+        # Not by thread_id, which names the waiter for the lock of an uncommitted INSERT.
+        rows = await records(
+            connection,
+            "SELECT CONCAT(object_schema, '.', object_name) AS object,"
+            " IF(lock_type = 'TABLE', 'table', CONCAT('rows of ', index_name)) AS kind, lock_mode AS mode,"
+            " lock_status <> 'GRANTED' AS waiting, COUNT(*) AS locks,"
+            " GROUP_CONCAT(lock_data SEPARATOR ' | ') AS data FROM performance_schema.data_locks"
+            f" WHERE engine_transaction_id = {int(session.transaction.id)}"
+            " GROUP BY 1, 2, 3, 4 ORDER BY 4 DESC, 1, 5 DESC LIMIT 100",
+        )
+        found.locks = [*rows, *found.locks]
+
+
+async def _read_memory(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    if is_mariadb(now.frame):
+        sql = (
+            "SELECT 'all' AS name, memory_used AS bytes FROM information_schema.processlist"
+            f" WHERE id = {session.id}"
+        )
+    else:
+        sql = (
+            "SELECT SUBSTRING(event_name, 8) AS name, current_number_of_bytes_used AS bytes"
+            " FROM performance_schema.memory_summary_by_thread_by_event_name"
+            f" WHERE thread_id = {session.thread_id} AND current_number_of_bytes_used > 0 ORDER BY 2 DESC"
+        )
+    found.memory = await records(connection, sql)
+    if not found.memory:
+        found.gaps["memory"] = now.memory.missing or next(iter(now.memory.gaps.values()), _UNCOUNTED)
+
+
+async def _read_client(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    found.client = await records(
+        connection,
+        "SELECT attr_name AS name, attr_value AS value FROM performance_schema.session_connect_attrs"
+        f" WHERE processlist_id = {session.id} ORDER BY attr_name <> 'program_name', attr_name",
+    )
+
+
+async def _read_earlier(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
+    if session.transaction:
+        await read_earlier(connection, found, session)
+
+
+_PARTS = {
+    "plan": _read_statement,
+    "earlier": _read_earlier,
+    "locks": _read_locks,
+    "memory": _read_memory,
+    "client": _read_client,
+}
+
+
+async def inspect_session(monitor: Monitor, seen: Snapshot, id: int) -> Inspection:
+    """The session as it is now, which may be later than `seen`."""
+    async with reading(monitor, seen.name) as connection:
+        if reason := await guard.why_another_server(connection, seen):
+            raise UsageError(f"Nothing was read: {reason}.")
+        now = await guard.sessions_now(connection, seen)
+        session, before = now.sessions.by_id.get(id), seen.sessions.by_id.get(id)
+        if session is None:
+            raise UsageError(f"Session {id} has gone.")
+        session = replace(session, thread_id=next(iter(threads_of(now.frame, [id])), None))
+        found = Inspection(seen.name, session.last_statement, session.db, session)
+        found.moved_on = bool(before and before.statement and before.statement != session.statement)
+        no_thread = now.sessions.gaps.get("last_statement") or Gap(
+            "performance_schema does not list the session"
+        )
+        no_thread = no_thread if now.frame.enabled("performance_schema") else PERFORMANCE_SCHEMA_OFF
+        for name, read in _PARTS.items():
+            if not (session.thread_id or name == "plan" or (name == "memory" and is_mariadb(now.frame))):
+                found.gaps[name] = no_thread
+                continue
+            try:
+                await read(connection, found, session, now)
+            except ServerError as error:
+                found.gaps[name] = Gap(refusal(connection, error))
+    return found

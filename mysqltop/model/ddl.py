@@ -1,0 +1,111 @@
+"""Statements that change a table's structure: how far they are, and how long they may still take."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from mysqltop.model.rows import select
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.sessions import Session
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.summaries import consumer_gap, instrument_gap, is_off
+from mysqltop.model.window import Window
+from mysqltop.readings import Frame
+from mysqltop.workload_terms import is_ddl
+
+PACE_OVER = 60.0
+
+_STAGES_UNKEPT = consumer_gap(
+    "the server does not keep the stages of statements",
+    "events_stages_current",
+    "Negligible. DDL that already runs is counted only from its next stage, if at all.",
+)
+_STAGES_OFF = instrument_gap("InnoDB's stages are not counted", "stage/innodb/alter table%", "Negligible.")
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    session: int
+    account: str
+    statement: str
+    seconds: int
+    stage: str
+    done: float | None = None
+    """A fraction, by the server's own estimate."""
+    seconds_left: float | None = None
+
+
+class Ddl(Section, frozen=True, kw_only=True):
+    changes: Sequence[Change] = ()
+
+
+class _Progress(NamedTuple):
+    clock: float
+    done: float
+    stage: str | None
+    scale: object
+    """Fractions can be compared only within one of these."""
+
+
+def _progress(snapshot: Snapshot) -> dict[int, _Progress]:
+    frame, found = snapshot.frame, {}
+    for id, stage, stages, percent in select(frame, "ddl_progress", "id", "stage", "max_stage", "progress"):
+        if percent:
+            # The figure is of one stage; the first copies the rows, and InnoDB has little to do after it.
+            name = None if stage <= 1 else f"stage {stage} of {stages}"
+            found[id] = _Progress(frame.latest["ddl_progress"].clock, percent / 100, name, stage)
+    for id, event, done, total in select(frame, "ddl_stages", "id", "stage", "done", "total"):
+        if total and done is not None:
+            name = event.split("/", 2)[-1].removeprefix("alter table (").removesuffix(")")
+            found[id] = _Progress(frame.latest["ddl_stages"].clock, min(done / total, 1.0), name, "stages")
+    return found
+
+
+def _seconds_left(window: Window, session: Session, now: _Progress) -> float | None:
+    for snapshot in window.last(min(PACE_OVER, session.seconds)):
+        then = snapshot.derive(_progress).get(session.id)
+        earlier = snapshot.sessions.by_id.get(session.id) if then else None
+        same = earlier is not None and abs(earlier.since - session.since) <= 1
+        if then and same and then.scale == now.scale and then.done < now.done < 1 and then.clock < now.clock:
+            return (1 - now.done) * (now.clock - then.clock) / (now.done - then.done)
+    return None
+
+
+def _gaps(frame: Frame) -> dict[str, Gap]:
+    if frame.variable("performance_schema") == "OFF":
+        return {"progress in place": PERFORMANCE_SCHEMA_OFF}
+    failed = next(
+        (name for name in ("instruments", "ddl_stages", "ddl_progress") if name in frame.failures), ""
+    )
+    gaps = {
+        "progress": _STAGES_UNKEPT if is_off(frame, "events_stages_current") else None,
+        "progress in place": _STAGES_OFF if is_off(frame, "stages") else None,
+        "done": source_gap(frame, failed) if failed else None,
+    }
+    return {name: gap for name, gap in gaps.items() if gap}
+
+
+def ddl_over(window: Window) -> Ddl:
+    sessions = window.now.sessions
+    if sessions.missing:
+        return Ddl(missing=sessions.missing)
+    changes = []
+    for session in sessions.all:
+        if session.statement and is_ddl(session.statement):
+            progress = window.now.derive(_progress).get(session.id)
+            waiting = session.activity in ("metadata lock", "other lock")
+            changes.append(
+                Change(
+                    session=session.id,
+                    account=session.account,
+                    statement=session.statement,
+                    seconds=session.seconds,
+                    stage=progress.stage if progress and progress.stage and not waiting else session.state,
+                    done=progress.done if progress else None,
+                    seconds_left=_seconds_left(window, session, progress)
+                    if progress and not waiting
+                    else None,
+                )
+            )
+    changes.sort(key=lambda change: -change.seconds)
+    return Ddl(gaps=_gaps(window.now.frame), age=sessions.age, changes=changes)

@@ -1,0 +1,87 @@
+"""Global variables with where each came from, and counters with their rates."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal
+
+from msgspec import Struct
+
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.readings import Frame, Value
+
+CounterSource = Literal["status", "metrics"]
+
+_ORIGINS = {
+    "COMMAND_LINE": "command line",
+    "COMMAND-LINE": "command line",
+    "DYNAMIC": "SET",
+    "SQL": "SET",
+    "PERSISTED": "SET PERSIST",
+    "AUTO": "automatic",
+    "ENVIRONMENT": "environment",
+}
+# The server does not say which figures are levels and which only grow.
+_LEVEL = re.compile(
+    r"^(?:uptime|open_|max_used|threads_(?:cached|connected|running)|threadpool_|memory_used|ssl_|error_log_"
+    r"|key_blocks|qcache_(?:free|total|queries)|prepared_stmt_count|global_connection_memory|wsrep_cluster)"
+    r"|pool_(?:pages_(?:data|dirty|free|misc|total|old|latched)|bytes|size)|pending|current_waits|_avg|_max\b"
+    r"|_len(?:gth)?$|_size$|open_files|_age\b|_age_|_queue$|open_temp|_active$|memtable_(?:total|unflushed)"
+    r"|_capacity|lock_threads_waiting|_slots?$",
+    re.IGNORECASE,
+)
+
+
+class Origin(Struct, frozen=True, gc=False):
+    kind: str
+    path: str | None = None
+    time: float | None = None
+    account: str | None = None
+
+
+class Origins(Section, frozen=True, kw_only=True):
+    by_name: Mapping[str, Origin] = {}
+    """A variable that is absent has its default."""
+
+
+class Counter(Struct, frozen=True, gc=False):
+    name: str
+    value: Value
+    per_second: float | None
+    """None for a level, such as Threads_running, and for text."""
+
+
+def read_origins(snapshot: Snapshot) -> Origins:
+    frame = snapshot.frame
+    if "origins" not in frame.latest:
+        if snapshot.server.flavor == "mysql":
+            if frame.variable("information_schema_stats_expiry") is None:
+                return Origins(missing=Gap("MySQL 5.7 does not say where a setting came from"))
+            if not frame.enabled("performance_schema"):
+                return Origins(missing=PERFORMANCE_SCHEMA_OFF)
+        return Origins(missing=source_gap(frame, "origins"))
+    return Origins(
+        by_name={
+            row["name"]: Origin(
+                _ORIGINS.get(row["origin"], "option file"),
+                row["path"] or None,
+                row.get("time") or None,
+                row.get("account"),
+            )
+            for row in frame.records("origins")
+        }
+    )
+
+
+@lru_cache(maxsize=2048)
+def is_level(name: str) -> bool:
+    return _LEVEL.search(name) is not None
+
+
+def counters(frame: Frame, source: CounterSource) -> list[Counter]:
+    reading = frame.latest.get(source)
+    return [
+        Counter(name, value, None if (rate := frame.rate(name, source)) is None or is_level(name) else rate)
+        for name, value in (reading.pairs.items() if reading else ())
+    ]

@@ -1,0 +1,118 @@
+"""Where the work goes now: by table and by wait event."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from mysqltop.model.file_io import File, read_file_io
+from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.summaries import instrument_gap, is_off, rates, seconds_between, summary_gap
+from mysqltop.readings import Frame
+from mysqltop.workload_terms import MOST_ROWS, MOST_TABLES, has_few_tables
+
+TOO_MANY_TABLES = Gap(f"not read: with over {MOST_TABLES:,} tables this summary is costly for the server")
+_TABLE_IO_OFF = instrument_gap(
+    "reads and writes are not counted by table",
+    "wait/io/table/%",
+    "A timer on each row operation. It counts only tables that are opened afterwards.",
+)
+_LATCHES_OFF = instrument_gap(
+    "mutexes and read-write locks are not timed",
+    "wait/synch/%",
+    "Two timer reads each time a latch is taken, which can slow a busy server by a tenth or more.",
+)
+
+
+class TableUse(Struct, frozen=True, gc=False):
+    name: str
+    read_per_second: float
+    inserted_per_second: float
+    updated_per_second: float
+    deleted_per_second: float
+    load: float
+    """Seconds spent on its rows each second, over all sessions, waits for row locks included."""
+
+
+class TableIo(Section, frozen=True, kw_only=True):
+    tables: Sequence[TableUse] = ()
+    """Those in use between the last two readings, costliest first."""
+    seconds: float = 0.0
+
+
+class WaitEvent(Struct, frozen=True, gc=False):
+    name: str
+    waits_per_second: float
+    load: float
+    latency: float
+
+
+class Waits(Section, frozen=True, kw_only=True):
+    events: Sequence[WaitEvent] = ()
+    seconds: float = 0.0
+
+
+def _missing(frame: Frame, source: str) -> Gap | None:
+    return summary_gap(frame, source, "instruments", None if has_few_tables(frame) else TOO_MANY_TABLES)
+
+
+def read_table_io(snapshot: Snapshot) -> TableIo:
+    frame = snapshot.frame
+    if missing := _TABLE_IO_OFF if is_off(frame, "table io") else _missing(frame, "table_io"):
+        return TableIo(missing=missing)
+    counters = ("fetched", "inserted", "updated", "deleted", "milliseconds")
+    tables = [
+        TableUse(f"{db}.{name}", read, inserted, updated, deleted, milliseconds / 1000)
+        for (db, name), (read, inserted, updated, deleted, milliseconds) in rates(
+            frame, "table_io", ("db", "name"), counters, MOST_ROWS
+        )
+        if read or inserted or updated or deleted
+    ]
+    gap = source_gap(frame, "table_io")
+    if gap is None and len(frame.latest["table_io"].rows) >= MOST_ROWS:
+        gap = Gap(f"only the {MOST_ROWS} that have taken most time since the server started are followed")
+    return TableIo(
+        gaps={"tables": gap} if gap else {},
+        age=frame.age("table_io") or 0.0,
+        tables=sorted(tables, key=lambda table: (-table.load, -table.read_per_second)),
+        seconds=seconds_between(frame, "table_io"),
+    )
+
+
+def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
+    """Where the server's own sums were too costly to ask for, those of the files that are read anyway."""
+    by_kind: defaultdict[str, list[File]] = defaultdict(list)
+    for file in snapshot.derive(read_file_io).files:
+        by_kind[file.kind].append(file)
+    events = []
+    for kind, files in by_kind.items():
+        calls = sum(file.reads_per_second + file.writes_per_second for file in files)
+        load = sum(file.waiting for file in files)
+        events += [WaitEvent(f"io/file/{kind}", calls, load, load / calls)] if calls else []
+    return events
+
+
+def read_waits(snapshot: Snapshot) -> Waits:
+    frame = snapshot.frame
+    if missing := _missing(frame, "wait_events"):
+        return Waits(missing=missing)
+    events = [
+        WaitEvent(name.removeprefix("wait/"), waits, microseconds / 1e6, microseconds / 1e6 / waits)
+        for (name,), (waits, microseconds) in rates(
+            frame, "wait_events", ("name",), ("waits", "microseconds"), MOST_ROWS
+        )
+        if waits
+    ]
+    if frame.latest["wait_events"].query == "tables":
+        events += _file_events(snapshot)
+    gaps = {
+        "events": source_gap(frame, "wait_events"),
+        "latches": _LATCHES_OFF if is_off(frame, "latches") else None,
+    }
+    return Waits(
+        gaps={name: gap for name, gap in gaps.items() if gap},
+        age=frame.age("wait_events") or 0.0,
+        events=sorted(events, key=lambda event: -event.load),
+        seconds=seconds_between(frame, "wait_events"),
+    )

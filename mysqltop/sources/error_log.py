@@ -1,0 +1,47 @@
+"""The end of the error log, which MySQL 8.0.22 and later keep in a table."""
+
+from mysqltop.readings import Frame
+from mysqltop.sources.session_signals import columns, safe
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
+from mysqltop.sources.workload import cost_allows
+
+MOST_ENTRIES = 200
+
+# `mysqld --initialize` logs root's first password in plain words, and the table is filled from that file.
+_MESSAGE = (
+    "IF(data LIKE 'A temporary password is generated%',"
+    " CONCAT(SUBSTRING_INDEX(data, ': ', 1), ': <secret>'), LEFT(data, 2000))"
+)
+
+
+def has_error_log(frame: Frame) -> bool:
+    return frame.status("Error_log_latest_write") is not None
+
+
+def _has_grown(frame: Frame) -> bool:
+    if not cost_allows(frame, "error_log", 3):
+        return False
+    newest = next(columns(frame, "error_log", "microseconds"), 0)
+    return (frame.status("Error_log_latest_write") or 0) > (newest or 0)
+
+
+SOURCES = (
+    Source(
+        "error_log",
+        (
+            Query(
+                "SELECT CAST(UNIX_TIMESTAMP(logged) * 1000000 AS UNSIGNED) AS microseconds, prio AS level,"
+                f" error_code AS code, subsystem, {_MESSAGE} AS message FROM performance_schema.error_log"
+                f" ORDER BY logged DESC LIMIT {MOST_ENTRIES}",
+                grants=(PERFORMANCE_SCHEMA,),
+            ),
+        ),
+        about="The end of the error log",
+        every=300,
+        when=lambda frame: has_performance_schema(frame) and has_error_log(frame),
+        sooner=_has_grown,
+        order=89,
+        # A message can quote statements, keys and whole records in any form, so redaction drops it.
+        safe_columns=safe("microseconds level code subsystem"),
+    ),
+)

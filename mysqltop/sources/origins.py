@@ -1,0 +1,48 @@
+"""Where each setting that is not the default came from."""
+
+from mysqltop.readings import Frame
+from mysqltop.sources.session_signals import has_data_locks, is_mariadb, safe
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
+
+_MOVE_BY_THEMSELVES = ("gtid_", "timestamp", "wsrep_start_position")
+
+
+def _a_setting_changed(frame: Frame) -> bool:
+    ours, new, old = (
+        frame.latest.get("origins"),
+        frame.latest.get("variables"),
+        frame.previous.get("variables"),
+    )
+    if not (ours and new and old) or new.clock <= ours.clock or (frame.age("variables") or 0) > 1.5:
+        return False
+    pairs = zip(new.rows, old.rows, strict=False)
+    return any(now != before and not str(now[0]).startswith(_MOVE_BY_THEMSELVES) for now, before in pairs)
+
+
+SOURCES = (
+    Source(
+        "origins",
+        (
+            Query(
+                "SELECT variable_name AS name, variable_source AS origin, variable_path AS path,"
+                " UNIX_TIMESTAMP(set_time) DIV 1 AS time, CONCAT(set_user, '@', set_host) AS account"
+                " FROM performance_schema.variables_info WHERE variable_source <> 'COMPILED'",
+                "mysql",
+                (PERFORMANCE_SCHEMA,),
+                lambda frame: has_data_locks(frame) and has_performance_schema(frame),
+            ),
+            Query(
+                "SELECT LOWER(variable_name) AS name, global_value_origin AS origin,"
+                " global_value_path AS path FROM information_schema.system_variables"
+                " WHERE global_value_origin <> 'COMPILE-TIME'",
+                "mariadb",
+                applies=is_mariadb,
+            ),
+        ),
+        about="Where each setting came from",
+        every=900,
+        sooner=_a_setting_changed,
+        order=89,
+        safe_columns=safe("name origin path time account"),
+    ),
+)

@@ -1,0 +1,120 @@
+"""What is read only because the user asks: a session in depth, a plan, table sizes, fresh summaries."""
+
+from mysqltop.actions.explain import DEADLINE, explain, explainable, inspect_sample
+from mysqltop.actions.inspection import Inspection
+from mysqltop.actions.session import inspect_session
+from mysqltop.errors import UsageError
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.statements import Digest
+from mysqltop.monitor import Monitor
+from mysqltop.sources.tables import ON_REQUEST
+from mysqltop.tui.actions.asking import WIDTH, labelled, live_monitor, live_snapshot
+from mysqltop.tui.app import Console
+from mysqltop.tui.dialogs import Confirm
+from mysqltop.tui.drawing.lines import wrap
+from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.panels.digest import find_digest
+from mysqltop.tui.selection import finding_in_view, selected_session
+
+_SAFEGUARDS = (
+    "To plan it, the server may run its subqueries and stored functions. It runs in a read-only "
+    f"transaction, so no table can change, and is stopped after {DEADLINE:g} s."
+)
+
+
+def _present(console: Console) -> tuple[Monitor, Snapshot]:
+    """A server that is marked read-only may be read, like any other."""
+    if console.monitor is None:
+        raise UsageError("This is a recording: nothing can be asked of the server.")
+    if not console.playhead.live:
+        raise UsageError(f"This is the past: press {console.keys['live']} for the present first.")
+    now = console.monitor.moment[console.server].now
+    if now.state != "up":
+        raise UsageError(f"{now.name} does not answer, so nothing is sent to it.")
+    return console.monitor, now
+
+
+def _subject(console: Console) -> int | Digest:
+    """The session or the digest that is pointed at, or else what the finding in view blames."""
+    place = console.place
+    if isinstance(place.selected, Digest):
+        return place.selected
+    if place.panel.name == "digest" and (found := find_digest(console.view)):
+        return found[1]
+    if session := selected_session(console):
+        return session.id
+    if place.panel.name in ("overview", "finding", "findings") and (blamed := finding_in_view(console)):
+        if blamed[1].sessions:
+            return blamed[1].sessions[0]
+        for digest in console.view.now.statements.digests:
+            if blamed[1].statement in (digest.text, digest.sample or digest.text):
+                return digest
+    raise UsageError("Select a session or a statement first.")
+
+
+async def _offer_to_explain(console: Console, found: Inspection) -> None:
+    live_snapshot(console, found.server)
+    sql = explainable(found)
+    if sql is None:
+        raise UsageError("This statement has no plan, or its whole text is not known.")
+    lines = [*wrap(_SAFEGUARDS, WIDTH), "", *labelled("in", found.db), *wrap(f"{sql};", WIDTH, "strong")]
+    if await console.ask(Confirm(f"Explain it on {found.server}?", lines, console.palette, "run it")):
+        monitor = live_monitor(console, found.server)
+        console.say("Explaining…")
+        await explain(monitor, found)
+        console.say("")
+        console.place.set_mode(console.place.panel.first_mode)
+
+
+async def _open(console: Console, subject: int | Digest) -> Inspection | None:
+    monitor, now = _present(console)
+    place = console.place
+    if isinstance(subject, int):
+        console.say(f"Reading session {subject}…")
+        found = await inspect_session(monitor, now, subject)
+    else:
+        running = (
+            each.id
+            for each in now.sessions.active
+            if each.execution and each.execution.digest == subject.digest
+        )
+        if not subject.sample:
+            if (id := next(running, None)) is None:
+                raise UsageError("This server keeps no samples: select a session that runs the statement.")
+            return await _open(console, id)
+        console.say("Reading its tables…")
+        found = await inspect_sample(monitor, now, subject.sample, subject.db)
+    console.say("")
+    if console.place is not place or console.server != found.server:
+        return None
+    again = isinstance(place.subject, Inspection)
+    if again:
+        console.navigator.back()
+    console.follow(Link("depth", found, found.server, place.mode if again else None))
+    return found
+
+
+async def in_depth(console: Console) -> None:
+    if isinstance(found := console.place.subject, Inspection):
+        if found.plan:
+            raise UsageError(f"Its plan is known already; {console.keys.get('read', 'read')} reads it again.")
+        await _offer_to_explain(console, found)
+        return
+    monitor, now = _present(console)
+    found = await _open(console, _subject(console))
+    if found and found.session is None and explainable(found) and not monitor.targets[now.name].read_only:
+        await _offer_to_explain(console, found)
+
+
+async def read_now(console: Console) -> None:
+    monitor, now = _present(console)
+    subject = console.place.subject
+    if isinstance(subject, Inspection) and subject.session:
+        await _open(console, subject.session.id)
+    elif console.place.panel.name == "tables":
+        for source in ON_REQUEST:
+            monitor.request(now.name, source)
+        console.say("Reading the tables…")
+    else:
+        monitor.hurry(now.name)
+        console.say("Everything is read again in the next tick.")

@@ -1,0 +1,77 @@
+"""What only some servers have: the thread pool, and MyRocks."""
+
+from operator import attrgetter
+
+from mysqltop import units
+from mysqltop.model.rocksdb import read_rocksdb
+from mysqltop.model.thread_pool import ThreadGroup, read_thread_pool
+from mysqltop.tui.drawing.lines import Line, Span, dim
+from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced
+from mysqltop.tui.drawing.rates import amount
+from mysqltop.tui.drawing.table import Column, figure, grid
+from mysqltop.tui.page import Page, View
+
+GLOSSARY = {
+    "Queued": "Statements that wait for a thread. Their sessions look like Sleep in the process list.",
+    "stalled group": "None of its threads has finished a statement within thread_pool_stall_limit.",
+    "Writers stalled": "Seconds of delay to writers in each second. RocksDB counts a stall when it ends.",
+    "Stops, slowdowns": "How often writes were stopped, or slowed to rocksdb_delayed_write_rate.",
+    "Flushed": "From memtables into level 0 files.",
+    "Compacted": "Written again while files are merged. Over Written, it is the write amplification.",
+}
+
+_GROUPS: tuple[Column[ThreadGroup], ...] = (
+    figure("Group", attrgetter("id")),
+    figure("Connections", attrgetter("connections")),
+    figure("Threads", attrgetter("threads")),
+    figure("Active", attrgetter("active")),
+    figure("Queued", attrgetter("queued")),
+    Column("State", lambda group: "stalled" if group.stalled else ""),
+)
+
+
+def _thread_pool(view: View) -> list[Line]:
+    pool = view.now.derive(read_thread_pool)
+    if pool.missing:
+        return [dim("None is in use: each connection has a thread of its own.")]
+    figures: list[tuple[str, Line | None]] = [
+        ("Threads", f"{units.count(pool.threads)} of at most {units.count(pool.max_threads)}"),
+        ("Idle", units.count(pool.idle_threads)),
+        ("Groups", units.count(pool.size)),
+        ("Queued", Span(units.count(pool.queued), "warning" if pool.queued else "")),
+        ("Longest wait", units.duration(pool.longest_wait) if pool.longest_wait else None),
+        ("Sessions", ", ".join(map(str, pool.queued_sessions[:5])) or None),
+    ]
+    # A server with many cores has as many groups, and the troubled ones matter.
+    groups = sorted(pool.groups, key=lambda group: -(group.queued or 0))[:16]
+    table = grid(_GROUPS, groups, view.width, lambda group: "warning" if group.queued else "")
+    return spaced([*fields(figures, view.width), *notes(view, pool)], table if groups else [])
+
+
+def _rocksdb(view: View) -> list[Line]:
+    rocks = view.now.derive(read_rocksdb)
+    if rocks.missing:
+        return [dim("It is not loaded.")]
+    figures: list[tuple[str, Line | None]] = [
+        (
+            "Writers stalled",
+            Span(f"{units.percent(rocks.stalled)} of the time", "warning" if rocks.stalled else ""),
+        ),
+        ("Stops", per_second(rocks.stops_per_second, amount)),
+        ("Slowdowns", per_second(rocks.slowdowns_per_second, amount)),
+        *((f"  {cause}", per_second(rate, amount)) for cause, rate in rocks.causes.items()),
+        ("Cache hits", units.percent(rocks.cache_hit_ratio) if rocks.cache_hit_ratio else "no reads"),
+        ("Rows read", per_second(rocks.rows_read_per_second)),
+        ("Rows written", per_second(rocks.rows_written_per_second)),
+        ("Written", per_second(rocks.written_per_second, units.size)),
+        ("Memtables", units.size(rocks.memtable_bytes)),
+        ("Flushed", per_second(rocks.flushed_per_second, units.size)),
+        ("Compacted", per_second(rocks.compacted_per_second, units.size)),
+    ]
+    return [*fields(figures, view.width), *notes(view, rocks)]
+
+
+def draw(view: View) -> Page:
+    return Page(
+        spaced([*heading("Thread pool"), *_thread_pool(view)], [*heading("MyRocks"), *_rocksdb(view)])
+    )

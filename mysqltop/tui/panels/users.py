@@ -1,0 +1,58 @@
+"""Users and client hosts: their connections, and the work that they cause."""
+
+from operator import attrgetter
+
+from mysqltop import units
+from mysqltop.model.users import Client, read_users, totals
+from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, unavailable
+from mysqltop.tui.drawing.rates import amount
+from mysqltop.tui.drawing.table import Column, Link, Table, figure
+from mysqltop.tui.page import Page, View
+
+GLOSSARY = {
+    "CONN": "Connections now, mysqltop's own included.",
+    "TRX": "Open InnoDB transactions.",
+    "NEW/S": "New connections a second. Many for few statements mean that the client has no pool.",
+    "LOAD": "Seconds of execution a second, of statements that have ended. Like the other rates of "
+    "statements it is an average over a minute or more; r reads it now.",
+    "Refused": "Attempts to connect that failed: a wrong password, no room, or a handshake left unfinished.",
+    "Dropped": "Clients that went away without saying goodbye, or were idle beyond wait_timeout.",
+}
+TRENDS = (Trend("Connections", "connections", at_least=10), Trend("New/s", "connects", at_least=5))
+
+_FIGURES: tuple[Column[Client], ...] = (
+    figure("Conn", attrgetter("connections")),
+    figure("Active", attrgetter("active")),
+    figure("Trx", attrgetter("transactions")),
+    figure("New/s", attrgetter("connects_per_second"), amount),
+    figure("Stmts/s", attrgetter("statements_per_second"), amount),
+    figure("Load", attrgetter("load"), amount),
+    figure("Examined/s", attrgetter("rows_examined_per_second"), amount),
+    figure("Errors/s", attrgetter("errors_per_second"), amount, needs=100),
+)
+
+
+def _name(client: Client) -> str:
+    return "@".join(filter(None, (client.user, client.host))) or "(none)"
+
+
+def draw(view: View) -> Page:
+    users = view.now.derive(read_users)
+    if users.missing:
+        return unavailable(view, users.missing)
+    server, window = view.now.server, view.window
+    figures = [
+        ("Connected", f"{units.count(server.connections)} of {units.count(server.max_connections)}"),
+        ("Most ever", units.count(view.now.frame.status("Max_used_connections"))),
+        ("Refused", per_second(window.rate("Aborted_connects", 10), amount)),
+        ("Dropped", per_second(window.rate("Aborted_clients", 10), amount)),
+    ]
+    by_host = view.mode == "host"
+    table = Table(
+        (Column(view.mode.capitalize(), _name, limit=48), *_FIGURES),
+        users.accounts if view.mode == "account" else totals(users.accounts, "host" if by_host else "user"),
+        key=_name,
+        open=lambda client: Link("group", ("host", _name(client)) if by_host else ("user", client.user)),
+    )
+    lines = [*charts(view, TRENDS), *fields(figures, view.width, narrowest=19), *notes(view, users), ""]
+    return Page(lines, table, hints=("read",))
