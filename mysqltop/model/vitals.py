@@ -1,7 +1,6 @@
 """The few figures of each tick that are kept for charts. This runs every tick for every server."""
 
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.timeline import Vitals
 
 ACTIVITY = "activity."
 """Starts the name of each count of sessions by what they do: "activity.row lock"."""
@@ -13,7 +12,7 @@ _RATES = {
 }
 
 
-def read_vitals(snapshot: Snapshot) -> Vitals:
+def read_vitals(snapshot: Snapshot) -> dict[str, float]:
     """Empty while the server does not answer, so that a chart shows a hole and not the last figure."""
     if snapshot.state != "up":
         return {}

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import signal
 import time
 import traceback
@@ -73,13 +74,15 @@ class Console(App[None], inherit_bindings=False):
     CommandPalette SearchIcon { display: none; }
     CommandPalette > Vertical { margin-top: 1; }
     CommandPalette CommandInput, CommandPalette CommandInput:focus { border: none; height: 1; padding: 0 2; }
+    CommandPalette CommandList { text-wrap: nowrap; text-overflow: ellipsis; }
     CommandPalette CommandList > .option-list--option { text-style: none; }
     """
 
     def __init__(
         self, playhead: Playhead, preferences: Preferences | None = None, logins: Logins | None = None
     ) -> None:
-        super().__init__(driver_class=TerminalDriver)
+        # Without the terminal's own colours, Textual answers NO_COLOR with shades of grey.
+        super().__init__(driver_class=TerminalDriver, ansi_color="NO_COLOR" in os.environ or None)
         self.animation_level = "none"
         self.playhead = playhead
         self.monitor = playhead.monitor
@@ -152,7 +155,7 @@ class Console(App[None], inherit_bindings=False):
         self._player = self.set_interval(PLAY_SECONDS, self._play, pause=True)
         self.app_resume_signal.subscribe(self, lambda _: self.repaint())
         if self.monitor:
-            self.monitor.subscribe(self._on_update)
+            self.monitor.subscribe(self._take_update)
             self.run_worker(self.monitor.wait(), group="sampling")
         if isinstance(self._driver, TerminalDriver):
             self._driver.on_hangup(self.exit)
@@ -163,9 +166,9 @@ class Console(App[None], inherit_bindings=False):
         self.redraw()
 
     def redraw(self, *, fresh: bool = True) -> None:
-        if self._pending_redraw:
+        if self._pending_redraw and fresh:
             self._pending_redraw.stop()
-            self._pending_redraw, fresh = None, True
+            self._pending_redraw = None
         if isinstance(self._driver, TerminalDriver):
             outlet = self._driver.outlet
             if outlet.backlog > BUSY_TERMINAL:
@@ -183,9 +186,9 @@ class Console(App[None], inherit_bindings=False):
     def _redraw_in(self, seconds: float) -> None:
         self._pending_redraw = self._pending_redraw or self.set_timer(seconds, self.redraw)
 
-    def _on_update(self, update: Update) -> None:
-        if self.is_running:
-            ours = update.tick.server == self._known(self.navigator.server)
+    def _take_update(self, update: Update) -> None:
+        ours = update.tick.server == self._known(self.navigator.server)
+        if self.is_running and (ours or (self.place.panel.whole_fleet and not self._pending_redraw)):
             self.call_later(self._show_update, ours, update)
 
     def _show_update(self, ours: bool, update: Update) -> None:
@@ -228,9 +231,12 @@ class Console(App[None], inherit_bindings=False):
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        self._dialog_opening = self.push_screen(
-            dialog, lambda given: answer.done() or answer.set_result(given)
-        )
+
+        def take(given: T | None) -> None:
+            if not answer.done():
+                answer.set_result(given)
+
+        self._dialog_opening = self.push_screen(dialog, take)
         return await answer
 
     def wear(self, theme: Theme) -> None:
@@ -257,6 +263,7 @@ class Console(App[None], inherit_bindings=False):
         if not inspect.isawaitable(outcome):
             # A command returns False to say that only the cursor has moved.
             self.redraw(fresh=outcome is not False)
+            self.main.paint_now()
             return
         self.run_worker(self._finish(outcome), group=id)
         # Keys that were typed ahead belong to the dialog, so let the worker get as far as opening it.

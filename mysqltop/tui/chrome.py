@@ -27,11 +27,20 @@ def _fitting(parts: Sequence[tuple[int, Line]], width: int, separator: str = "  
     return joined([part for _, part, _ in kept], separator)
 
 
+def _trouble_elsewhere(view: View) -> Line:
+    others = (incidents(each.findings) for name, each in view.moment.items() if name != view.server)
+    worst = [found[0].severity for found in others if found and found[0].severity != "info"]
+    if not worst:
+        return ""
+    severity = max(worst, key=SEVERITY_RANK.__getitem__)
+    return Span(f"{worst.count(severity)} {severity} elsewhere", f"{severity} strong", "fleet")
+
+
 def _server_parts(view: View) -> list[tuple[int, Line]]:
     server = view.now.server
     names = list(view.moment)
     parts: list[tuple[int, Line]] = [
-        (0, clip(strong(view.server), max(view.width // 4, 20))),
+        (0, clip(strong(view.server), view.width if server.missing else max(view.width // 3, 24))),
         (6, dim(f"{names.index(view.server) + 1}/{len(names)}") if len(names) > 1 else ""),
         (3, f"{FLAVORS[server.flavor]} {server.version or ''}" if server.flavor else ""),
     ]
@@ -46,6 +55,7 @@ def _server_parts(view: View) -> list[tuple[int, Line]]:
         (5, sparkline(view.recent("queries", 12), 12 if view.width >= 110 else 6, 10)),
         (2, f"{units.count(server.threads_running)} running"),
         (2, f"{units.count(server.connections)}/{units.count(server.max_connections)} conn"),
+        (1, _trouble_elsewhere(view)),
     ]
 
 
@@ -116,8 +126,7 @@ def _mark_cell(mark: Mark) -> tuple[int, str, str]:
 def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -> Line:
     first, last = playhead.past.span or (0.0, 0.0)
     offset = view.now.wall - view.now.clock
-    dated = playhead.monitor is None and width >= 100
-    left = f" {view.time(first + offset, dated)} "
+    left = f" {view.time(first + offset, date=playhead.monitor is None)} "
     right = f" {view.time(last + offset)} {'▶' if playhead.playing else '■'} {playhead.speed:g}x "
     size = max(width - len(left) - len(right), 1)
 

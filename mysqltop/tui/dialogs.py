@@ -1,5 +1,6 @@
 """Questions to the user. A command awaits one with `console.ask(...)`; Escape always answers None."""
 
+import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -16,11 +17,17 @@ from mysqltop.tui.themes import Palette
 
 T = TypeVar("T")
 
+# As priority bindings, like Enter, so that keys which arrive in one burst keep their order.
+_LIST_KEYS = [
+    Binding(key, f"focused.{action}", priority=True)
+    for key, action in (("up", "cursor_up"), ("down", "cursor_down"), ("home", "first"), ("end", "last"))
+]
+
 
 class Dialog(ModalScreen[T | None]):
     BINDINGS = [Binding("escape", "answer(None)", priority=True)]
     DEFAULT_CSS = """
-    Dialog { align: center middle; background: transparent; }
+    Dialog { align: center middle; }
     Dialog > .box {
         width: 80; max-width: 100%; height: auto; max-height: 90%;
         padding: 0 1; border: round $foreground; background: $background;
@@ -50,6 +57,7 @@ class Prompt(Dialog[str]):
 
     BINDINGS = [Binding("enter", "submit", priority=True)]
     DEFAULT_CSS = """
+    Prompt { background: transparent; }
     Prompt > Horizontal { dock: bottom; height: 1; background: $panel; }
     Prompt Label { padding: 0 1; text-style: bold; }
     Prompt Input, Prompt Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
@@ -79,19 +87,26 @@ class Prompt(Dialog[str]):
         if self._on_change and self.is_active:
             self._on_change(event.value)
 
-    def action_submit(self) -> None:
-        # Through the input's own queue, so that pasted text which is still on its way arrives first.
-        self._input.call_later(self.call_later, lambda: self.action_answer(self._input.value))
+    async def action_submit(self) -> None:
+        # Keys that came in one burst with this Enter are still in the input's queue.
+        caught_up = asyncio.Event()
+        if self._input.call_later(caught_up.set):
+            await caught_up.wait()
+        self.action_answer(self._input.value)
 
 
 class Choice(Dialog[str]):
     """One of `options`, which maps each answer to its label."""
 
+    BINDINGS = [Binding("enter", "submit", priority=True), *_LIST_KEYS]
+
     def __init__(self, title: str, options: Mapping[str, str], current: str | None = None) -> None:
         super().__init__()
         self._heading, self._labels, self._answers = title, options, list(options)
         self._list = OptionList(*(Content(safe(label)) for label in options.values()))
-        self._list.highlighted = self._answers.index(current) if current in options else 0
+        self._list.highlighted = (
+            self._answers.index(current) if current is not None and current in options else 0
+        )
 
     def compose(self) -> ComposeResult:
         with self.box(self._heading, "enter choose  esc cancel", self._labels.values()):
@@ -100,14 +115,21 @@ class Choice(Dialog[str]):
     def on_mount(self) -> None:
         self.set_focus(self._list)
 
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.action_answer(self._answers[event.option_index])
+    def on_option_list_option_selected(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        self.action_answer(self._answers[self._list.highlighted or 0])
 
 
 class Checklist(Dialog[list[str]]):
     """Any number of `options`, in their order. Textual's SelectionList shows a tick by colour alone."""
 
-    BINDINGS = [Binding("enter", "submit", priority=True), Binding("space", "tick", priority=True)]
+    BINDINGS = [
+        Binding("enter", "submit", priority=True),
+        Binding("space", "tick", priority=True),
+        *_LIST_KEYS,
+    ]
 
     def __init__(self, title: str, options: Mapping[str, str], ticked: Collection[str] = ()) -> None:
         super().__init__()

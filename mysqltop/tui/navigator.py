@@ -25,6 +25,8 @@ class Navigator:
         homes += [] if PANELS[panel].whole_fleet else ["overview"]
         self._trail = [self._place(name) for name in dict.fromkeys([*homes, panel])]
         self.place.forget_widths()
+        if panel == "overview":
+            self.place.hold(None)  # So that Enter opens the top finding again.
 
     def follow(self, link: Link) -> None:
         """Open a panel on top of this one. A panel that is about one thing gets a place of its own."""

@@ -67,6 +67,11 @@ class View:
     def findings(self) -> Sequence[Finding]:
         return self.diagnosis.findings
 
+    @property
+    def roomy(self) -> bool:
+        """Whether there are lines to spare, beyond those of an 80x24 terminal."""
+        return self.height >= 26
+
     @cached_property
     def peers(self) -> Mapping[str, Window]:
         return {name: diagnosis.window for name, diagnosis in self.moment.items()}

@@ -120,7 +120,7 @@ class Place:
         if table is None:
             self.room = max(height, 1)
             self.top = max(min(self.top, len(page.lines) - height), 0)
-            return [[" ", *spans(line)] for line in page.lines[self.top : self.top + height]]
+            return _indented(page.lines[self.top : self.top + height])
         above = list(page.lines[: max(height - FEWEST_ROWS, 0)])
         below = list(table.detail(self.selected)) if table.detail and self.cursor is not None else []
         below = below[: max(height - len(above) - FEWEST_ROWS - 1, 0)]
@@ -128,8 +128,8 @@ class Place:
         self._first_row_line = len(above) + 1
         body = self._table_lines(table, width, chosen)
         if below:
-            body += ["", *([" ", *spans(line)] for line in below)]
-        return [*([" ", *spans(line)] for line in above), *body][:height]
+            body += ["", *_indented(below)]
+        return [*_indented(above), *body][:height]
 
     def _table_lines(self, table: Table[Any], width: int, chosen: Sequence[str] | None) -> list[Line]:
         if not self.rows:
@@ -149,13 +149,17 @@ class Place:
             arrows={c.name: "▼" if c.right != self.flipped else "▲" for c in columns if c.name == self.sort},
             widest=self._widest,
         )
-        lines: list[Line] = [[" ", *spans(line)] for line in drawn]
+        lines = _indented(drawn)
         if self.cursor is not None:
             line = self.cursor - self.top + 1
-            lines[line] = restyle([Span("›"), *fit(trimmed(drawn[line]), width - 1)], "cursor")
+            lines[line] = restyle([Span("›"), *fit(_trimmed(drawn[line]), width - 1)], "cursor")
         return lines
 
 
-def trimmed(line: Line) -> list[Span]:
+def _indented(lines: Sequence[Line]) -> list[Line]:
+    return [[Span(" "), *spans(line)] for line in lines]
+
+
+def _trimmed(line: Line) -> list[Span]:
     *parts, last = spans(line)
     return [*parts, Span(last.text.rstrip(), last.role)]

@@ -63,6 +63,12 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         elif width > 0 and height > 0:
             self.canvas.show(self._lines(self.console.view, width, height, fresh=fresh)[:height])
 
+    def paint_now(self) -> None:
+        """Textual paints some ten turns of the event loop later, and many servers make each turn long."""
+        if self.is_active:
+            self._compositor.update_widgets({self.canvas})
+            self._compositor_refresh()
+
     def _lines(self, view: View, width: int, height: int, *, fresh: bool) -> list[Line]:
         console = self.console
         place, playhead = console.place, console.playhead

@@ -109,9 +109,13 @@ class TerminalDriver(LinuxDriver):
         super().close()
 
     def run_input_thread(self) -> None:
-        # Reading a terminal that has hung up fails. `on_hangup` deals with that.
-        with contextlib.suppress(OSError):
-            super().run_input_thread()
+        while True:
+            try:
+                return super().run_input_thread()
+            except UnicodeDecodeError:  # A key such as é, from a terminal that speaks Latin-1.
+                continue
+            except OSError:  # The terminal has hung up, which `on_hangup` deals with.
+                return None
 
     def on_hangup(self, callback: Callable[[], object]) -> None:
         """SIGHUP does not reach a process that sudo or nohup stands in front of, so watch the line itself."""

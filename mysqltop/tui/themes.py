@@ -56,8 +56,8 @@ def read_theme(path: Path) -> Theme:
     if not isinstance(data, dict):
         raise document.error('a theme is a list of colours, as in critical: "#ff5555"')
     bases = builtin_themes()
-    parent = data.get("extends", "dark")
-    if not isinstance(parent, str) or parent not in bases:
+    parent = str(data.get("extends", "dark")).strip().lower()
+    if parent not in bases:
         raise document.error(f"extends must be one of {', '.join(bases)}", "extends")
     base = None if path in bases.values() else read_theme(bases[parent])
     colours = dict(base.colours) if base else {}

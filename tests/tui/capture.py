@@ -1,7 +1,8 @@
 """Capture the ticks that the console's snapshot tests replay: `python -m tests.tui.capture`.
 
 A primary (db1) and its replica (db2) are calm; a deadlock and a foreign key error happen; sessions queue
-behind a row lock; a variable changes; the lock is let go; and the primary freezes.
+behind a row lock; a variable changes; the lock is let go; and the primary freezes. Apart from them,
+a Group Replication cluster (node1 to node3) loses a member.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ import zstandard
 
 from mysqltop.monitor import Monitor
 from mysqltop.sandbox import Sandbox, wait_for
+from mysqltop.sandbox.clusters import start_cluster
 from tests.support.watching import target_of
 from tests.tui.driving import CAPTURED
 
@@ -81,12 +83,26 @@ async def capture(primary, replica):
     return ticks
 
 
+async def capture_cluster(members):
+    targets = [replace(target_of(member), name=f"node{number}") for number, member in enumerate(members, 1)]
+    monitor, ticks = Monitor(targets), []
+    monitor.subscribe(lambda update: ticks.append(update.tick))
+    async with monitor:
+        await monitor.until(lambda _: len(ticks) >= 2 * len(targets))
+        members[-1].kill()
+        await monitor.until(
+            lambda moment: not all(each.healthy for each in moment["node1"].now.cluster.members)
+        )
+    return ticks
+
+
 def main():
     with Sandbox() as sandbox:
+        cluster = asyncio.run(capture_cluster(start_cluster(sandbox, "8.4")))
         primary, replica = sandbox.start_pair("8.4")
         stage_errors(primary)
         primary.load("UPDATE products SET stock = stock + 1 WHERE id = 3", pause=0.05)
-        text = msgspec.json.encode(asyncio.run(capture(primary, replica))).decode()
+        text = msgspec.json.encode([*cluster, *asyncio.run(capture(primary, replica))]).decode()
         text = text.replace(str(sandbox.directory), "/srv").replace(str(Path.home()), "/opt")
         text = re.sub(rf'(?<=["/]){re.escape(socket.gethostname())}(?=["-]|\.(pid|log))', "db", text)
     CAPTURED.write_bytes(zstandard.compress(text.encode(), 19))

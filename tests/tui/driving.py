@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import zstandard
+from textual import events
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.loader import load_advisors
@@ -15,6 +16,7 @@ from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
 from mysqltop.store.rewind import Rewind
 from mysqltop.tui.launch import live_console, replay_console
+from mysqltop.tui.panels import PANELS
 from mysqltop.tui.preferences import Preferences
 from tests.support.watching import target_of
 
@@ -49,7 +51,8 @@ class Driver:
 
     async def type(self, text):
         """Answer a prompt."""
-        await self.pilot.press(*text, "enter")
+        self.console.post_message(events.Paste(text))
+        await self.pilot.press("enter")
 
     async def click(self, text):
         y = next(y for y, line in enumerate(self.lines) if text in line)
@@ -87,6 +90,17 @@ async def live(*servers, size=(80, 24), advisors=None, preferences=None, interva
         await monitor.until(lambda moment: moment, 60)
         await screen.until(" qps" if len(servers) == 1 else f"{len(servers)} servers")
         yield screen
+
+
+async def tour(screen):
+    """The text of every panel in every mode, by name."""
+    texts = {}
+    for panel in (panel for panel in PANELS.values() if panel.listed):
+        await screen.console.run_command(panel.name)
+        for _ in panel.modes or ("",):
+            texts[panel.name, screen.console.place.mode] = screen.text
+            await screen.console.run_command("mode" if panel.modes else "top")
+    return texts
 
 
 def few_advisors():

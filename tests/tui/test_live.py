@@ -4,26 +4,16 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from textual import events
 
 from mysqltop.sandbox import wait_for
 from mysqltop.tui.panels import PANELS
 from tests.support.watching import target_of
-from tests.tui.driving import live
+from tests.tui.driving import live, tour
 
 pytestmark = pytest.mark.server
 
 HOSTILE = "[bold red]x[/] [@click=app.quit]\x1b]0;owned\x07\x1b[2J \u202e 注文 {0}"
-
-
-async def tour(screen):
-    """The text of every panel in every mode, by name."""
-    texts = {}
-    for panel in (panel for panel in PANELS.values() if panel.listed):
-        await screen.console.run_command(panel.name)
-        for _ in panel.modes or ("",):
-            texts[panel.name, screen.console.place.mode] = screen.text
-            await screen.console.run_command("mode" if panel.modes else "top")
-    return texts
 
 
 async def test_a_lock_wait_is_on_the_first_screen_and_every_panel_has_the_servers_figures(server):
@@ -113,7 +103,8 @@ async def test_the_fleet_is_discovered_only_with_consent_then_changed_and_compar
         await screen.press("A")
         await screen.type(f"mysql://root@127.0.0.1:{source.port}")
         await screen.until(lambda: "Password for" in screen.dialog)
-        await screen.press(*source.password)
+        screen.console.post_message(events.Paste(source.password))
+        await screen.until(lambda: "•••" in screen.dialog)
         assert source.password not in screen.dialog
         await screen.press("enter")
         await screen.until(f"└ 127.0.0.1:{replica.port}")

@@ -1,5 +1,7 @@
 """Keys and mouse: tables, links between panels, help and the palette."""
 
+from pathlib import Path
+
 import pytest
 from textual import events
 
@@ -96,9 +98,7 @@ async def test_the_mouse_opens_panels_and_rows_scrolls_and_seeks():
     async with replayed() as screen:
         await screen.click("Memory")
         assert "MEMORY" in screen.text
-        screen.console.main.canvas.post_message(
-            events.MouseScrollDown(None, 5, 15, 0, 0, 0, False, False, False)
-        )
+        screen.console.post_message(events.MouseScrollDown(None, 5, 15, 0, 0, 0, False, False, False))
         await screen.until(lambda: screen.console.place.cursor == 3)
         await screen.press("2")
         await screen.click("batch")
@@ -135,6 +135,32 @@ def test_every_command_has_its_function_and_keys_of_its_own():
     keys = [key for command in COMMANDS.values() for key in command.keys.split(",") if key]
     assert len(keys) == len(set(keys))
     assert all(callable(command.load()) for command in COMMANDS.values())
+
+
+def test_the_manual_names_every_command():
+    manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text(encoding="utf-8")
+    assert [id for id in COMMANDS if f"`{id}`" not in manual] == []
+
+
+async def test_a_crash_report_holds_no_local_variable(capsys):
+    def crash():
+        password = "hunter" + str(2)
+        raise RuntimeError(len(password))
+
+    with pytest.raises(RuntimeError):
+        async with replayed() as screen:
+            screen.console.call_later(crash)
+            await screen.pilot.pause()
+    report = "".join(capsys.readouterr())
+    assert "RuntimeError" in report
+    assert "hunter2" not in report
+
+
+async def test_trouble_on_another_server_shows_in_the_heading():
+    async with replayed("db1", "db2") as screen:
+        await screen.press("end", "enter")
+        assert screen.lines[0].startswith(" db2")
+        assert "1 warning elsewhere" in screen.lines[0]
 
 
 async def test_a_bug_in_a_panel_costs_only_that_panel(monkeypatch):

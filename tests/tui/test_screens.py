@@ -5,13 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from mysqltop.store.open import open_past
 from mysqltop.tui.drawing.lines import width_of
+from mysqltop.tui.launch import replay_console
 from mysqltop.tui.panels import PANELS
-from tests.tui.driving import replayed
+from tests.tui.driving import driving, few_advisors, replayed, tour
 
 SCREENS = Path(__file__).with_name("screens")
+SAMPLES = Path(__file__).parents[1] / "model" / "innodb_samples"
 SMALL, LARGE = (80, 24), (200, 60)
 BOTH = ("db1", "db2")
+CLUSTER = ("node1", "node2", "node3")
 CASES = {
     "overview": (["db1"], SMALL, "incident", ""),
     "overview-large": (["db1"], LARGE, "incident", ""),
@@ -36,6 +40,8 @@ CASES = {
     "comparison": (["db1"], (80, 50), "incident", "="),
     "fleet": (BOTH, SMALL, "incident", ""),
     "fleet-stalled": (BOTH, (160, 20), "end", ""),
+    "fleet-cluster": (CLUSTER, (120, 16), "end", ""),
+    "cluster": (CLUSTER, SMALL, "end", "end G"),
     "differences": (BOTH, SMALL, "incident", "V"),
 }
 
@@ -63,6 +69,20 @@ async def test_every_panel_and_its_help_fill_any_screen_exactly(size, at):
                 assert len(screen.lines) == size[1], (panel.name, command)
                 if size[0] >= SMALL[0]:
                     assert max(map(width_of, screen.lines)) <= size[0], screen.text
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.glob("*-stuck-*.txt")), ids=lambda path: path.stem)
+async def test_saved_innodb_status_shows_what_it_has(path):
+    past = open_past(path, few_advisors())
+    async with driving(replay_console(past, few_advisors()), (160, 50)) as screen:
+        texts, now = await tour(screen), screen.console.view.now
+    assert "recording has nothing" in texts["host", ""]
+    assert f"{now.purge.history_list_length:,}" in texts["purge", ""]
+    assert now.semaphores.latches
+    for latch in now.semaphores.latches:
+        assert latch.place in texts["semaphores", ""]
+        assert latch.subsystem in texts["semaphores", ""]
+        assert "left before the server aborts" in texts["semaphores", ""] or not latch.longest
 
 
 async def test_it_comes_back_from_no_size_at_all():

@@ -131,6 +131,8 @@ def _colour_codes(received):
 def test_a_plain_terminal_gets_only_what_it_can_show(recording, environment, forbidden):
     with Terminal("replay", recording, **environment) as terminal:
         terminal.until("REPLAY")
+        os.write(terminal.line, "été".encode("latin-1"))
+        terminal.read(0.5)
         for keys, text in (
             ("n", "KILL"),
             ("5", "stall"),

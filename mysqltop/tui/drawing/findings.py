@@ -83,7 +83,7 @@ def _other_evidence(finding: Finding) -> list[str]:
 
 def headline(view: View, finding: Finding, server: str, *, named: bool = False) -> list[Line]:
     """What is wrong, who causes it and what to run. `named` says on which server."""
-    roomy = view.height >= 34
+    roomy = view.roomy
     text = f"{server}: {finding.title}" if named else finding.title
     lines = wrap(one_line(text), view.width, "strong", badge_lead(finding.severity), limit=3)
     lines = [restyle(line, command="evidence") for line in lines]

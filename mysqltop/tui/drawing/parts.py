@@ -84,7 +84,11 @@ def notes(view: View, *sections: Section, gaps: Iterable[tuple[str, Gap]] = ()) 
     for name, gap in (*(pair for section in sections for pair in section.gaps.items()), *gaps):
         if gap != NEEDS_TWO_READINGS:
             subjects.setdefault(gap, []).append(name.removesuffix("_per_second").replace("_", " "))
-    lines = [line for gap, names in subjects.items() for line in gap_lines(view, gap, ", ".join(names))]
+    lines = [
+        line
+        for gap, names in subjects.items()
+        for line in gap_lines(view, gap, ", ".join(name for name in names if name != "all"))
+    ]
     age = max((section.age for section in sections), default=0.0)
     if age >= OLD and view.now.state == "up":
         lines.append(Span(f"Read {units.duration(round(age))} ago.", "warning" if age >= 60 else "dim"))
@@ -101,6 +105,8 @@ def spaced(*blocks: Sequence[Line]) -> list[Line]:
 
 
 def unavailable(view: View, gap: Gap) -> Page:
+    if not view.live and gap == Gap("not read yet"):
+        gap = Gap("the recording has nothing of this up to this moment")
     return Page(gap_lines(view, gap))
 
 
@@ -114,6 +120,9 @@ class Trend(NamedTuple):
 
 def charts(view: View, trends: Sequence[Trend], height: int | None = None) -> list[Line]:
     """As many of the charts as fit side by side. Without `height`, they take a quarter of the screen."""
+    span = view.past.span
+    if not view.live and span and span[0] == span[1]:
+        return []
     trends = trends[: max(view.width // NARROWEST_CHART, 1)]
     height = height or min(max(view.height // 4, 5), 14)
     width = (view.width - 3 * (len(trends) - 1)) // len(trends)

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.cluster import Cluster, Member
-from mysqltop.model.topology import cluster_members
+from mysqltop.model.topology import absent_members, cluster_members
 from mysqltop.tui.drawing.lines import Line, Span, dim
 from mysqltop.tui.drawing.parts import exact, fields, notes, per_second, spaced, unavailable
 from mysqltop.tui.drawing.table import Column, Table, figure
@@ -18,6 +18,7 @@ GLOSSARY = {
     "CERTIFY": "Transactions that wait for the conflict check.",
     "CONFLICTS": "Transactions rolled back because another member wrote the same rows first.",
 }
+QUORUM = {True: Span("yes"), False: Span("LOST", "critical strong"), None: Span(units.UNKNOWN)}
 KINDS = {"group_replication": "Group Replication", "galera": "Galera"}
 COLUMNS: tuple[Column[Member], ...] = (
     Column("Member", lambda member: member.address + " (this)" * member.local, limit=40),
@@ -50,16 +51,17 @@ def draw(view: View) -> Page:
     if cluster.kind is None:
         return Page([dim("This server is in no Group Replication or Galera cluster.")])
     members = cluster_members(view.server, view.peers)
+    absent = [each.server or each.address or "one member" for each in absent_members(view.server, view.peers)]
     causes = [member.address for member in members if member.throttling]
-    quorum = {True: "yes", False: Span("LOST", "critical strong"), None: units.UNKNOWN}[cluster.has_quorum]
     losses = cluster.tolerated_losses
     figures = fields(
         [
             ("Kind", KINDS[cluster.kind]),
             ("Name", cluster.name),
             ("This member", cluster.state),
-            ("Quorum", quorum),
+            ("Quorum", QUORUM[cluster.has_quorum]),
             ("Survives", None if losses is None else units.plural(losses, "more loss", "more losses")),
+            ("Absent", Span(", ".join(absent), "warning strong") if absent else None),
             ("Conflicts", per_second(cluster.conflicts_per_second)),
             ("Flow control", _flow_control(cluster)),
             ("Caused by", ", ".join(causes) or None),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import Any
 
 from mysqltop import units
 from mysqltop.advice.episodes import Episode, episodes_at
@@ -24,7 +25,7 @@ GLOSSARY = {
 _NAMES = {rank: severity for severity, rank in SEVERITY_RANK.items()}
 
 
-def _severity_column() -> Column[Finding | Episode]:
+def _severity_column() -> Column[Any]:
     return Column(
         "Severity",
         lambda each: -SEVERITY_RANK[each.severity],
@@ -43,7 +44,7 @@ def _now(view: View) -> Table[Finding]:
 
     def detail(finding: Finding) -> Sequence[Line]:
         fix = finding.fix[0] if finding.fix else None
-        pairs = (("fix", fix and one_line(fix.text)), ("sql", fix and fix.sql and f"{fix.sql};"))
+        pairs = (("fix", one_line(fix.text)), ("", fix.sql and f"{fix.sql};")) if fix else ()
         return [*wrap(finding.title, view.width, limit=3), *entries(pairs, view.width, limit=2)]
 
     columns: list[Column[Finding]] = [

@@ -54,12 +54,10 @@ def _tree(view: View) -> Table[LockNode]:
 
     def detail(node: LockNode) -> Sequence[Line]:
         wait, owner = node.wait, session(node)
-        asked = wait and ", ".join(
-            filter(None, (describe_wait(wait), wait.mode, wait.data and f"key {wait.data}"))
-        )
+        asked = (describe_wait(wait), wait.mode, wait.data and f"key {wait.data}") if wait else ()
         pairs = (
             ("Holds", "; ".join(node.holds)),
-            ("Wants", asked),
+            ("Wants", ", ".join(filter(None, asked))),
             ("XA id", node.xid),
             (
                 "Last ran" if owner and owner.idle else "Runs",
@@ -130,7 +128,7 @@ def _transaction(view: View, transaction: StatusTransaction, *, victim: bool) ->
             for line in highlighted(transaction.statement or "", view.width - 2)
             if line
         ),
-        *entries([*locks, ("  Wanted", transaction.waits_for and str(transaction.waits_for))], view.width),
+        *entries([*locks, ("  Wanted", str(transaction.waits_for or ""))], view.width),
     ]
 
 

@@ -43,17 +43,15 @@ def _calm(view: View) -> Line:
         if getattr(now, name).missing or "all" in getattr(now, name).gaps
     ]
     if blind:
-        return [
-            Span(f"{'?':<{MARGIN}}", "info strong"),
-            f"No incident seen, but not all {' and '.join(blind)} can be.",
-        ]
+        text = f"No incident found, but some {' and '.join(blind)} cannot be seen.  "
+        return [Span("?".ljust(MARGIN), "info strong"), text, *view.hint(blind[0], "says why")]
     return [Span(f"{'OK':<{MARGIN}}", "ok strong"), "No incident."]
 
 
 def _findings(view: View) -> list[Line]:
     found = incidents(view.findings)
     lines = headline(view, found[0], view.server) if found else [_calm(view)]
-    others = found[1 : 2 if view.height < 34 else 4]
+    others = found[1 : 4 if view.roomy else 2]
     for finding in others:
         lines.append(brief(view, finding, len(found) - 1 - len(others) if finding is others[-1] else 0))
     if view.problems:
@@ -62,7 +60,7 @@ def _findings(view: View) -> list[Line]:
             [Span(" " * MARGIN), Span(text, "warning", "findings"), "  ", *view.hint("findings", "shows")]
         )
     blocks = [line for line in lines if line], checks_line(view, checks(view.findings))
-    return spaced(*blocks) if found and view.height >= 34 else [*blocks[0], *blocks[1]]
+    return spaced(*blocks) if found and view.roomy else [*blocks[0], *blocks[1]]
 
 
 def draw(view: View) -> Page:
@@ -74,7 +72,12 @@ def draw(view: View) -> Page:
     figures = spaced(vital_signs(view), charts(view, TRENDS, view.height // 8) if view.height >= 44 else [])
     if now.state != "up":
         figures = [Span(plain(line), "dim") for line in figures]
-    lines = [*([""] if view.height >= 34 else []), *spaced(_findings(view), figures), ""]
+    findings = _findings(view)
+    lines = [
+        *([""] if len(findings) < view.height // 3 or view.roomy else []),
+        *spaced(findings, figures),
+        "",
+    ]
     if now.sessions.missing:
         return Page([*lines, *gap_lines(view, now.sessions.missing, "sessions")], link=link, link_label=label)
     table = session_table.busy_sessions(view)

@@ -29,7 +29,7 @@ def points(redo: Redo) -> list[tuple[str, int, str]]:
 def _gauge(redo: Redo, width: int) -> list[Line]:
     capacity = redo.redo_capacity
     role = ZONE_ROLES.get(redo.zone or "", "")
-    share = f"  {units.percent(redo.used)} of {units.size(capacity)}"
+    share = f"  {units.percent(redo.used)} of {units.size(capacity)}" if capacity else ""
     lines: list[Line] = [
         [dim("Checkpoint age  "), Span(units.size(redo.checkpoint_age), f"{role} strong"), share]
     ]

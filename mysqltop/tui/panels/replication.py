@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.replication import Channel, Replication, Worker
-from mysqltop.model.topology import errant_gtids, true_lag
+from mysqltop.model.topology import errant_gtids, silence, true_lag
 from mysqltop.tui.drawing.lines import Line, Span, dim, joined, strong, wrap
 from mysqltop.tui.drawing.parts import (
     Trend,
@@ -48,10 +48,9 @@ _THREAD_ROLES = {"running": "", "connecting": "warning strong", "stopped": "crit
 
 
 def _lag(view: View, channel: Channel) -> list[Line]:
-    heartbeat = None
-    if channel.heartbeat_age is not None or channel.heartbeat_period:
+    heartbeat, age = None, silence(view.window, channel)
+    if age is not None or channel.heartbeat_period:
         period = f", every {units.duration(channel.heartbeat_period)}" if channel.heartbeat_period else ""
-        age = channel.heartbeat_age
         heartbeat = (units.UNKNOWN if age is None else f"{units.duration(age)} ago") + period
     lag = strong(units.duration(true_lag(view.server, channel, view.peers)))
     behind = (
@@ -90,13 +89,13 @@ def _channel(view: View, channel: Channel) -> list[Line]:
             lead=lead,
             limit=8,
         )
-    positions = channel.read_position and f"read {channel.read_position}, applied {channel.applied_position}"
+    positions = f"read {channel.read_position}, applied {channel.applied_position or units.UNKNOWN}"
     texts = (
         ("Applier state", channel.applier_state if channel.applier == "running" else None),
         ("Retrieved", channel.retrieved),
         ("Executed", channel.executed if channel.executed != view.now.replication.gtid_executed else None),
         ("To apply", channel.unapplied),
-        ("Position", positions),
+        ("Position", positions if channel.read_position else None),
         ("Filters", "; ".join(channel.filters)),
         ("Until", channel.until),
     )

@@ -48,8 +48,8 @@ def draw(view: View) -> Page:
         return None if session is None else Link("session", session)
 
     countdown: list[Line] = []
-    if semaphores.latches and semaphores.seconds_left is not None and semaphores.abort_after:
-        used = (semaphores.longest or 0) / semaphores.abort_after
+    if semaphores.longest and semaphores.seconds_left is not None and semaphores.abort_after:
+        used = semaphores.longest / semaphores.abort_after
         role = "critical" if used > 0.4 else "warning"
         left = Span(f" {units.duration(round(semaphores.seconds_left))} left", f"{role} strong")
         countdown = [[*gauge(used, view.width // 3, role=role), left, dim(" before the server aborts")]]

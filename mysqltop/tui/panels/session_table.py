@@ -94,7 +94,9 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
     def role(session: Session) -> str:
         if session.id in culprits:
             return culprits[session.id]
-        return "strong" if depths.get(session.id) == 0 else "" if matters(session, locks) else "dim"
+        if session.id in locks.blockers and session.id not in locks.by_waiter:
+            return "strong"
+        return "" if matters(session, locks) else "dim"
 
     def searchable(session: Session) -> str:
         return (

@@ -37,7 +37,7 @@ class Group(NamedTuple):
     longest: float | None
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=8192)
 def _shape(statement: str) -> str:
     return normalize(statement)
 
