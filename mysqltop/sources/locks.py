@@ -1,8 +1,6 @@
-"""Lock waits. Nothing here is read until a session waits, and then only what is affordable."""
+"""Locks above InnoDB: metadata, flush, global and user-level. They are read only while a session waits."""
 
-from collections import Counter
-
-from mysqltop.lock_terms import MDL_INSTRUMENT, locked_place, user_lock_name, waited_lock
+from mysqltop.lock_terms import MDL_INSTRUMENT, user_lock_name, waited_lock
 from mysqltop.readings import Frame
 from mysqltop.sources.session_signals import (
     columns,
@@ -11,7 +9,6 @@ from mysqltop.sources.session_signals import (
     knows_threads,
     safe,
     threads_of,
-    transactions_unread,
     waited_kinds,
 )
 from mysqltop.sources.source import (
@@ -23,65 +20,7 @@ from mysqltop.sources.source import (
     has_performance_schema,
 )
 
-MOST_PAIRS = 1500
-MOST_ROW_LOCKS = 5000
-MOST_QUEUES = 20
 USER_LOCK_SLOTS = 4
-
-
-def _queues(frame: Frame) -> Counter[str]:
-    """How many wait at each place."""
-    return Counter(map(locked_place, filter(None, columns(frame, "transactions", "requested_lock"))))
-
-
-def _row_waits_exist(frame: Frame) -> bool:
-    if transactions_unread(frame):
-        return has_data_locks(frame) and bool(frame.status("Innodb_row_lock_current_waits"))
-    return any(columns(frame, "transactions", "requested_lock"))
-
-
-def _pairs_are_few(frame: Frame) -> bool:
-    """The wait tables pair each waiter with all those ahead of it: half a million rows for 1,000."""
-    unread = transactions_unread(frame)
-    sizes = [frame.status("Innodb_row_lock_current_waits") or 0] if unread else list(_queues(frame).values())
-    return sum(size * (size - 1) for size in sizes) <= 2 * MOST_PAIRS
-
-
-def _queue_heads(frame: Frame, most_locks: float = float("inf")) -> list[int]:
-    """The session that has waited longest in each of the longest queues."""
-    waiting = sorted(
-        (since or 0, session, locked_place(lock))
-        for lock, since, session, locks in columns(
-            frame, "transactions", "requested_lock", "wait_started", "session", "rows_locked"
-        )
-        if lock and (locks or 0) <= most_locks
-    )
-    heads = {place: session for _, session, place in reversed(waiting)}
-    return [heads[place] for place, _ in _queues(frame).most_common(MOST_QUEUES) if place in heads]
-
-
-def _head_threads(frame: Frame) -> dict[str, Argument]:
-    if not transactions_unread(frame):
-        return {"threads": threads_of(frame, _queue_heads(frame))}
-    running = columns(frame, "sessions", "since", "thread_id", "info", "state")
-    oldest = sorted(
-        (since or 0, thread) for since, thread, info, state in running if info and state != "User sleep"
-    )
-    return {"threads": [thread for _, thread in oldest[:MOST_QUEUES]]}
-
-
-def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
-    heads = set(_queue_heads(frame, MOST_ROW_LOCKS / MOST_QUEUES))
-    return {
-        "transactions": [int(i) for i, s in columns(frame, "transactions", "id", "session") if s in heads]
-    }
-
-
-def _row_locks_are_few(frame: Frame) -> bool:
-    """All of data_locks takes seconds with a million locks, and stalls every writer meanwhile."""
-    return has_data_locks(frame) and (
-        sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MOST_ROW_LOCKS
-    )
 
 
 def _holders_are_recorded(frame: Frame) -> bool:
@@ -134,27 +73,6 @@ def _since_last_status(frame: Frame) -> dict[str, Argument]:
     return {"milliseconds": int(seconds * 1000) + 300}
 
 
-def _xa_is_in_use(frame: Frame) -> bool:
-    return bool(frame.status("Com_xa_prepare")) or 0 in columns(frame, "transactions", "session")
-
-
-_PAIRS = (
-    "SELECT requesting_engine_transaction_id AS waiter, requesting_engine_lock_id AS lock_id, "
-    "blocking_engine_transaction_id AS blocker FROM performance_schema.data_lock_waits"
-)
-_OLD_PAIRS = (
-    "SELECT requesting_trx_id AS waiter, requested_lock_id AS lock_id, blocking_trx_id AS blocker "
-    "FROM information_schema.innodb_lock_waits"
-)
-_DATA_LOCKS = (
-    "SELECT engine_transaction_id AS trx, engine_lock_id AS lock_id, lock_mode AS mode, "
-    "CONCAT(object_schema, '.', object_name) AS object, index_name, LEFT(lock_data, 200) AS data "
-    "FROM performance_schema.data_locks WHERE lock_status = 'WAITING'"
-)
-_INNODB_LOCKS = (
-    "SELECT lock_trx_id AS trx, lock_id, lock_mode AS mode, lock_table AS object, lock_index AS index_name, "
-    "LEFT(lock_data, 200) AS data FROM information_schema.innodb_locks"
-)
 # The name of a user-level lock is a literal: a checksum stands for it, so that redaction can drop `label`.
 _USER_LEVEL = "object_type IN ('USER LEVEL LOCK', 'LOCKING SERVICE')"
 _METADATA_LOCKS = (
@@ -199,47 +117,6 @@ _JUST_ACTED = (
 _PS = (PERFORMANCE_SCHEMA,)
 
 SOURCES = (
-    Source(
-        "row_lock_waits",
-        (
-            Query(_PAIRS, "all", _PS, lambda frame: has_data_locks(frame) and _pairs_are_few(frame)),
-            Query(
-                _PAIRS + " WHERE requesting_thread_id IN ({threads})",
-                "heads",
-                _PS,
-                has_data_locks,
-                _head_threads,
-            ),
-            Query(_OLD_PAIRS, "all", (PROCESS,), lambda f: not has_data_locks(f) and _pairs_are_few(f)),
-        ),
-        about="Which transaction waits for which",
-        # In step with `transactions`: before MySQL 8 they share a cache, which every read keeps stale.
-        every=0.4,
-        when=_row_waits_exist,
-        blocks_on="innodb",
-        order=22,
-        safe_columns=safe("waiter lock_id blocker"),
-    ),
-    Source(
-        "row_locks",
-        (
-            Query(_DATA_LOCKS, "waiting", _PS, _row_locks_are_few),
-            Query(
-                _DATA_LOCKS + " AND engine_transaction_id IN ({transactions})",
-                "heads",
-                _PS,
-                has_data_locks,
-                _small_head_transactions,
-            ),
-            Query(_INNODB_LOCKS, "involved", (PROCESS,), lambda frame: not has_data_locks(frame)),
-        ),
-        about="The table, index and row of each row lock wait",
-        every=0.4,
-        when=lambda frame: not transactions_unread(frame) and _row_waits_exist(frame),
-        blocks_on="innodb",
-        order=23,
-        safe_columns=safe("trx lock_id mode object index_name"),
-    ),
     Source(
         "lock_instruments",
         (
@@ -320,19 +197,5 @@ SOURCES = (
         when=lambda frame: "user" in waited_kinds(frame) and bool(_wanted_user_locks(frame)),
         order=27,
         safe_columns=safe("waiter holder"),
-    ),
-    Source(
-        "prepared",
-        (
-            Query("XA RECOVER FORMAT='SQL'", "sql", applies=is_mariadb),
-            Query("XA RECOVER CONVERT XID", "hex", ("XA_RECOVER_ADMIN ON *.*",), lambda f: not is_mariadb(f)),
-        ),
-        about="Prepared XA transactions",
-        every=2,
-        when=_xa_is_in_use,
-        sooner=lambda frame: 0 in columns(frame, "transactions", "session") or _row_waits_exist(frame),
-        blocks_on="innodb",
-        order=29,
-        safe_columns=safe("formatid gtrid_length bqual_length"),
     ),
 )

@@ -102,6 +102,7 @@ def blocked_finding(
         victims=tuple(root.victims),
         statement=guilty[0].last_statement if guilty else None,
         fix=(*fixes, *proof(now, root)),
+        since=now.wall - root.seconds,
         explains=_consequences(now, root),
     )
 

@@ -44,7 +44,7 @@ def index_advice(shape: str, db: str | None) -> Fix:
     tables, where = tables_of(shape, db), _WHERE.search(shape)
     compared = _COMPARED.findall(where[1]) if where and " OR " not in where[1].upper() else []
     if len(tables) != 1 or not compared:
-        return Fix("See its plan with EXPLAIN, and add an index that serves its WHERE and JOIN columns.")
+        return Fix("Check its join conditions and its plan (EXPLAIN), and index what it searches by.")
     equal = [column for column, operator in compared if operator.upper() in ("=", "IN")]
     ranged = [column for column, _ in compared if column not in equal][:1]
     columns = ", ".join(dict.fromkeys(equal + ranged))

@@ -45,7 +45,10 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     shape, sessions = by_shape(working)[0]
     top = next(iter(now.statements.digests), None)
     if top and top.share >= 0.3 and _wasteful(top, limits["rows"]):
-        shape, db, sample = readable(top), top.db, top.sample or readable(top)
+        db, sample = top.db, top.sample or sessions[0].statement
+        # A digest's own text spells a table such as `events` in capitals, so a real statement is preferred.
+        if _letters(shape) != _letters(top.text):
+            shape, sample = readable(top), top.sample or readable(top)
         evidence = [cost(top), _what_changed(window, top), f"Its digest is {top.digest}."]
         spills = top.disk_temp_tables_per_second > 0
     elif per_statement >= limits["rows"] and len(sessions) >= min(len(working), 200) / 2:
@@ -72,6 +75,10 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
         ),
         explains=("runaway-query", "concurrency-queue", *(("temp-table-spill",) if spills else ())),
     )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.lower()))
 
 
 def _wasteful(digest: Digest, rows: float) -> bool:

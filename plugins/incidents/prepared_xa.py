@@ -34,6 +34,7 @@ def prepared_xa(window: Window, context: Context) -> Iterator[Finding]:
         title=f"{subject} prepared and unfinished after {units.duration(age)}",
         evidence=tuple(evidence),
         sessions=(first.session,) if first.session else (),
+        since=now.wall - age,
         fix=tuple(finish_xa(first.xid, now, first.session)),
     )
 

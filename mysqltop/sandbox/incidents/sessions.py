@@ -39,6 +39,21 @@ def runaway_query(stage: Stage) -> Expected:
     return Expected(sessions=[report.id], words=["no index", "examine"], holds=6 if stage.quick else 60)
 
 
+@incident(
+    "runaway-subquery", "runaway-query", quick={"seconds": 5, "warning_seconds": 7}, heavy=True, prefer="5.7"
+)
+def runaway_subquery(stage: Stage) -> Expected:
+    """There is no join: a subquery scans a whole table again for each row, and so does one inside it."""
+    report = stage.server.session("report")
+    report.start(
+        "SELECT COUNT(*) FROM orders a WHERE a.total > (SELECT COUNT(*) FROM order_lines b WHERE b.quantity "
+        "> (SELECT COUNT(*) FROM order_lines c WHERE c.quantity + c.product_id > a.id * 5000 + b.id))"
+    )
+    wait_for(lambda: stage.server.state_of(report), what="the report to start")
+    counted = () if stage.version == "mariadb" else ("has examined about",)
+    return Expected(sessions=[report.id], words=["no index", *counted], holds=7 if stage.quick else 60)
+
+
 @healthy("connection-pool-fills", observe=4)
 def pool_fills(stage: Stage) -> None:
     """A pool opens all its connections at once, and keeps them."""

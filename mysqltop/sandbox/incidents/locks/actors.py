@@ -26,7 +26,7 @@ def waiting_for_row(server: Server, *statements: str, user: str = "app") -> Sess
     """A session whose last statement waits for one of InnoDB's locks."""
     session = holding(server, *statements[:-1], user=user)
     before = server.status("Innodb_row_lock_current_waits")
-    session.start(statements[-1])
+    session.start(statements[-1], "COMMIT")
     wait_for(lambda: server.status("Innodb_row_lock_current_waits") > before, what="a row lock wait")
     return session
 
@@ -34,7 +34,7 @@ def waiting_for_row(server: Server, *statements: str, user: str = "app") -> Sess
 def waiting(server: Server, *statements: str, user: str = "app", state: str = " lock") -> Session:
     """A session whose last statement has reached a state that ends like this."""
     session = holding(server, *statements[:-1], user=user)
-    session.start(statements[-1])
+    session.start(statements[-1], "COMMIT")
 
     def arrived() -> bool:
         now = server.state_of(session)
