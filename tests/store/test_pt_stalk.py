@@ -20,23 +20,43 @@ def report(path, capsys):
     return json.loads(capsys.readouterr().out)
 
 
-@pytest.mark.versions("5.7", "8.4")
-def test_the_real_pt_stalk_gives_the_culprit(server, tmp_path, capsys):
-    culprit, victims = block_an_order(server)
-    waited = "SELECT MAX(time) >= 6 FROM information_schema.processlist WHERE info LIKE 'UPDATE%'"
+def stalk(server, directory, capsys):
+    """The episodes in what the real pt-stalk collects, by id."""
+    waited = "SELECT MIN(time) >= 6 FROM information_schema.processlist WHERE user = 'app'"
     wait_for(lambda: server.value(waited), every=0.5)
-    login = tmp_path / "my.cnf"
+    login = directory / "my.cnf"
     login.write_text(
         f"[client]\nuser=root\npassword={server.password}\nhost={server.host}\nport={server.port}\n"
     )
     # Without --mysql-only it would also look at whichever mysqld it finds first on this machine.
     options = ["--no-stalk", "--mysql-only", "--iterations=1", "--run-time=2", "--sleep=1"]
-    places = [f"--{name}={tmp_path / name}" for name in ("dest", "pid", "log")]
+    places = [f"--{name}={directory / name}" for name in ("dest", "pid", "log")]
     subprocess.run(["pt-stalk", *options, *places, "--defaults-file", login], check=True, capture_output=True)
+    return {episode["id"]: episode for episode in report(directory / "dest", capsys)["episodes"]}
 
-    (episode,) = (e for e in report(tmp_path / "dest", capsys)["episodes"] if e["id"] == "row-lock-wait")
-    assert episode["sessions"] == [culprit.id]
-    assert set(episode["victims"]) == {victim.id for victim in victims}
+
+def test_the_culprits_of_row_and_metadata_locks(mysql84, tmp_path, capsys):
+    culprit, victims = block_an_order(mysql84)
+    mysql84.sql("CREATE TABLE lonely (id INT PRIMARY KEY)")
+    holder = mysql84.session()
+    holder.run("BEGIN")
+    holder.run("SELECT * FROM lonely")
+    mysql84.session().start("DROP TABLE lonely")
+    episodes = stalk(mysql84, tmp_path, capsys)
+    assert episodes["row-lock-wait"]["sessions"] == [culprit.id]
+    assert set(episodes["row-lock-wait"]["victims"]) == {victim.id for victim in victims}
+    assert episodes["metadata-lock-wait"]["sessions"] == [holder.id]
+
+
+def test_a_broken_replica_with_a_row_lock_wait(sandbox, tmp_path, capsys):
+    source, replica = sandbox.start_pair("5.7")
+    replica.sql("SET GLOBAL read_only = OFF")
+    for server in (replica, source):
+        server.sql("CREATE TABLE twice (id INT PRIMARY KEY)")
+    culprit, _ = block_an_order(replica)
+    episodes = stalk(replica, tmp_path, capsys)
+    assert episodes["row-lock-wait"]["sessions"] == [culprit.id]
+    assert "1050" in episodes["replication-error"]["title"]
 
 
 def test_a_whole_collection_has_rates_locks_and_the_host():
