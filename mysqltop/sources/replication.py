@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mysqltop.readings import Frame, number
 from mysqltop.sources.replication_errors import redact_error
-from mysqltop.sources.sessions import columns, is_mariadb, safe
+from mysqltop.sources.session_signals import columns, is_mariadb, safe
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
 from mysqltop.text import sql_name
 

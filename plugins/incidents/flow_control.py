@@ -11,10 +11,11 @@ SETTLING = 3.0
 
 @advisor("flow-control", thresholds={"seconds": 1, "paused": 0.2}, panel="cluster")
 def flow_control(window: Window, context: Context) -> Iterator[Finding]:
-    """One slow member has made a Group Replication or Galera cluster hold back writes for `seconds`.
+    """One slow member has made a Group Replication or Galera cluster hold back writes.
 
-    In Galera, writes must be paused for the share `paused` of the time. There, and in MySQL 5.7, a slow
-    member can be named only if it is watched too.
+    In Group Replication, a queue over its threshold is the proof. In Galera, writes must be paused for the
+    share `paused` of the time, over `seconds`. There, and in MySQL 5.7, a slow member can be named only
+    if it is watched too.
     """
     now = window.now
     if not now.cluster.has_quorum or not now.cluster.flow_control:
@@ -30,10 +31,8 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
         def throttles(then: Snapshot) -> bool:
             return member.address in (then.cluster.flow_control.causes if then.cluster.flow_control else ())
 
-        own = answering.get(member.address)
-        if galera:
-            return own is not None and any(map(throttles, own.last(SETTLING)))
-        return any(_lasts(view, throttles, seconds) for view in (window, own) if view)
+        views = (window, answering.get(member.address))
+        return any(throttles(then) for view in views if view for then in view.last(SETTLING))
 
     members = cluster_members(now.name, context.peers)
     paused = max(map(_paused, window.last(SETTLING))) if galera else None

@@ -41,7 +41,7 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
     """A replica is `seconds` behind its source, not counting a set delay or a difference between clocks.
 
     It names the cause: a local session that blocks a worker, a table without a primary key, a transaction
-    of `huge_rows` or more, DDL, a slow link, or more writes than the workers can apply.
+    of `huge_rows` or more (a tenth of that, if it is slow), DDL, or a slow link.
     On a cluster member, it is raised when a local session has blocked the applier for that long.
     """
     now = window.now
@@ -202,7 +202,8 @@ def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
                 statement=session.statement,
             )
         transaction = session.transaction
-        if transaction and (changed := transaction.rows_modified or 0) >= rows:
+        changed = (transaction and transaction.rows_modified) or 0
+        if transaction and changed >= (rows / 10 if transaction.seconds >= LONG else rows):
             age = units.duration(transaction.seconds)
             return Cause(
                 f"it is applying one huge transaction, {units.count(changed)} rows so far",
