@@ -23,7 +23,10 @@ def _over_limit(snapshot: Snapshot) -> bool:
 
 def _queue_is_long(snapshot: Snapshot, written_per_second: float) -> bool:
     pending = snapshot.flushing.pending_writes or 0
-    if pending < max(LONG_QUEUE, written_per_second * QUEUE_SECONDS) or snapshot.innodb_status.age > FRESH:
+    # 8.0 hands the disk four pages at a time by default, so its queue is short however slow the disk is.
+    narrow = (snapshot.frame.setting("innodb_doublewrite_pages") or LONG_QUEUE) < LONG_QUEUE
+    least, seconds = (3, QUEUE_SECONDS / 7) if narrow else (LONG_QUEUE, QUEUE_SECONDS)
+    if pending < max(least, written_per_second * seconds) or snapshot.innodb_status.age > FRESH:
         return False
     # MySQL counts a pass's pages when it ends, and a healthy pass ends within its second.
     return snapshot.server.flavor == "mariadb" or not snapshot.frame.rate(_FLUSHED)

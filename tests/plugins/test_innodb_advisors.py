@@ -159,3 +159,12 @@ def test_a_queue_of_writes_is_harmless_while_passes_end(incidents, passes_end, b
         for n in range(6)
     ]
     assert ("page-cleaner-behind" in incidents(played({"version": "8.4.2"}, *rows, text=text))) == behind
+
+
+@pytest.mark.parametrize(("written", "behind"), [(12, True), (400, False)])
+def test_the_short_queue_of_a_narrow_doublewrite_buffer(incidents, written, behind):
+    text = re.sub(r"flush list \d+", "flush list 9", sample("8.0"))
+    pool = {f"Innodb_buffer_pool_pages_{k}": v for k, v in (("total", 8192), ("dirty", 3000), ("flushed", 0))}
+    rows = [({**pool, "Innodb_pages_written": written * n}, {}) for n in range(6)]
+    window = played({"version": "8.0.33", "innodb_doublewrite_pages": "4"}, *rows, text=text)
+    assert ("page-cleaner-behind" in incidents(window)) == behind

@@ -46,18 +46,35 @@ def checkpoint_stall(stage: Stage) -> Expected:
     )
 
 
+def _log_is_full(server: Server) -> bool:
+    if server.version in ("5.7", "mariadb"):
+        return True  # They sync data files only for a checkpoint.
+    lsn, checkpoint = (server.status(f"Innodb_redo_log_{name}_lsn") for name in ("current", "checkpoint"))
+    return lsn - checkpoint > 0.73 * server.status("Innodb_redo_log_capacity_resized")
+
+
 @incident("checkpoint-stall-total", "checkpoint-stall", options=small_log, slow_disk=True)
 def checkpoint_stall_total(stage: Stage) -> Expected:
     """The data file's fsync hangs, the log fills, and every counter of waits stands still."""
     server = stage.server
     load = rewrite_rows(server)
-    server.disk.block("s", "pages.ibd")
-    wait_for(
-        lambda: any(
-            row["time"] >= 2 and row["id"] in load.ids and row["info"]
-            for row in server.records("SHOW PROCESSLIST")
-        )
-    )
+
+    def writers_are_stuck() -> bool:
+        sessions = server.records("SHOW PROCESSLIST")
+        return any(row["time"] >= 2 and row["id"] in load.ids and row["info"] for row in sessions)
+
+    def stall() -> bool:
+        server.disk.block("s", "pages.ibd")
+        wait_for(writers_are_stuck)
+        if _log_is_full(server):
+            return True
+        # They met a page that was being written before they met the end of the log: try again.
+        rounds = load.rounds
+        server.disk.release()
+        wait_for(lambda: load.rounds > rounds + 5)
+        return False
+
+    wait_for(stall, 120, "a full redo log")
     return Expected(
         words=["redo log", "fsync"],
         holds=2,
