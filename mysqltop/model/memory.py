@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from mysqltop.readings import Frame, Reading, number
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
     from mysqltop.model.window import Window
+
+T = TypeVar("T")
 
 _SWITCH = (
     "UPDATE performance_schema.setup_instruments SET enabled = '{}'"
@@ -98,7 +100,12 @@ def _between(now: Reading | None, before: Reading | None) -> float:
 def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMemory]:
     now = frame.latest.get("memory_sessions")
     before = (earlier.latest if earlier else frame.previous).get("memory_sessions")
-    old, seconds = _sizes(before), _between(now, before)
+    seconds, detail = _between(now, before), frame.latest.get("memory_session_events")
+    key = ("sessions", seconds, detail and detail.clock, frame.tick.own_sessions)
+    return _remembered(now, key, lambda: _sessions(frame, _sizes(before), seconds))
+
+
+def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[SessionMemory]:
     events = defaultdict(list)
     for row in frame.records("memory_session_events"):
         events[row["id"]].append(Use(row["event"], int(row["bytes"])))
@@ -112,13 +119,45 @@ def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMe
     return sorted(sessions, key=lambda session: -session.bytes)
 
 
-def _events_gap(frame: Frame, areas: Mapping[str, int]) -> Gap | None:
+def _remembered(reading: Reading | None, key: tuple[object, ...], build: Callable[[], T]) -> T:
+    """A reading stays in force for many ticks, so what is made from it is kept with it."""
+    kept = vars(reading) if reading else {}
+    name = str(key[0])
+    if name not in kept or kept[name][0] != key:
+        kept[name] = (key, build())
+    return cast("T", kept[name][1])
+
+
+def _summary(reading: Reading | None) -> tuple[int, Gap | None]:
+    """The sum of all events, and why it is not the whole."""
+
+    def build() -> tuple[int, Gap | None]:
+        events = _sizes(reading)
+        # performance_schema's own instruments cannot be turned off.
+        if all(name.startswith("memory/performance_schema/") for name in events):
+            return 0, _INSTRUMENTS_OFF
+        return sum(events.values()), None if "memory/innodb/buf_buf_pool" in events else _TURNED_ON_LATE
+
+    return _remembered(reading, ("summary",), build)
+
+
+def memory_total(frame: Frame) -> int | None:
+    """Memory.total alone, which costs next to nothing."""
+    total, gap = _summary(frame.latest.get("memory_events"))
+    return None if gap else total
+
+
+def _events_and_areas(now: Reading | None, before: Reading | None) -> tuple[list[Use], list[Use]]:
+    events, old, seconds = _sizes(now), _sizes(before), _between(now, before)
+    return _uses(events, old, seconds), _uses(_by_area(events), _by_area(old), seconds)
+
+
+def _events_gap(frame: Frame) -> Gap | None:
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF
     if "memory_events" not in frame.latest:
         return source_gap(frame, "memory_events")
-    # performance_schema's own instruments cannot be turned off.
-    return None if areas.keys() - {"performance_schema"} else _INSTRUMENTS_OFF
+    return _summary(frame.latest["memory_events"])[1]
 
 
 def _sessions_gap(frame: Frame, unknown: Gap | None) -> Gap | None:
@@ -133,14 +172,14 @@ def _sessions_gap(frame: Frame, unknown: Gap | None) -> Gap | None:
 def _read(frame: Frame, earlier: Frame | None) -> Memory:
     now = frame.latest.get("memory_events")
     before = (earlier.latest if earlier else frame.previous).get("memory_events")
-    events, old, seconds = _sizes(now), _sizes(before), _between(now, before)
-    areas = _by_area(events)
+    seconds = _between(now, before)
     pool, reported = frame.setting("innodb_buffer_pool_size"), frame.status("Memory_used")
     resident = None if "host" in frame.failures else number(frame.value("host_process", "resident"))
-    unknown = _events_gap(frame, areas)
-    if unknown:
-        events, areas = {}, Counter()
-    partial = unknown or (None if "memory/innodb/buf_buf_pool" in events else _TURNED_ON_LATE)
+    partial = _events_gap(frame)
+    unknown = None if partial is _TURNED_ON_LATE else partial
+    events, areas = (
+        ([], []) if unknown else _remembered(now, ("uses", seconds), lambda: _events_and_areas(now, before))
+    )
     gaps = {
         "events": partial or source_gap(frame, "memory_events"),
         "total": partial,
@@ -151,13 +190,15 @@ def _read(frame: Frame, earlier: Frame | None) -> Memory:
         missing=unknown if "memory_sessions" not in frame.latest else None,
         gaps={name: gap for name, gap in gaps.items() if gap},
         age=frame.age("memory_events") or 0.0,
-        total=None if partial else areas.total(),
-        growth_per_second=(areas.total() - sum(old.values())) / seconds if events and seconds > 0 else None,
+        total=None if partial else _summary(now)[0],
+        growth_per_second=(_summary(now)[0] - _summary(before)[0]) / seconds
+        if events and seconds > 0
+        else None,
         resident=None if resident is None else int(resident),
         buffer_pool=None if pool is None else int(pool),
         reported=None if reported is None or reported < 0 else int(reported),
-        events=_uses(events, old, seconds),
-        areas=_uses(areas, _by_area(old), seconds),
+        events=events,
+        areas=areas,
         sessions=session_memory(frame, earlier),
     )
 

@@ -1,6 +1,6 @@
 """The operating system's figures, which sampling/host/ reads, and the SQL that explains them."""
 
-from mysqltop.readings import Frame, number
+from mysqltop.readings import Frame, Reading, number
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
 
 PAIR = ("name", "value")
@@ -22,8 +22,8 @@ def _a_disk_is_busy(frame: Frame) -> bool:
     )
 
 
-def _room_is_short(frame: Frame) -> bool:
-    return any(volume["free"] < volume["total"] * 0.2 for volume in frame.records("host_volumes"))
+def is_short_of_room(volumes: Reading | None) -> bool:
+    return volumes is not None and any(row["free"] < row["total"] * 0.2 for row in volumes.records())
 
 
 def _file_io_is_due(frame: Frame) -> bool:
@@ -69,7 +69,7 @@ SOURCES = (
         (Query("SHOW BINARY LOGS", grants=("REPLICATION CLIENT ON *.*",)),),
         about="Sizes of the binary logs, while a disk is nearly full",
         every=10,
-        when=lambda frame: frame.enabled("log_bin") and _room_is_short(frame),
+        when=lambda frame: frame.enabled("log_bin") and is_short_of_room(frame.latest.get("host_volumes")),
         blocks_on="replication",
         order=90,
         safe_columns=frozenset({"log_name", "file_size", "encrypted"}),

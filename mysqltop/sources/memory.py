@@ -5,6 +5,8 @@ from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, 
 
 _GRANTS = (PERFORMANCE_SCHEMA,)
 _LARGE_SESSION = 16 * 2**20
+_WATCHED_SESSION = 100 * 2**20
+_QUICK_GROWTH = 20 * 2**20
 _WHO = "t.processlist_id AS id, {} AS bytes, CONCAT(t.processlist_user, '@', t.processlist_host) AS account"
 _BY_THREAD = (
     "performance_schema.threads t"
@@ -30,14 +32,16 @@ def _instrumented(frame: Frame) -> bool:
 
 
 def _sessions_are_due(frame: Frame) -> bool:
-    """Every other second where that is cheap, and at once when the process has just grown much."""
+    """At once when mysqld grows quickly; every other second while a session is large, or growth is hidden."""
     reading = frame.latest.get("memory_sessions")
     if reading is None:
         return False
-    cheap = _connections(frame) <= (20 if reading.query == "summed" else 300)
-    if cheap and (frame.age("memory_sessions") or 0) >= 1.5:
+    source, name = ("status", "Memory_used") if _is_mariadb(frame) else ("host_process", "resident")
+    if (frame.rate(name, source) or 0) > _QUICK_GROWTH:
         return True
-    return (frame.rate("resident", "host_process") or 0) > 50 * 2**20
+    large = any((number(row[1]) or 0) >= _WATCHED_SESSION for row in reading.rows[:1])
+    cheap = _connections(frame) <= (20 if reading.query == "summed" else 300)
+    return (large or source not in frame.latest) and cheap and (frame.age("memory_sessions") or 0) >= 1.5
 
 
 def _large_sessions(frame: Frame) -> list[int]:

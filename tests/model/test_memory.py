@@ -1,7 +1,7 @@
 import pytest
 
 from mysqltop.model.file_io import read_file_io
-from mysqltop.model.memory import memory_over
+from mysqltop.model.memory import memory_over, memory_total
 from tests.support.watching import watch
 
 M = 2**20
@@ -30,6 +30,7 @@ async def test_events_and_areas_add_up_to_the_servers_own_total(server):
         over_time = memory_over(watching.diagnosis.window)
     assert memory.total == pytest.approx(int(server.value(TOTAL)), rel=0.05)
     assert memory.total == sum(use.bytes for use in memory.events) == sum(use.bytes for use in memory.areas)
+    assert memory_total(watching.now.frame) == watching.now.memory.total
     pool = next(use for use in memory.events if use.name == "memory/innodb/buf_buf_pool")
     assert pool.bytes == pytest.approx(memory.buffer_pool, rel=0.1) and pool.growth_per_second == 0
     for seen in (memory, over_time):

@@ -11,10 +11,11 @@ from mysqltop.sampling.host.local import LocalMachine
 from mysqltop.sampling.host.machine import Machine, Sample, Stamp
 from mysqltop.sampling.host.remote import RemoteMachine
 from mysqltop.sampling.host.survey import Survey, survey
-from mysqltop.sources.host import DISK_COLUMNS, PAIR, VOLUME_COLUMNS
+from mysqltop.sources.host import DISK_COLUMNS, PAIR, VOLUME_COLUMNS, is_short_of_room
 
 SURVEY_EVERY = 120.0
 RETRY_AFTER = 2.0
+ROOMY_VOLUMES_EVERY = 10.0
 MOST_DISKS = 16
 
 _ELSEWHERE = {
@@ -77,6 +78,8 @@ def _is_news(reading: Reading, frame: Frame) -> bool:
     last = frame.latest.get(reading.source)
     if last is None or reading.source in frame.failures:
         return True
+    if reading.source == "host_volumes" and not any(map(is_short_of_room, (last, reading))):
+        return reading.clock - last.clock >= ROOMY_VOLUMES_EVERY
     return last.rows != reading.rows if reading.source == "host_facts" else last.clock < reading.clock
 
 
