@@ -29,7 +29,11 @@ def cluster_member_down(window: Window, context: Context) -> Iterator[Finding]:
 
 def _names(ailing: list[Member], absent: list[Absence]) -> list[str]:
     names = [f"{member.address} is {member.state}" for member in ailing]
-    names += [f"{one.address} {'has left' if one.seen else 'is missing'}" for one in absent if one.address]
+    names += [
+        f"{one.server or one.address} {'has left' if one.seen else 'is missing'}"
+        for one in absent
+        if one.address
+    ]
     if nameless := sum(not one.address for one in absent):
         names.append(f"{units.plural(nameless, 'configured member is', 'configured members are')} missing")
     return names
@@ -80,7 +84,7 @@ def _recover(cluster: Cluster, address: str, watched: dict[str, str], context: C
         else "If it does not rejoin, START GROUP_REPLICATION there"
     )
     yield Fix(
-        f"Check {address or 'the missing member'}: its host, mysqld, error log and network. {rejoin}. "
+        f"Check {name or address or 'the missing member'}: its host, error log and network. {rejoin}. "
         "Until then, restart no other member."
     )
 

@@ -70,6 +70,7 @@ def _finding(
     now: Snapshot, worst: Member, slow: list[Member], culprit: Snapshot | None, paused: float | None
 ) -> Finding:
     blocked = blocked_applier(culprit) if culprit else None
+    name = culprit.name if culprit else worst.address
     limits = now.cluster.flow_control
     assert limits
     evidence = [_queues(member) for member in slow]
@@ -78,18 +79,18 @@ def _finding(
         evidence.append(f"Writes are paused up to {units.percent(paused)} of the time")
     why = f"{units.count(worst.applier_queue)} transactions wait to be applied there"
     if blocked:
-        evidence.append(f"On {worst.address}: {blocked.evidence}")
+        evidence.append(f"On {name}: {blocked.evidence}")
         why = f"its applier waits for a {blocked.lock}"
         why = f"its applier is {blocked.by}" if blocked.holder else why
     holder = blocked.holder if blocked else None
     return Finding(
         severity="critical" if (paused or 0) >= 0.9 else "warning",
-        title=f"{worst.address} slows the whole cluster's writes: {why}",
+        title=f"{name} slows the whole cluster's writes: {why}",
         evidence=tuple(evidence),
         # A session id means something only on its own server.
         sessions=(holder.id,) if holder and culprit is now else (),
         statement=holder.last_statement if holder else None,
-        fix=tuple(_fixes(now, worst, culprit, blocked)),
+        fix=tuple(_fixes(now, name, culprit, blocked)),
         explains=("commit-stall", "load-spike", "replication-lag"),
     )
 
@@ -101,17 +102,15 @@ def _queues(member: Member) -> str:
     )
 
 
-def _fixes(now: Snapshot, worst: Member, culprit: Snapshot | None, blocked: Blocked | None) -> Iterator[Fix]:
+def _fixes(now: Snapshot, name: str, culprit: Snapshot | None, blocked: Blocked | None) -> Iterator[Fix]:
     if blocked and culprit:
         yield from blocked.fixes(culprit)
     else:
         unwatched = "" if culprit else " Watch it too, and mysqltop looks for you."
-        yield Fix(
-            f"On {worst.address}, look for a local lock, DDL, a huge transaction or a slow disk.{unwatched}"
-        )
+        yield Fix(f"On {name}, look for a local lock, DDL, a huge transaction or a slow disk.{unwatched}")
     if now.cluster.kind == "galera" and culprit:
         yield Fix(
-            f"Let {worst.address} fall behind without holding the others up.",
+            f"Let {name} fall behind without holding the others up.",
             "SET GLOBAL wsrep_desync = ON",
             risk="Its readers get ever older data, and its queue grows until you undo this.",
             undo="SET GLOBAL wsrep_desync = OFF",
@@ -120,7 +119,7 @@ def _fixes(now: Snapshot, worst: Member, culprit: Snapshot | None, blocked: Bloc
     elif now.cluster.kind == "group_replication":
         writer = now.cluster.local is not None and now.cluster.local.role == "primary"
         yield Fix(
-            f"Let {worst.address} fall behind without holding the others up"
+            f"Let {name} fall behind without holding the others up"
             + ("." if writer else ": turn flow control off on the primary."),
             "SET GLOBAL group_replication_flow_control_mode = 'DISABLED'" if writer else None,
             risk="Its readers get ever older data, and a failover to it waits for its whole queue.",
