@@ -4,7 +4,7 @@ import re
 
 from mysqltop.readings import Frame
 from mysqltop.sources.innodb_redaction import redact_status
-from mysqltop.sources.sessions import transactions_unread
+from mysqltop.sources.session_signals import transactions_unread
 from mysqltop.sources.source import PROCESS, Query, Source
 
 NAME = "innodb_status"

@@ -87,18 +87,18 @@ def _title(deadlock: Deadlock | None, stream: str | None, ago: float | None) -> 
     return f"A deadlock{place}{when}" + (f" rolled back {_name(victim)}" if victim else "")
 
 
-@advisor("deadlock", thresholds={"count": 3, "share": 0.05}, panel="locks")
+@advisor("deadlock", thresholds={"count": 3, "share": 0.05, "seconds": 60}, panel="locks")
 def deadlock(window: Window, context: Context) -> Iterator[Finding]:
     """Transactions waited for each other, and InnoDB rolled one back.
 
-    One within the last minute is a note. It is a warning when there are `count` in ten seconds, or three
+    One within the last `seconds` is a note. It is a warning when there are `count` in ten seconds, or three
     times that in a minute, and they end at least the `share` of all transactions.
     """
     now = window.now
     status = now.innodb_status
     latest = status.deadlock
     ago = None if latest is None or latest.seconds_ago is None else latest.seconds_ago + status.age
-    if latest and ago is not None and ago > MINUTE:
+    if latest and ago is not None and ago > context.thresholds["seconds"]:
         latest = ago = None
     if latest is None and not window.rate("lock_deadlocks", LATELY, "metrics"):
         return

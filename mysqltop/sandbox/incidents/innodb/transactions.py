@@ -44,7 +44,7 @@ def deadlock(stage: Stage) -> Expected:
     )
 
 
-@incident("single-deadlock", "deadlock", severity="info", needs="private")
+@incident("single-deadlock", "deadlock", severity="info", needs="private", quick={"seconds": 10})
 def single_deadlock(stage: Stage) -> Expected:
     """One deadlock, which is worth a note for a minute and no more."""
     stage.watch()
