@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.memory import SessionMemory, session_memory
+from mysqltop.api.sessions import Session
 
 from ._sessions import end_session
 
@@ -30,6 +31,12 @@ def _evidence(now: Snapshot, hog: SessionMemory) -> Iterator[str]:
         yield f"mysqld takes {units.size(now.host.mysqld_resident)} of {units.size(now.host.usable_memory)}."
 
 
+def _statement_holds_it(session: Session, hog: SessionMemory) -> bool:
+    """Variables and MEMORY tables outlive a cancelled statement, and a brief one has not gathered much."""
+    lasting = any(sign in use.name.lower() for use in hog.events[:1] for sign in ("user_var", "hp_ptrs"))
+    return not session.idle and session.seconds >= 3 and not lasting
+
+
 @advisor("memory-hog", thresholds={"megabytes": 500}, panel="memory")
 def memory_hog(window: Window, context: Context) -> Iterator[Finding]:
     """One session holds more than `megabytes` of memory.
@@ -48,7 +55,7 @@ def memory_hog(window: Window, context: Context) -> Iterator[Finding]:
             continue
         where = f" in {hog.events[0].name}" if hog.events else ""
         fix = end_session(session)
-        if not session.idle and session.killable:
+        if session.killable and _statement_holds_it(session, hog):
             risk = "The statement fails. Variables and temporary tables stay until the session ends."
             fix = (Fix("Cancel its statement.", f"KILL QUERY {hog.id}", risk), *fix)
         yield Finding(

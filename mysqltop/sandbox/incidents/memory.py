@@ -25,3 +25,12 @@ def memory_hog(stage: Stage) -> Expected:
     _hoard(hog, 520)
     event = [] if stage.version == "mariadb" else ["user_var_entry"]
     return Expected(sessions=[hog.id], words=["report", *event])
+
+
+@incident("busy-memory-hog", finding="memory-hog", options=_instruments, needs="private", prefer="mariadb")
+def busy_memory_hog(stage: Stage) -> Expected:
+    """A session with over 500 MB in user variables stays busy; cancelling a statement frees nothing."""
+    hog = stage.server.session("report")
+    _hoard(hog, 520)
+    hog.start(*["DO SLEEP(1)"] * 600)
+    return Expected(sessions=[hog.id])
