@@ -159,7 +159,7 @@ def _offered(view: View, place: Place, playhead: Playhead, *, at_home: bool) -> 
     offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []
     offered += [(4, "next-server", "server")] if len(view.moment) > 1 and not place.panel.whole_fleet else []
     offered += [(1, "back", "clear" if place.filter else "back")] if place.filter or not at_home else []
-    return [*offered, (3, "palette", "more")]
+    return [*offered, (2 if playhead.live else 3, "palette", "more")]
 
 
 def footer(view: View, place: Place, playhead: Playhead, width: int, *, at_home: bool) -> Line:

@@ -12,6 +12,8 @@ from mysqltop.tui.panels import Panel
 
 FEWEST_ROWS = 4
 """A table keeps this many lines, however much stands above it."""
+WIDTHS_LAST = 20
+"""Ticks for which a column stays as wide as its widest value has been: steady, but not for ever."""
 
 
 @dataclass(eq=False)
@@ -32,6 +34,7 @@ class Place:
     """How many rows, or lines of a document, were last in view."""
     _held: Hashable = None
     _first_row_line: int = 0
+    _pages_shown: int = 0
     _widest: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -61,6 +64,9 @@ class Place:
 
     def show(self, page: Page) -> None:
         """Take a new page, or arrange the same one again, and find the cursor's row in it."""
+        self._pages_shown += 1
+        if self._pages_shown % WIDTHS_LAST == 0:
+            self.forget_widths()
         self.page = page
         table = page.table
         self.rows = table.arranged(self.filter, self.sort, self.flipped) if table else ()

@@ -20,7 +20,7 @@ def highlighted(statement: str, width: int) -> tuple[Line, ...]:
     text = printable(statement[:LONGEST]).expandtabs(4).strip()
     roles: list[str] = []
     for _, token, value in MySqlLexer().get_tokens_unprocessed(text[:LONGEST_HIGHLIGHTED]):
-        roles += [next((role for kind, role in _ROLES if token in kind), "")] * len(value)
+        roles += [next((role for kind, role in _ROLES if token[: len(kind)] == kind), "")] * len(value)
     lines: list[Line] = []
     end = 0
     for row in fold(text, width):
