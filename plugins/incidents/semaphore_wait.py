@@ -64,6 +64,8 @@ def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
     holder = now.sessions.by_id.get(latch.holder) if latch.holder else None
     waiting = {wait.session for wait in semaphores.waits if wait.session}
     left = f"in {units.duration(semaphores.seconds_left)}" if semaphores.seconds_left else "now"
+    # A saved fragment may have no time of its own.
+    began = now.wall - semaphores.age - latch.longest
     yield Finding(
         severity="critical" if latch.longest >= context.thresholds["critical_seconds"] else "warning",
         title=(
@@ -75,6 +77,6 @@ def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
         victims=tuple(sorted(waiting.union(held_up(now)) - {latch.holder})),
         statement=holder.statement if holder else None,
         fix=tuple(_fixes(now, latch)),
-        since=now.wall - semaphores.age - latch.longest,
+        since=began if began > 0 else None,
         explains=(*PILE_UP, *(() if window.rate("Innodb_pages_written", 5) else ("page-cleaner-behind",))),
     )

@@ -168,3 +168,10 @@ def test_the_short_queue_of_a_narrow_doublewrite_buffer(incidents, written, behi
     rows = [({**pool, "Innodb_pages_written": written * n}, {}) for n in range(6)]
     window = played({"version": "8.0.33", "innodb_doublewrite_pages": "4"}, *rows, text=text)
     assert ("page-cleaner-behind" in incidents(window)) == behind
+
+
+@pytest.mark.parametrize("opening", ["", "2024-03-01 14:02:11 0x7f INNODB MONITOR OUTPUT\n"])
+@pytest.mark.parametrize("seconds", ["13", "999999999999"])
+def test_a_wait_that_is_older_than_the_clock(incidents, opening, seconds):
+    wait = f"--Thread 1 has waited at btr0cur.cc line 5 for {seconds} seconds the semaphore:\n"
+    assert "semaphore-wait" in incidents(window_of(f"{opening}---\nSEMAPHORES\n---\n{wait}"))
