@@ -94,6 +94,7 @@ def blocked_finding(
         key=str(root.session or root.xid or lead.object or lead.kind),
         evidence=(
             *(line for session in guilty[:3] for line in facts(session)),
+            *_unknown_statement(now, guilty),
             *evidence,
             *_waiting(now, root),
             *_doubts(now, root),
@@ -120,6 +121,15 @@ def _title(root: Blocker, guilty: Sequence[Session], lock: str) -> str:
         return f"{waiting} in a deadlock that the server has not broken, with {who}"
     more = f", and {len(guilty) - 1} more" if len(guilty) > 1 else ""
     return f"{waiting}{', probably' if root.probable else ''} behind {who}{more}: {lock}"
+
+
+def _unknown_statement(now: Snapshot, guilty: Sequence[Session]) -> list[str]:
+    gap = now.sessions.gaps.get("last_statement")
+    return (
+        [f"What it last ran is unknown, since {gap}."]
+        if gap and guilty and not guilty[0].last_statement
+        else []
+    )
 
 
 def _request(wait: LockWait) -> str:

@@ -61,8 +61,8 @@ def _finding(shape: str, group: list[Scan], warning_seconds: float, wall: float)
         evidence.append(f"At its present rate, it has examined about {units.count(scan.rows_read)} rows.")
         rows = "" if scan.full_joins else f", and has examined about {units.count(scan.rows_read)} rows"
     if scan.planned_rows:
-        evidence.append(f"By its plan it must examine {units.count(scan.planned_rows)} rows.")
-        rows = f"; it must examine {units.count(scan.planned_rows)} rows"
+        evidence.append(f"Its plan has {units.count(scan.planned_rows)} rows or more examined.")
+        rows = f"; its plan examines {units.count(scan.planned_rows)} rows or more"
     elif scan.full_joins:
         evidence.append(
             f"It joins {units.plural(scan.full_joins, 'table')} by comparing every row with every other. "

@@ -50,6 +50,14 @@ async def test_sessions_match_the_process_list(server):
         assert not sessions.gaps
 
 
+async def test_kill_query_leaves_an_idle_session_idle_and_killable(server):
+    holder = holding(server, "BEGIN", PAY)
+    server.sql(f"KILL QUERY {holder.id}")
+    async with watch(server) as watching:
+        session = await watching.until(in_transaction(holder))
+    assert (session.activity, session.killable) == ("idle in transaction", True)
+
+
 async def test_an_idle_session_keeps_the_same_row(server):
     idle = holding(server)
     async with watch(server) as watching:

@@ -95,8 +95,11 @@ def _build(
     sessions = []
     for id, user, host, db, command, state, since, statement, thread, name in rows:
         role = "monitor" if id in own else role_of(name, user, command)
-        activity = activity_of(command, state)
         transaction = transactions.get(id)
+        # After KILL QUERY, MariaDB calls an idle session killed, though it lives on with all its locks.
+        if command == "Killed" and not (state or statement or (transaction and transaction.rolling_back)):
+            command = "Sleep"
+        activity = activity_of(command, state)
         if transaction is not None:
             if activity == "idle" and role != "replication":
                 activity = "idle in transaction"

@@ -61,15 +61,21 @@ def _from_counters(session: Session) -> Scan:
 
 
 def _from_plan(frame: Frame, session: Session) -> Scan:
-    steps = () if "longest_plan" in frame.failures else select(frame, "longest_plan", "id", "type", "rows")
-    if not steps:
+    steps = select(frame, "longest_plan", "id", "select_type", "type", "rows")
+    if not steps or "longest_plan" in frame.failures:
         return _from_counters(session)
-    joins: dict[object, list[tuple[bool, float]]] = {}
-    for select_id, access, rows in steps:
-        joins.setdefault(select_id, []).append((access in ("ALL", "index"), max(number(rows) or 1, 1)))
+    joins: dict[tuple[object, bool], list[tuple[bool, float]]] = {}
+    for select_id, kind, access, rows in steps:
+        join = joins.setdefault((select_id, "DEPENDENT" in (kind or "")), [])
+        join.append((access in ("ALL", "index"), max(number(rows) or 1, 1)))
+    sizes = [(dependent, math.prod(rows for _, rows in join)) for (_, dependent), join in joins.items()]
+    # A dependent subquery runs again for each outer row.
+    once, again = (
+        max((size for d, size in sizes if d == dependent), default=1) for dependent in (False, True)
+    )
     return Scan(
         session,
         no_index=any(whole for join in joins.values() for whole, _ in join),
         full_joins=sum(whole for join in joins.values() for whole, _ in join[1:]),
-        planned_rows=max(math.prod(rows for _, rows in join) for join in joins.values()),
+        planned_rows=once * again,
     )

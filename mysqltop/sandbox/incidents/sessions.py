@@ -50,8 +50,8 @@ def runaway_subquery(stage: Stage) -> Expected:
         "> (SELECT COUNT(*) FROM order_lines c WHERE c.quantity + c.product_id > a.id * 5000 + b.id))"
     )
     wait_for(lambda: stage.server.state_of(report), what="the report to start")
-    counted = () if stage.version == "mariadb" else ("has examined about",)
-    return Expected(sessions=[report.id], words=["no index", *counted], holds=7 if stage.quick else 60)
+    counted = "M rows or more" if stage.version == "mariadb" else "has examined about"
+    return Expected(sessions=[report.id], words=["no index", counted], holds=7 if stage.quick else 60)
 
 
 @healthy("connection-pool-fills", observe=4)

@@ -24,8 +24,8 @@ def row_lock_wait(stage: Stage) -> Expected:
     waiting_for_row(server, "BEGIN", "UPDATE customers SET name = 'Ada' WHERE id = 8", NOTE)
     waiting_for_row(server, "DELETE FROM orders WHERE id = 7")
     waiting_for_row(server, "UPDATE customers SET email = NULL WHERE id = 8")
-    last = () if stage.version == "mariadb" else ("'paid'",)
-    return blames(holder, "shop.orders", "PRIMARY", "1 changed row", *last)
+    last = "performance_schema is off" if stage.version == "mariadb" else "'paid'"
+    return blames(holder, "shop.orders", "PRIMARY", "1 changed row", last)
 
 
 @incident("row-lock-innocent-elder", ROW)
