@@ -75,8 +75,6 @@ def _why_scanned(row: Mapping[str, Any], text: Outline, tables: Sequence[TableFa
     alias = str(row["table"]).lower()
     named = text.tables.get(alias, [])
     table = next((table for table in tables if [table.name] == named), None)
-    if row["possible_keys"] and not row["key"]:
-        yield f"could use {row['possible_keys']}, but the optimizer expects a scan to be cheaper"
     if table is None or table.indexes is None:
         return
     leading = {str(columns[0]).lower(): name for name, columns in reversed(list(table.indexes.items()))}
@@ -108,6 +106,8 @@ def _step(row: Mapping[str, Any], depth: int, text: Outline, tables: Sequence[Ta
     notes = [note for sign, note in _EXTRAS.items() if sign in extra]
     notes += ["reads the index alone"] if "Using index" in extra.split("; ") else []
     warnings = tuple(_why_scanned(row, text, tables)) if is_scan else ()
+    if is_scan and not warnings and row["possible_keys"] and not row["key"]:
+        notes.append(f"passes over {row['possible_keys']}")
     return Step(depth, title, access, rows, is_scan, warnings, tuple(notes))
 
 

@@ -24,7 +24,7 @@ _NO_PLAN = {
     1045: "MySQL shows another account's plan only to an account with ALL ON *.*",
     3012: "the server gives no plan for this kind of statement, nor for one that waits for a metadata lock",
     1933: "the session is at no step that has a plan",
-    1969: "the session did not answer, as when it waits for a row lock",
+    1969: "the session did not answer, as when it waits for a row lock or sleeps",
     1094: "the session has gone",
 }
 

@@ -23,7 +23,8 @@ _MOST_WRITTEN = (
     f" ORDER BY count_write DESC LIMIT {MAX_TABLES + 1}"
 )
 # A condition on these two columns alone is tested before the table is opened.
-_CHOSEN = "CONCAT(table_schema, '.', table_name) IN ({tables})"
+# Without "= 1" MariaDB turns a list of 1,000 into a subquery, and then opens every table.
+CHOSEN = "(CONCAT(table_schema, '.', table_name) IN ({tables})) = 1"
 
 
 def _candidates(frame: Frame) -> list[str]:
@@ -63,7 +64,7 @@ ON_REQUEST = (
             Query(
                 "SELECT table_schema AS db, table_name AS name, table_rows AS row_count,"
                 " auto_increment AS next_value, create_options AS options FROM information_schema.tables"
-                f" WHERE {_CHOSEN} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')",
+                f" WHERE {CHOSEN} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')",
                 grants=(_SEE_DEFINITIONS,),
                 arguments=_chosen,
             ),
@@ -79,7 +80,7 @@ ON_REQUEST = (
                 "SELECT table_schema AS db, table_name AS name, MAX(column_key = 'PRI') AS has_key,"
                 " MAX(IF(extra LIKE '%auto_increment%', column_name, NULL)) AS counter,"
                 " MAX(IF(extra LIKE '%auto_increment%', column_type, NULL)) AS counter_type"
-                f" FROM information_schema.columns WHERE {_CHOSEN}"
+                f" FROM information_schema.columns WHERE {CHOSEN}"
                 " GROUP BY table_schema, table_name, HEX(table_schema), HEX(table_name)",
                 grants=(_SEE_DEFINITIONS,),
                 arguments=_chosen,

@@ -8,8 +8,6 @@ from mysqltop.sources.session_signals import columns, safe
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Argument, Query, Source, has_performance_schema
 
 _SEE_DEFINITIONS = ("REFERENCES ON *.*",)
-# A condition on these two columns alone is tested before the table is opened.
-_CHOSEN = "CONCAT(table_schema, '.', table_name) IN ({tables})"
 
 
 def _chosen(frame: Frame) -> Mapping[str, Argument]:
@@ -40,7 +38,7 @@ ON_REQUEST = (
             Query(
                 "SELECT table_schema AS db, table_name AS name, index_name, non_unique, index_type,"
                 " seq_in_index AS position, column_name, sub_part, collation AS direction"
-                f" FROM information_schema.statistics WHERE {_CHOSEN}",
+                f" FROM information_schema.statistics WHERE {schema.CHOSEN}",
                 grants=_SEE_DEFINITIONS,
                 arguments=_chosen,
             ),
@@ -54,7 +52,7 @@ ON_REQUEST = (
         tuple(
             Query(
                 "SELECT DISTINCT table_schema AS db, table_name AS name, index_name"
-                f" FROM information_schema.statistics WHERE {_CHOSEN} AND {hidden}",
+                f" FROM information_schema.statistics WHERE {schema.CHOSEN} AND {hidden}",
                 grants=_SEE_DEFINITIONS,
                 arguments=_chosen,
             )
@@ -71,7 +69,7 @@ ON_REQUEST = (
             Query(
                 "SELECT table_schema AS db, table_name AS name, engine, table_rows AS row_count,"
                 " data_length AS data_bytes, index_length AS index_bytes, data_free AS free_bytes"
-                f" FROM information_schema.tables WHERE {_CHOSEN}",
+                f" FROM information_schema.tables WHERE {schema.CHOSEN}",
                 grants=_SEE_DEFINITIONS,
                 arguments=_chosen,
             ),
