@@ -165,8 +165,8 @@ class Monitor:
         try:
             while True:
                 await asyncio.sleep(due - time())
+                self._pace.measure(late=time() - due)
                 self._publish(await sampler.tick())
-                self._pace.measure()
                 interval = sampler.interval = self._pace.interval
                 due += interval
                 # Missed ticks are skipped, whole ones at a time so that the servers stay staggered.

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -27,6 +28,37 @@ class Failure(Struct, frozen=True):
     """The GRANT statement that mends it, when a privilege is what is missing."""
 
 
+@lru_cache(maxsize=32)
+def _positions(names: tuple[str, ...]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}
+
+
+class _Pairs(Mapping[str, Value]):
+    """Readings with the same names share one index: a dict for each would be most of a window's memory."""
+
+    __slots__ = ("_positions", "_rows")
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self._rows = rows
+        self._positions = _positions(tuple(map(itemgetter(0), rows)))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        position = self._positions.get(name)
+        return default if position is None else self._rows[position][1]
+
+    def __getitem__(self, name: str) -> Any:
+        return self._rows[self._positions[name]][1]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+
 class Reading(Struct, frozen=True, dict=True):
     """One source's answer, or its failure to give one."""
 
@@ -48,8 +80,7 @@ class Reading(Struct, frozen=True, dict=True):
     @cached_property
     def pairs(self) -> Mapping[str, Value]:
         """The second column by the first, as in SHOW GLOBAL STATUS."""
-        rows: Any = self.rows if len(self.columns) == 2 else (row[:2] for row in self.rows)
-        return dict(rows)
+        return _Pairs(self.rows)
 
 
 class Tick(Struct, frozen=True):

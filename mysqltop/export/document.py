@@ -92,7 +92,11 @@ def _innodb(window: Window, _: Peers) -> Part:
     if now.purge.missing:
         gaps["history_list_length"] = now.purge.missing
     if now.redo.missing:
-        gaps.update(dict.fromkeys(redo, now.redo.missing))
+        gaps.update(
+            dict.fromkeys(
+                ("lsn", "checkpoint_age", "checkpoint_stall_age", "redo_capacity"), now.redo.missing
+            )
+        )
     return Part(value, (now.purge, now.redo), gaps)
 
 
@@ -211,10 +215,9 @@ def finding_document(finding: Finding) -> Document:
 
 
 def _unavailable(key: str, part: Part) -> dict[str, str]:
-    if all(section.missing for section in part.sections):
-        return {key: str(part.sections[0].missing)}
+    whole = {key: str(part.sections[0].missing)} if all(section.missing for section in part.sections) else {}
     gaps = {name: gap for section in part.sections for name, gap in section.gaps.items()} | dict(part.gaps)
-    return {f"{key}.{name}": str(gap) for name, gap in gaps.items()}
+    return whole | {f"{key}.{name}": str(gap) for name, gap in gaps.items()}
 
 
 def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:

@@ -1,6 +1,6 @@
 """What a person wants from a snapshot, in order: the part that text and Markdown share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mysqltop.export.document import Document
@@ -72,25 +72,36 @@ def _host(host: Document) -> str:
     )
 
 
-_VITALS = (
-    ("Load", "server", _load),
-    ("Locks", "lock_waits", _locks),
-    ("Latches", "semaphore_waits", _latches),
-    ("Purge", "innodb", lambda innodb: f"history list length {count(innodb['history_list_length'])}"),
-    ("Redo", "innodb", _redo),
-    ("Flushing", "page_cleaner", _flushing),
-    ("Replication", "replication", _replication),
-    ("Memory", "memory", lambda memory: f"{size(memory['total'])} instrumented"),
-    ("Host", "host", _host),
+def _purge(innodb: Document) -> str:
+    return f"history list length {count(innodb['history_list_length'])}"
+
+
+def _memory(memory: Document) -> str:
+    return f"{size(memory['total'])} instrumented, {size(memory['resident'])} resident"
+
+
+# Label, section, the field without which there is nothing to say, and the words.
+_VITALS: tuple[tuple[str, str, str, Callable[[Any], str]], ...] = (
+    ("Load", "server", "", _load),
+    ("Locks", "lock_waits", "row", _locks),
+    ("Latches", "semaphore_waits", "longest", _latches),
+    ("Purge", "innodb", "history_list_length", _purge),
+    ("Redo", "innodb", "checkpoint_age", _redo),
+    ("Flushing", "page_cleaner", "", _flushing),
+    ("Replication", "replication", "", _replication),
+    ("Memory", "memory", "", _memory),
+    ("Host", "host", "", _host),
 )
 
 
 def vitals(server: Document) -> list[tuple[str, str]]:
-    unavailable = server["unavailable"]
-    return [
-        (label, f"unknown: {unavailable[key]}" if key in unavailable else describe(server[key]))  # type: ignore[operator]
-        for label, key, describe in _VITALS
-    ]
+    found = []
+    for label, key, field, describe in _VITALS:
+        value, unavailable = server[key], server["unavailable"]
+        lacking = value.get(field) is None if isinstance(value, dict) else not value
+        reason = (lacking and unavailable.get(f"{key}.{field}")) or unavailable.get(key)
+        found.append((label, f"unknown: {reason}" if reason else describe(value)))
+    return found
 
 
 def _table(title: str, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> Iterator[Table]:

@@ -29,11 +29,13 @@ def _shown(value: Value) -> str:
 
 def changed_variables(before: Frame, after: Frame) -> list[tuple[str, str, str]]:
     """(name, old, new) for each variable that both frames have, with different values."""
-    old, new = before.latest["variables"].pairs, after.latest["variables"].pairs
-    if old == new:
+    earlier, later = before.latest["variables"], after.latest["variables"]
+    if earlier.rows == later.rows:
         return []
+    old = earlier.pairs
+    new = {str(row[0]): row[1] for row in set(later.rows).difference(earlier.rows)}
     return [
         (name, _shown(old[name]), _shown(value))
-        for name, value in new.items()
+        for name, value in sorted(new.items())
         if old.get(name, value) != value and name not in NOT_SETTINGS
     ]

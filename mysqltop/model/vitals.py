@@ -1,5 +1,6 @@
 """The few figures of each tick that are kept for charts. This runs every tick for every server."""
 
+from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
 
 ACTIVITY = "activity."
@@ -32,7 +33,7 @@ def read_vitals(snapshot: Snapshot) -> dict[str, float]:
         "free_pages": flushing.free_pages,
         "flushed_pages": flushing.flushed_pages_per_second,
         "lag": snapshot.replication.lag,
-        "memory": snapshot.memory.total,
+        "memory": memory_total(snapshot.frame),
         "resident": host.mysqld_resident,
         "cpu": host.cpu_busy,
         "swap_in": host.swap_in_per_second,

@@ -1,10 +1,13 @@
 """Lengthening the interval while this machine cannot keep up."""
 
 import time
+from collections.abc import Sequence
 
 MEASURE_OVER = 3.0
 TOO_BUSY = 0.8
 RELAXED = 0.45
+TOO_LATE = 0.1
+ENOUGH_TICKS = 40
 STEP = 1.5
 LONGEST_STRETCH = 10.0
 
@@ -16,21 +19,26 @@ class Pace:
         self._wanted = interval
         self._stretch = 1.0
         self._mark: tuple[float, float] | None = None
+        self._lateness: list[float] = []
 
     @property
     def interval(self) -> float:
         return round(self._wanted * self._stretch, 3)
 
-    def measure(self) -> None:
+    def measure(self, late: float) -> None:
+        """`late` is how long after its time a tick began: on a starved machine, CPU time tells nothing."""
         now, cpu = time.monotonic(), time.thread_time()
+        self._lateness.append(late)
         if self._mark and now - self._mark[0] < MEASURE_OVER:
             return
         if self._mark:
-            self.adjust((cpu - self._mark[1]) / (now - self._mark[0]))
-        self._mark = now, cpu
+            self.adjust((cpu - self._mark[1]) / (now - self._mark[0]), self._lateness)
+        self._mark, self._lateness = (now, cpu), []
 
-    def adjust(self, busy: float) -> None:
-        if busy > TOO_BUSY:
+    def adjust(self, busy: float, lateness: Sequence[float] = ()) -> None:
+        # The median of many, so that a pause of the whole process does not count.
+        late = sorted(lateness)[len(lateness) // 2] if len(lateness) >= ENOUGH_TICKS else 0.0
+        if busy > TOO_BUSY or late > TOO_LATE:
             self._stretch = min(self._stretch * STEP, LONGEST_STRETCH)
-        elif busy < RELAXED:
+        elif busy < RELAXED and late < TOO_LATE / 4:
             self._stretch = max(self._stretch / STEP, 1.0)

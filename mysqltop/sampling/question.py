@@ -54,6 +54,7 @@ def _grant(query: Query, code: int | None, frame: Frame) -> str | None:
 class Question:
     def __init__(self, source: Source) -> None:
         self.source = source
+        self._always_applies = any(query.applies is None for query in source.queries)
         self.reset()
 
     def reset(self) -> None:
@@ -71,11 +72,19 @@ class Question:
             index: refusal for index, refusal in self._refused.items() if refusal[1].code not in DENIED
         }
 
+    def waits_behind(self, other: "Question | None") -> bool:
+        """Whether asking this while `other` is unanswered could hang on the same thing."""
+        if other is None:
+            return False
+        return other is self or bool(
+            self.source.blocks_on and other.source.blocks_on == self.source.blocks_on
+        )
+
     def wanted(self, frame: Frame) -> bool:
         source = self.source
         if source.when and not source.when(frame):
             return False
-        return any(query.applies is None or query.applies(frame) for query in source.queries)
+        return self._always_applies or any(query.applies and query.applies(frame) for query in source.queries)
 
     def due(self, frame: Frame, now: float, interval: float) -> bool:
         source = self.source

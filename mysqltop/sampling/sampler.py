@@ -41,6 +41,8 @@ class Sampler:
         self.interval = interval
         asked = sorted((source for source in sources if source.queries), key=lambda source: source.order)
         self._questions = [Question(source) for source in asked]
+        self._blocking = [each for each in self._questions if each.source.blocks_on]
+        self._never_blocking = [each for each in self._questions if not each.source.blocks_on]
         self._requests: list[Question] = []
         self._quick, self._other = self._lanes = (Lane(self.route, interval), Lane(self.route, interval))
         self._inbox = Inbox(target.name)
@@ -167,33 +169,32 @@ class Sampler:
             await asyncio.wait([quick.round], timeout=STALLED_AFTER)
 
     async def _ask(self, lane: Lane, partner: Lane, *, blocking: bool) -> None:
-        for question in self._questions:
-            if (question.source.blocks_on is not None) == blocking:
-                await self._ask_if_due(question, lane, partner)
-        while blocking and self._requests:
-            await self._ask_if_due(self._requests.pop(0), lane, partner)
+        for question in self._blocking if blocking else self._never_blocking:
+            try:
+                if not question.waits_behind(partner.asking) and self._is_due(question):
+                    await self._read(question, lane)
+            except LinkLost:
+                raise
+            except Exception as error:
+                # A source's conditions may be a plugin's code, and must cost only that source.
+                message = f"source {question.source.name} failed: {type(error).__name__}: {error}"
+                self._inbox.put(question.failed(Failure(one_line(message, 200))))
+        while blocking and self._requests and not self._requests[0].waits_behind(partner.asking):
+            if self._is_due(request := self._requests.pop(0)):
+                await self._read(request, lane)
 
-    async def _ask_if_due(self, question: Question, lane: Lane, partner: Lane) -> None:
-        source = question.source
-        if (held := partner.asking) and (
-            held is question or (source.blocks_on and held.source.blocks_on == source.blocks_on)
-        ):
-            return
+    def _is_due(self, question: Question) -> bool:
         frame = self._inbox.frame
+        if question.wanted(frame):
+            return question.due(frame, clock.now(), self.interval)
+        self._inbox.drop(question.source.name)
+        return False
+
+    async def _read(self, question: Question, lane: Lane) -> None:
         lane.asking = question
         try:
-            if not question.wanted(frame):
-                self._inbox.drop(source.name)
-            elif question.due(frame, clock.now(), self.interval) and (
-                reading := await question.ask(lane.run, frame)
-            ):
-                self._receive(remove_passwords(reading, source), lane)
-        except LinkLost:
-            raise
-        except Exception as error:
-            # A source's conditions may be a plugin's code, and must cost only that source.
-            message = one_line(f"source {source.name} failed: {type(error).__name__}: {error}", 200)
-            self._inbox.put(question.failed(Failure(message)))
+            if reading := await question.ask(lane.run, self._inbox.frame):
+                self._receive(remove_passwords(reading, question.source), lane)
         finally:
             lane.asking = None
 

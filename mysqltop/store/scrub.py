@@ -1,6 +1,5 @@
 """Removing passwords from each reading, before anything else sees it."""
 
-import re
 from collections.abc import Sequence
 from operator import itemgetter
 
@@ -10,9 +9,7 @@ from mysqltop import sql_text
 from mysqltop.readings import Reading, Row
 from mysqltop.sources.source import Source
 
-_SECRET_VARIABLE = re.compile(
-    r"(?:_password|_passwd|_pwd|sst_auth|_secret|_secret_key|_token)$", re.IGNORECASE
-)
+_SECRET_VARIABLES = ("_password", "_passwd", "_pwd", "sst_auth", "_secret", "_secret_key", "_token")
 # Settings that end like a secret's name, such as disconnect_on_expired_password.
 _HARMLESS_VALUES = frozenset({None, "", "ON", "OFF"})
 
@@ -47,15 +44,13 @@ def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
 
 
 def _without_secret_variables(rows: Sequence[Row]) -> Sequence[Row]:
-    cleaned = [_variable(row) for row in rows]
+    cleaned = [row if row[1] in _HARMLESS_VALUES else _variable(row) for row in rows]
     return rows if cleaned == list(rows) else cleaned
 
 
 def _variable(row: Row) -> Row:
     name, value = str(row[0]), row[1]
-    if value in _HARMLESS_VALUES:
-        return row
-    if _SECRET_VARIABLE.search(name):
+    if name.lower().endswith(_SECRET_VARIABLES):
         return (name, sql_text.SECRET)
     if isinstance(value, str) and len(value) > 8 and (clean := sql_text.remove_passwords(value)) != value:
         return (name, clean)

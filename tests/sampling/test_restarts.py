@@ -42,3 +42,11 @@ def test_the_interval_lengthens_under_strain_and_comes_back():
     for _ in range(20):
         pace.adjust(0.1)
     assert pace.interval == 1
+
+
+def test_a_starved_machine_lengthens_the_interval_but_one_pause_does_not():
+    pace = Pace(1.0)
+    pace.adjust(0.3, [11.0] * 100 + [0.002] * 200)
+    assert pace.interval == 1
+    pace.adjust(0.3, [0.4] * 300)
+    assert pace.interval > 1

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import Node, arrange
 from mysqltop.tui.drawing.findings import MARGIN, brief, headline, incidents
@@ -88,7 +89,7 @@ def _columns(view: View) -> tuple[Column[Row], ...]:
         figure("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
         figure(
             "Memory",
-            _if_up(lambda now: now.host.mysqld_resident or now.memory.total),
+            _if_up(lambda now: now.host.mysqld_resident or memory_total(now.frame)),
             or_blank(units.size),
             150,
         ),
