@@ -8,7 +8,7 @@ import platform
 from mysqltop.sandbox import Sandbox
 from tests.benchmarks.workload import allow_many_files
 
-PARTS = ("peer", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording")
+PARTS = ("peer", "size", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording")
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")

@@ -1,6 +1,5 @@
 """mysqltop against Dolphie, one after the other, on the same server."""
 
-import sqlite3
 import statistics
 import subprocess
 import sys
@@ -8,9 +7,7 @@ import time
 import venv
 from pathlib import Path
 
-from mysqltop.sandbox import wait_for
 from mysqltop.sandbox.cache import cache_directory
-from mysqltop.store.open import open_past
 from tests.benchmarks import workload
 from tests.benchmarks.table import spread, table
 from tests.benchmarks.terminal import Terminal
@@ -19,9 +16,6 @@ DOLPHIE_VERSION = "6.18.0"
 MYSQLTOP = Path(sys.executable).with_name("mysqltop")
 LOADS = ((50, 10), (2000, 1000))
 WARM_UP = 5
-SETTLING = 65
-GROWTH = "Recording, growth in bytes a tick"
-WHOLE = "Recording, the whole of this short file, bytes a tick"
 
 # Dolphie must be this many times mysqltop, at the small load and at the large one.
 TARGETS = {
@@ -31,8 +25,6 @@ TARGETS = {
     "Resident memory, MB": (1 / 0.75, 1 / 0.75),
     "Sent to the terminal, kB a second": (3, 3),
     "Server time, ms a tick": (1, 1),
-    GROWTH: (2, 2),
-    WHOLE: None,
     "Ticks a second": None,
 }
 
@@ -93,44 +85,9 @@ def one_run(sandbox, server, tool, command, seconds):
         }
 
 
-def recorded_bytes(sandbox, tools, seconds, label):
-    """Growth once both have settled, and the whole file. The peer's growth is that of its rows alone."""
-    ours, theirs = sandbox.directory / f"{label}.rec", sandbox.directory / f"{label}-dolphie"
-    environment = {"HOME": str(sandbox.directory)}
-    log = ["--daemon-log-file", sandbox.directory / "dolphie.log"]
-    peer = sandbox.spawn([*tools["dolphie"], "--daemon", "--replay-dir", theirs, *log], env=environment)
-    program, *login = tools["mysqltop"]
-    recorder = sandbox.spawn(
-        [program, "record", *login, "-o", ours, "--duration", f"{SETTLING + seconds}s"], env=environment
-    )
-    time.sleep(SETTLING)
-    settled_at, settled_size = time.time(), ours.stat().st_size
-    assert recorder.wait() == 0
-    peer.terminate()
-    wait_for(lambda: peer.poll() is not None)
-    with sqlite3.connect(next(theirs.rglob("*.db"))) as database:
-        sizes = [size for (size,) in database.execute("SELECT length(data) FROM replay_data ORDER BY id")]
-    walls = [tick.wall for tick in open_past(ours).ticks()]
-    later = sum(wall > settled_at for wall in walls)
-    return {
-        "mysqltop": {
-            GROWTH: (ours.stat().st_size - settled_size) / later,
-            WHOLE: ours.stat().st_size / len(walls),
-        },
-        "dolphie": {
-            GROWTH: statistics.mean(sizes[-len(sizes) * later // len(walls) :]),
-            WHOLE: sum(path.stat().st_size for path in theirs.rglob("*.db")) / len(sizes),
-        },
-    }
-
-
 def _rows(runs, load_index):
     for figure, targets in TARGETS.items():
-        ours, theirs = (
-            [run[figure] for run in runs[tool] if figure in run] for tool in ("mysqltop", "dolphie")
-        )
-        if not ours:
-            continue
+        ours, theirs = ([run[figure] for run in runs[tool]] for tool in ("mysqltop", "dolphie"))
         ratio = statistics.median(theirs) / statistics.median(ours)
         verdict = ("", "", "")
         if targets:
@@ -148,11 +105,6 @@ def run(sandbox, options):
             for _ in range(options.rounds):
                 for tool, command in tools.items():
                     runs[tool].append(one_run(sandbox, server, tool, command, options.seconds))
-            if options.record_seconds:
-                for tool, sizes in recorded_bytes(
-                    sandbox, tools, options.record_seconds, connections
-                ).items():
-                    runs[tool].append(sizes)
         heading = (
             f"{connections:,} connections, {running:,} running",
             "mysqltop",

@@ -9,8 +9,11 @@ from tests.benchmarks.peer import MYSQLTOP, WARM_UP
 from tests.benchmarks.table import figure, table
 from tests.benchmarks.terminal import Terminal
 
-SECONDS = 10
-_OURS = "FROM performance_schema.events_statements_summary_by_user_by_event_name WHERE user = 'mysqltop'"
+SECONDS = 8
+_LONGEST = (
+    "SELECT MAX(max_timer_wait) FROM performance_schema.events_statements_summary_by_user_by_event_name"
+    " WHERE user = %s"
+)
 
 
 @contextlib.contextmanager
@@ -61,6 +64,7 @@ def channels(sandbox, server, count):
 
 @contextlib.contextmanager
 def tables(sandbox, server, count):
+    server.sql("SET sql_log_bin = 0")
     for number in range(count):
         server.sql(f"CREATE TABLE t{number} (id INT PRIMARY KEY) TABLESPACE innodb_system")
     yield
@@ -81,18 +85,20 @@ def _cost(sandbox, stage, count, key):
     quick = {"max_connections": 10_200, "sync_binlog": 0}
     server = sandbox.start("8.4", workload.SERVER_OPTIONS | quick, replication=True)
     url = server.create_user("mysqltop", "ALL ON *.*")
+    server.create_user("bystander", "ALL ON shop.*")
     try:
         with (
             stage(sandbox, server, count),
             Terminal(sandbox, [MYSQLTOP, "--no-defaults", "--ssl-mode=DISABLED", url]) as terminal,
         ):
+            server.load("UPDATE products SET stock = stock + 1 WHERE id = 2", pause=0.01, user="bystander")
             terminal.seconds_until("qps")
             terminal.press(key)
             time.sleep(WARM_UP)
             before = terminal.cpu
             time.sleep(SECONDS)
             cpu = (terminal.cpu - before) * 1000 / SECONDS
-            return cpu, float(server.value(f"SELECT MAX(max_timer_wait) {_OURS}")) / 1e9
+            return cpu, *(float(server.value(_LONGEST, [user])) / 1e9 for user in ("mysqltop", "bystander"))
     finally:
         server.stop()
 
@@ -100,7 +106,17 @@ def _cost(sandbox, stage, count, key):
 def run(sandbox, options):
     rows = []
     for stage, count, key in CASES:
-        (small, _), (large, longest) = (_cost(sandbox, stage, size, key) for size in (count, count * 10))
+        (small, *_), (large, *longest) = (_cost(sandbox, stage, size, key) for size in (count, count * 10))
         label = f"{count:,} and {count * 10:,} {stage.__name__.replace('_', ' ')}"
-        rows.append((label, figure(small), figure(large), f"{large / small:.1f}", figure(longest)))
-    table(("Scaling", "CPU ms a second", "With ten times", "Ratio", "Longest statement, ms"), rows)
+        rows.append((label, figure(small), figure(large), f"{large / small:.1f}", *map(figure, longest)))
+    table(
+        (
+            "Scaling",
+            "CPU ms a second",
+            "With ten times",
+            "Ratio",
+            "Our longest statement, ms",
+            "A bystander's, ms",
+        ),
+        rows,
+    )
