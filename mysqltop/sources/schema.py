@@ -25,6 +25,8 @@ _MOST_WRITTEN = (
 # A condition on these two columns alone is tested before the table is opened.
 # Without "= 1" MariaDB turns a list of 1,000 into a subquery, and then opens every table.
 CHOSEN = "(CONCAT(table_schema, '.', table_name) IN ({tables})) = 1"
+# On MariaDB create_options holds an engine's own options too, such as a Spider table's password.
+_COMPRESSION = "IF(engine = 'InnoDB' AND LOWER(create_options) LIKE '%compress%', create_options, NULL)"
 
 
 def _candidates(frame: Frame) -> list[str]:
@@ -63,7 +65,7 @@ ON_REQUEST = (
         (
             Query(
                 "SELECT table_schema AS db, table_name AS name, table_rows AS row_count,"
-                " auto_increment AS next_value, create_options AS options FROM information_schema.tables"
+                f" auto_increment AS next_value, {_COMPRESSION} AS options FROM information_schema.tables"
                 f" WHERE {CHOSEN} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')",
                 grants=(_SEE_DEFINITIONS,),
                 arguments=_chosen,

@@ -9,7 +9,7 @@ from mysqltop import sql_text
 from mysqltop.readings import Reading, Row
 from mysqltop.sources.source import Source
 
-_SECRET_VARIABLES = ("_password", "_passwd", "_pwd", "sst_auth", "_secret", "_secret_key", "_token")
+_SECRET_ENDINGS = ("_password", "_passwd", "_pwd", "sst_auth", "_secret", "_secret_key", "_token")
 # Settings that end like a secret's name, such as disconnect_on_expired_password.
 _HARMLESS_VALUES = frozenset({None, "", "ON", "OFF"})
 
@@ -24,8 +24,14 @@ def remove_passwords(reading: Reading, source: Source) -> Reading:
     rows = _without_secret_variables(reading.rows) if source.name == "variables" else reading.rows
     for index, column in enumerate(reading.columns):
         if column not in source.safe_columns:
-            rows = _without_passwords(rows, index)
+            # SHOW REPLICAS has such a column on a server started with --show-replica-auth-info.
+            is_secret = f"_{column}".endswith(_SECRET_ENDINGS)
+            rows = _blanked(rows, index) if is_secret else _without_passwords(rows, index)
     return reading if rows is reading.rows else replace(reading, rows=rows)
+
+
+def _blanked(rows: Sequence[Row], index: int) -> Sequence[Row]:
+    return [(*row[:index], sql_text.SECRET, *row[index + 1 :]) if row[index] else row for row in rows]
 
 
 def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
@@ -50,7 +56,7 @@ def _without_secret_variables(rows: Sequence[Row]) -> Sequence[Row]:
 
 def _variable(row: Row) -> Row:
     name, value = str(row[0]), row[1]
-    if name.lower().endswith(_SECRET_VARIABLES):
+    if name.lower().endswith(_SECRET_ENDINGS):
         return (name, sql_text.SECRET)
     if isinstance(value, str) and len(value) > 8 and (clean := sql_text.remove_passwords(value)) != value:
         return (name, clean)
