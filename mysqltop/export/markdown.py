@@ -20,7 +20,7 @@ def code_block(text: str, language: str = "sql") -> str:
     return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
-def _finding(finding: Document) -> Iterator[str]:
+def _finding(finding: Document, server: str) -> Iterator[str]:
     yield f"### {finding['severity'].capitalize()}: {escaped(finding['title'])}"
     if finding["statement"]:
         yield code_block(finding["statement"])
@@ -28,7 +28,7 @@ def _finding(finding: Document) -> Iterator[str]:
         yield "\n".join(f"- {escaped(line)}" for line in finding["evidence"])
     for fix in finding["fix"]:
         risk = f" *Risk:* {escaped(fix['risk'])}" if fix["risk"] else ""
-        yield f"**Fix:** {escaped(fix['text'])}{risk}"
+        yield f"**Fix:** {escaped(outline.advice(fix, server))}{risk}"
         if fix["sql"]:
             yield code_block(fix["sql"] + ";")
 
@@ -51,7 +51,7 @@ def _server(server: Document) -> Iterator[str]:
         yield "No incident found."
     for finding in server["findings"]:
         if finding not in notes:
-            yield from _finding(finding)
+            yield from _finding(finding, server["name"])
     if outline.has_figures(server):
         yield from _table(outline.Table("Vital signs", ("sign", "figures"), outline.vitals(server)))
         for table in outline.tables(server):

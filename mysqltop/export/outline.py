@@ -24,6 +24,12 @@ def headline(server: Document) -> str:
     return "  ".join(part for part in parts if part)
 
 
+def advice(fix: Document, server: str) -> str:
+    """A fix's words. A statement for another server says so: its session id means someone else here."""
+    elsewhere = fix["sql"] and fix["server"] not in (None, server)
+    return f"{fix['text']} On {fix['server']}." if elsewhere else str(fix["text"])
+
+
 def has_figures(server: Document) -> bool:
     return server["state"] == "up" or server["server"] is not None
 

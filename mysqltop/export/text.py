@@ -11,14 +11,14 @@ WIDEST_CELL = 100
 _INDENT = " " * 9
 
 
-def finding_lines(finding: Document) -> Iterator[str]:
+def finding_lines(finding: Document, server: str) -> Iterator[str]:
     yield f"{finding['severity'].upper():<9}{one_line(finding['title'])}  [{finding['id']}]"
     if finding["statement"]:
         yield f"{_INDENT}statement: {one_line(finding['statement'], 300)}"
     for line in finding["evidence"]:
         yield _INDENT + one_line(line)
     for fix in finding["fix"]:
-        yield f"{_INDENT}fix: {one_line(fix['text'])}"
+        yield f"{_INDENT}fix: {one_line(outline.advice(fix, server))}"
         if fix["sql"]:
             yield f"{_INDENT}     {one_line(fix['sql'])};"
         if fix["risk"]:
@@ -46,7 +46,7 @@ def _server(server: Document) -> Iterator[str]:
         yield "No incident found."
     for finding in server["findings"]:
         is_note = finding["kind"] == "config" and finding["severity"] == "info"
-        yield from islice(finding_lines(finding), 1 if is_note else None)
+        yield from islice(finding_lines(finding, server["name"]), 1 if is_note else None)
     if outline.has_figures(server):
         yield ""
         for label, figures in outline.vitals(server):

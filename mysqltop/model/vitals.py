@@ -20,12 +20,15 @@ def read_vitals(snapshot: Snapshot) -> dict[str, float]:
     server, redo, flushing = snapshot.server, snapshot.redo, snapshot.flushing
     sessions, locks, host = snapshot.sessions, snapshot.locks, snapshot.host
     semaphores, disk = snapshot.semaphores, host.data_disk
+    waits_unseen = locks.missing or (not locks.waiting and "row" in locks.gaps)
     figures: dict[str, float | None] = {
         "queries": server.queries_per_second,
         "running": server.threads_running,
         "connections": server.connections,
-        "lock_waiters": None if locks.missing else locks.waiting,
-        "semaphore_wait": None if semaphores.missing else semaphores.longest or 0,
+        "lock_waiters": None if waits_unseen else locks.waiting,
+        "semaphore_wait": None
+        if semaphores.missing or "longest" in semaphores.gaps
+        else semaphores.longest or 0,
         "history_list": snapshot.purge.history_list_length,
         "checkpoint_age": redo.checkpoint_age,
         "redo_written": redo.written_per_second,

@@ -9,10 +9,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+from mysqltop.api import Finding, Fix
+from mysqltop.api.testing import history
 from mysqltop.export.csv_table import cell, sections
 from mysqltop.export.formats import FORMATS, render
 from mysqltop.export.markdown import code_block, escaped
+from mysqltop.model.vitals import read_vitals
 from mysqltop.text import one_line
+from mysqltop.timeline import Diagnosis
 from tests.support.watching import watch
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -44,6 +48,24 @@ async def test_a_hostile_statement_stays_text_in_every_format(mysql84, lock_wait
     for section in sections():
         rows = list(csv.reader(io.StringIO(render(moment, "csv", section))))
         assert len({len(row) for row in rows}) <= 1
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_statement_for_another_server_says_where_to_run_it(format):
+    fixes = (Fix("End it.", "KILL 8", server="db3"), Fix("Or this.", "KILL 9", server="db1"))
+    finding = Finding(id="slow-member", severity="warning", title="A member is slow", fix=fixes)
+    output = render({"db1": Diagnosis(history(name="db1"), (finding,))}, format)
+    assert "End it. On db3." in output
+    assert "On db1" not in output
+
+
+async def test_lock_waits_that_cannot_be_seen_are_not_counted_as_none(mysql84, lock_wait):
+    lock_wait(mysql84)
+    async with watch(mysql84.create_user("blind")) as watching:
+        now = await watching.snapshot(lambda now: "row" in now.locks.gaps)
+        metrics = render(watching.monitor.moment, "openmetrics")
+    assert "mysqltop_up" in metrics and "mysqltop_lock_wait" not in metrics
+    assert "lock_waiters" not in read_vitals(now)
 
 
 @given(markup)

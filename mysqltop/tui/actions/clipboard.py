@@ -20,7 +20,7 @@ def _texts(console: Console) -> dict[str, str]:
         server, finding = found
         for number, fix in enumerate((fix for fix in finding.fix if fix.sql), 1):
             texts["Fix" if number == 1 else f"Fix {number}"] = f"{fix.sql};"
-        texts["Finding"] = "\n".join([server, *finding_lines(finding_document(finding))])
+        texts["Finding"] = "\n".join([server, *finding_lines(finding_document(finding), server)])
         if finding.statement:
             texts["Culprit's statement"] = finding.statement
     session = selected_session(console)
