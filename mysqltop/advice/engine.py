@@ -127,7 +127,7 @@ def _complete(finding: object, advisor: Advisor, server: str) -> Finding:
         id=advisor.id,
         kind=advisor.kind,
         panel=checked.panel or advisor.panel,
-        fix=tuple(fix if fix.server else replace(fix, server=server) for fix in checked.fix),
+        fix=tuple(fix if fix.server else fix.on(server) for fix in checked.fix),
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Severity = Literal["info", "warning", "critical"]
 Kind = Literal["incident", "config"]
@@ -21,6 +22,10 @@ class Fix(Struct, frozen=True):
     restart: bool = False
     manual: bool = False
     """Shown, but never run by a key: it can lose data, hide divergence, or rests on a guess."""
+
+    def on(self, server: str) -> "Fix":
+        """The same fix, for that server."""
+        return replace(self, server=server)
 
 
 class Finding(Struct, frozen=True, kw_only=True):

@@ -31,7 +31,7 @@ def release(now: Snapshot, root: Blocker, cancel: bool = False) -> list[Fix]:
         if session.id in prepared:
             fixes += finish_xa(prepared[session.id].xid, now, session.id)
         else:
-            fixes += end_session(session, root.probable, cancel and session.statement is not None)
+            fixes += end_session(now, session, root.probable, cancel and session.statement is not None)
     if root.session is None:
         among = (
             f"sessions {_listed(root.suspects)}"

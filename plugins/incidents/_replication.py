@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from mysqltop.api import Fix, Snapshot, one_line, units
 from mysqltop.api.locks import LockWait
 from mysqltop.api.replication import Channel
@@ -58,7 +56,7 @@ class Blocked(NamedTuple):
     def fixes(self, snapshot: Snapshot) -> tuple[Fix, ...]:
         fixes: list[Fix] = []
         if self.holder:
-            fixes += end_session(self.holder, probable=self.wait.probable)
+            fixes += end_session(snapshot, self.holder, probable=self.wait.probable)
         elif self.wait.xid:
             text = "Ask its transaction manager how it ended, then commit it or roll it back."
             risk = "The wrong choice leaves this server at odds with the transaction's other branches."
@@ -68,7 +66,7 @@ class Blocked(NamedTuple):
         gap = snapshot.locks.gaps.get("metadata")
         if gap and gap.sql and (self.wait.probable or self.wait.root is None):
             fixes.append(Fix("Have the server record who holds such locks.", gap.sql, gap.cost, gap.undo))
-        return tuple(replace(fix, server=snapshot.name) for fix in fixes)
+        return tuple(fix.on(snapshot.name) for fix in fixes)
 
 
 def blocked_applier(snapshot: Snapshot, threads: Collection[int | None] = ()) -> Blocked | None:

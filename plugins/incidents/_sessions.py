@@ -1,6 +1,6 @@
 """Naming a session, and offering to end it."""
 
-from mysqltop.api import Fix, one_line, units
+from mysqltop.api import Fix, Snapshot, one_line, units
 from mysqltop.api.sessions import Session, is_backup
 from mysqltop.api.statements import verb_of
 
@@ -50,12 +50,14 @@ def facts(session: Session) -> list[str]:
     return lines
 
 
-def rollback_risk(session: Session) -> str:
+def _rollback_risk(now: Snapshot, session: Session) -> str:
     changed = session.transaction.rows_modified if session.transaction else 0
     if is_backup(session):
         return "It looks like a backup, which fails and must be taken again."
     if verb_of(session.statement) == "ddl":
         return f"Its {units.duration(session.seconds)} of work is thrown away."
+    if session.transaction is None and "transactions" in now.sessions.gaps:
+        return "What it has changed cannot be seen, and may be rolled back; its client gets an error."
     if verb_of(session.statement) == "read" and not changed:
         return "It only reads, so nothing is rolled back; its client gets an error."
     if not changed:
@@ -67,7 +69,9 @@ def rollback_risk(session: Session) -> str:
     return f"Its {units.plural(changed, 'changed row')} {'is' if changed == 1 else 'are'} rolled back."
 
 
-def end_session(session: Session, probable: bool = False, only_statement: bool = False) -> tuple[Fix, ...]:
+def end_session(
+    now: Snapshot, session: Session, probable: bool = False, only_statement: bool = False
+) -> tuple[Fix, ...]:
     """The way to make it let go. A thread that must not be killed gets advice, and a guess gets no key."""
     if session.rolling_back or session.command == "Killed":
         return (
@@ -78,13 +82,14 @@ def end_session(session: Session, probable: bool = False, only_statement: bool =
             Fix(f"Wait for session {session.id}: it is a {session.role} thread, and must not be killed."),
         )
     sql = f"KILL QUERY {session.id}" if only_statement else f"KILL {session.id}"
+    risk = _rollback_risk(now, session)
     if probable:
         text = f"Check that session {session.id} is the holder; if it is, run {sql}."
-        return (Fix(text, risk=rollback_risk(session), manual=True),)
+        return (Fix(text, risk=risk, manual=True),)
     if only_statement:
-        return (Fix(f"Cancel the statement of session {session.id}.", sql, rollback_risk(session)),)
+        return (Fix(f"Cancel the statement of session {session.id}.", sql, risk),)
     what = "the transaction of session" if session.transaction else "session"
-    return (Fix(f"End {what} {session.id}.", sql, rollback_risk(session)),)
+    return (Fix(f"End {what} {session.id}.", sql, risk),)
 
 
 def sentence(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from mysqltop.api import Fix, one_line, units
+from mysqltop.api import Fix, sql_name, units
 from mysqltop.api.sessions import Session
 from mysqltop.api.statements import Digest, normalize, tables_of
 
@@ -47,10 +47,10 @@ def index_advice(shape: str, db: str | None) -> Fix:
         return Fix("Check its join conditions and its plan (EXPLAIN), and index what it searches by.")
     equal = [column for column, operator in compared if operator.upper() in ("=", "IN")]
     ranged = [column for column, _ in compared if column not in equal][:1]
-    columns = ", ".join(dict.fromkeys(equal + ranged))
+    columns = ", ".join(map(sql_name, dict.fromkeys(equal + ranged)))
     return Fix(
         f"Add an index, after a look at its plan with EXPLAIN: "
-        f"ALTER TABLE {one_line(str(tables[0]))} ADD INDEX ({columns}).",
+        f"ALTER TABLE {sql_name(*filter(None, tables[0]))} ADD INDEX ({columns}).",
         risk="Building it reads the whole table, and needs a brief metadata lock.",
         manual=True,
     )

@@ -43,7 +43,7 @@ def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]
         severity="critical" if refused else "warning",
         title=title,
         evidence=tuple(evidence),
-        fix=_fixes(held, used, limit, fraction),
+        fix=_fixes(now, held, used, limit, fraction),
         explains=("connections-near-limit", "connections-refused"),
     )
 
@@ -57,7 +57,7 @@ def _account_line(account: str, sessions: list[Session]) -> str:
     )
 
 
-def _fixes(held: list[Session], used: int, limit: int, fraction: float) -> tuple[Fix, ...]:
+def _fixes(now: Snapshot, held: list[Session], used: int, limit: int, fraction: float) -> tuple[Fix, ...]:
     fixes = []
     idle = sorted((session for session in held if session.activity == "idle"), key=lambda s: s.since)
     if idle:
@@ -65,7 +65,9 @@ def _fixes(held: list[Session], used: int, limit: int, fraction: float) -> tuple
         text = (
             f"Close the {len(idle):,} idle connections of {held[0].account}, the longest idle first: {kills}"
         )
-        fixes.append(Fix(text, risk="None is in a transaction. A pool that leaks them will open more."))
+        unseen = "transactions" in now.sessions.gaps
+        rolled_back = "Their transactions, if any, cannot be seen." if unseen else "None is in a transaction."
+        fixes.append(Fix(text, risk=f"{rolled_back} A pool that leaks them will open more."))
     room = math.ceil(max(used, limit) * 1.15 / fraction / 10) * 10
     risk = "Each connection costs memory, and more that run at once can slow the server further."
     sql = "SET GLOBAL max_connections = {}"

@@ -54,7 +54,7 @@ def memory_hog(window: Window, context: Context) -> Iterator[Finding]:
         if hog.bytes < limit or session is None:
             continue
         where = f" in {hog.events[0].name}" if hog.events else ""
-        fix = end_session(session)
+        fix = end_session(now, session)
         if session.killable and _statement_holds_it(session, hog):
             risk = "The statement fails. Variables and temporary tables stay until the session ends."
             fix = (Fix("Cancel its statement.", f"KILL QUERY {hog.id}", risk), *fix)

@@ -30,7 +30,7 @@ def _fixes(now: Snapshot, view: ReadView) -> Iterator[Fix]:
         yield Fix("Let the backup finish; purge then catches up. Next time, take it from a replica.")
     session = now.sessions.by_id.get(view.session) if view.session else None
     if session:
-        yield from end_session(session)
+        yield from end_session(now, session)
     else:
         yield Fix(f"End the transaction of {_who(view)}, if it is still open.")
 

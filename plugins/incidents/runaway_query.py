@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from mysqltop.api import Context, Finding, Fix, Window, advisor, units
+from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.sessions import Scan, is_backup, read_scans
 from mysqltop.api.statements import normalize, verb_of
 
@@ -35,7 +35,7 @@ def runaway_query(window: Window, context: Context) -> Iterator[Finding]:
         (shape, group) for shape, group in alike.items() if _reads_too_much(group[0], limits["rows"])
     ]
     for shape, group in running_away[:_MOST]:
-        yield _finding(shape, group, limits["warning_seconds"], window.now.wall)
+        yield _finding(window.now, shape, group, limits["warning_seconds"])
 
 
 def _reads_too_much(scan: Scan, rows: float) -> bool:
@@ -45,7 +45,7 @@ def _reads_too_much(scan: Scan, rows: float) -> bool:
     return scan.no_index and scan.session.activity != "network"
 
 
-def _finding(shape: str, group: list[Scan], warning_seconds: float, wall: float) -> Finding:
+def _finding(now: Snapshot, shape: str, group: list[Scan], warning_seconds: float) -> Finding:
     scan = group[0]
     session = scan.session
     what = (
@@ -79,9 +79,9 @@ def _finding(shape: str, group: list[Scan], warning_seconds: float, wall: float)
         evidence=tuple(evidence),
         sessions=tuple(each.session.id for each in group),
         statement=session.statement,
-        since=wall - session.seconds,
+        since=now.wall - session.seconds,
         fix=(
-            *(fix for each in group[:5] for fix in end_session(each.session, only_statement=True)),
+            *(fix for each in group[:5] for fix in end_session(now, each.session, only_statement=True)),
             Fix("See its plan while it runs.", f"EXPLAIN FOR CONNECTION {session.id}", manual=True),
             index_advice(shape, session.db),
         ),

@@ -1,0 +1,36 @@
+"""What a fix says is as true as its statement: it claims nothing unseen, and names stay names."""
+
+import pytest
+from mysqltop.plugins.incidents._statements import index_advice
+
+from mysqltop.advice.loader import load_advisors
+from mysqltop.advice.settings import AdviceSettings
+from mysqltop.sql_text import normalize
+from mysqltop.text import sql_name
+from tests.support.watching import watch
+
+
+async def test_no_fix_promises_that_nothing_is_lost_while_transactions_cannot_be_seen(mysql84):
+    holder, altering = mysql84.session(), mysql84.session()
+    holder.run("BEGIN")
+    holder.run("UPDATE orders SET state = 'paid' WHERE id = 7")
+    altering.start("ALTER TABLE orders COMMENT 'waits'")
+    eager = {"metadata-lock-wait": {"seconds": 1}, "connections-exhausted": {"fraction": 0.001}}
+    advisors = load_advisors(settings=AdviceSettings(eager), user=False)
+    idle = [mysql84.session() for _ in range(4)]
+    async with watch(mysql84.create_user("half", "SELECT ON performance_schema.*"), advisors=advisors) as w:
+        cancel, kill = (await w.finding("metadata-lock-wait", lambda f: f.sessions == (holder.id,))).fix
+        close = (
+            await w.finding("connections-exhausted", lambda f: f"{len(idle) + 1} of them" in f.title)
+        ).fix[0]
+    assert (cancel.sql, kill.sql) == (f"KILL QUERY {altering.id}", f"KILL {holder.id}")
+    assert "cannot be seen" in kill.risk
+    assert "cannot be seen" in close.risk
+
+
+@pytest.mark.parametrize("name", ["order", "a b", "x`; DO 1; #"])
+def test_a_suggested_index_can_be_pasted_whatever_the_table_is_called(mysql84, name):
+    mysql84.sql(f"CREATE TABLE {sql_name(name)} (`key` INT)")
+    advice = index_advice(normalize(f"SELECT * FROM {sql_name(name)} WHERE `key` = 7"), "shop").text
+    mysql84.sql(advice[advice.index("ALTER TABLE") :].removesuffix("."))
+    assert len(mysql84.sql(f"SHOW INDEX FROM {sql_name(name)}")) == 1
