@@ -13,7 +13,7 @@ from mysqltop.doctor.grants import (
     privileges_for,
     sql_account,
 )
-from mysqltop.model.server import Server
+from mysqltop.model.server import Server, product
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.sampling import lane, watchdog
 from mysqltop.sources.source import Source
@@ -36,8 +36,7 @@ def _statement(sql: str) -> str:
 
 def describe(snapshot: Snapshot, link: str | None, problems: Sequence[Problem]) -> Iterator[str]:
     server = snapshot.server
-    product = f"{'MariaDB' if server.flavor == 'mariadb' else 'MySQL'} {server.version or ''}".strip()
-    facts = (product, server.account and f"as {server.account}", link)
+    facts = (product(server.flavor, server.version), server.account and f"as {server.account}", link)
     yield one_line(f"{snapshot.name}: {', '.join(filter(None, facts))}")
     if not problems:
         yield "  Everything can be seen."

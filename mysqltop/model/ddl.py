@@ -15,6 +15,8 @@ from mysqltop.readings import Frame
 from mysqltop.workload_terms import is_ddl
 
 PACE_OVER = 60.0
+PACE_AFTER = 3.0
+"""The first seconds read what is cached, and say little about the rest."""
 
 _STAGES_UNKEPT = consumer_gap(
     "the server does not keep the stages of statements",
@@ -66,7 +68,13 @@ def _seconds_left(window: Window, session: Session, now: _Progress) -> float | N
         then = snapshot.derive(_progress).get(session.id)
         earlier = snapshot.sessions.by_id.get(session.id) if then else None
         same = earlier is not None and abs(earlier.since - session.since) <= 1
-        if then and same and then.scale == now.scale and then.done < now.done < 1 and then.clock < now.clock:
+        if (
+            then
+            and same
+            and then.scale == now.scale
+            and then.done < now.done < 1
+            and now.clock - then.clock >= PACE_AFTER
+        ):
             return (1 - now.done) * (now.clock - then.clock) / (now.done - then.done)
     return None
 

@@ -19,7 +19,9 @@ def has_error_log(frame: Frame) -> bool:
 
 
 def _has_grown(frame: Frame) -> bool:
-    if not cost_allows(frame, "error_log", 3):
+    # In an incident every reading is slow, which must not hide the log for long.
+    overdue = (frame.age("error_log") or 0) >= 30 and "error_log" not in frame.failures
+    if not overdue and not cost_allows(frame, "error_log", 3):
         return False
     newest = next(columns(frame, "error_log", "microseconds"), 0)
     return (frame.status("Error_log_latest_write") or 0) > (newest or 0)

@@ -8,7 +8,6 @@ import pytest
 from mysqltop import workload_terms
 from mysqltop.advice.engine import Advisors
 from mysqltop.export.document import document
-from mysqltop.model.ddl import ddl_over
 from mysqltop.model.error_log import read_error_log
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF
 from mysqltop.model.settings import counters, read_origins
@@ -111,33 +110,6 @@ async def test_costly_summaries_stand_down(mysql84, monkeypatch):
     assert "costly" in now.derive(read_users).gaps["statements_per_second"].reason
 
 
-async def test_ddl_shows_its_progress_and_the_time_left(version, sandbox):
-    server = sandbox.start(version, slow_disk=True)
-    server.sql(
-        "CREATE TABLE big (id INT PRIMARY KEY AUTO_INCREMENT, pad CHAR(200))"
-        " SELECT UUID() AS pad FROM numbers a, numbers b WHERE b.n <= 40"
-    )
-    async with watch(server, advisors=Advisors([])) as w:
-        if version != "mariadb":
-            await w.until(lambda _: "progress" in ddl_over(w.diagnosis.window).gaps)
-            server.sql(ddl_over(w.diagnosis.window).gaps["progress"].sql)
-            w.monitor.hurry(w.name)
-            await w.until(lambda _: not ddl_over(w.diagnosis.window).gaps)
-        session = server.session()
-        if version == "mariadb":
-            server.disk.delay("w", "#sql", 300)
-            session.start("ALTER TABLE big ENGINE = MyISAM")
-        else:
-            server.disk.delay("w", "#sql", 40)
-            session.start("/* migration */ ALTER TABLE big FORCE")
-        (change,) = await w.until(
-            lambda _: [c for c in ddl_over(w.diagnosis.window).changes if c.seconds_left]
-        )
-    server.disk.release()
-    assert change.session == session.id
-    assert 0 < change.done < 1 and change.seconds_left > 0 and change.stage
-
-
 async def test_settings_have_their_source_and_counters_their_rate(server):
     async with sampling(server) as sample:
         await sample()
@@ -166,8 +138,7 @@ async def test_a_new_source_and_a_new_log_entry_are_noticed_unasked(mysql84):
             mysql84.session("report", password="wrong")
         origin = await w.until(lambda now: now.derive(read_origins).by_name.get("max_error_count"))
         assert origin.account.startswith("root@") and origin.time
-        # On a busy machine the last reading seems costly, and the next is put off for long.
-        await w.until(lambda now: "denied for user" in str(now.derive(read_error_log).entries[:5]), timeout=280)
+        await w.until(lambda now: "denied for user" in str(now.derive(read_error_log).entries[:5]))
 
 
 async def test_the_error_log_holds_no_password_and_after_redaction_no_text(server):

@@ -1,6 +1,7 @@
 """The views by their keys. test_moving.py draws each of them at every size."""
 
 from mysqltop.actions.log import log_path
+from mysqltop.model.ddl import ddl_over
 from mysqltop.sandbox import wait_for
 from mysqltop.tui.panels import PANELS
 from tests.tui.driving import live, replayed
@@ -101,3 +102,28 @@ async def test_the_thread_pool_and_myrocks(sandbox):
         await screen.until("0% of the time")
         await screen.until("GROUP  CONNECTIONS")
         assert "Memtables" in screen.text
+
+
+async def test_ddl_shows_its_progress_and_the_time_left(version, sandbox):
+    server = sandbox.start(version, slow_disk=True)
+    server.sql(
+        "CREATE TABLE big (id INT PRIMARY KEY AUTO_INCREMENT, n INT, pad CHAR(200))"
+        " SELECT a.n, UUID() AS pad FROM numbers a, numbers b WHERE b.n <= 40"
+    )
+    session = server.session()
+    async with live(server) as screen:
+        await screen.press("o")
+        if version == "mariadb":
+            session.start("ALTER TABLE big ADD slow CHAR(128) AS (SHA2(RPAD(n, 299999, 'x'), 512)) STORED")
+        else:
+            await screen.until("events_stages_current")
+            await screen.press("e", "y")
+            await screen.until(lambda: "does not keep" not in screen.text)
+            server.disk.delay("w", "#sql", 100)
+            session.start("/* migration */ ALTER TABLE big FORCE")
+        await screen.until("ends about")
+        (change,) = ddl_over(screen.console.view.window).changes
+        server.disk.release()
+        session.close()
+    assert change.session == session.id
+    assert 0 < change.done < 1 and change.stage

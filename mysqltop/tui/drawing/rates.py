@@ -18,5 +18,5 @@ def latency(seconds: float | None) -> str:
     return f"{amount(seconds * 1e6)}µs"
 
 
-def averaged(view: View, seconds: float, age: float) -> Line:
-    return dim(f"Averaged over {units.duration(seconds)}, up to {view.time(view.now.wall - age)}.")
+def averaged(view: View, seconds: float, age: float, lead: str = "Averaged") -> Line:
+    return dim(f"{lead} over {units.duration(seconds)}, up to {view.time(view.now.wall - age)}.")

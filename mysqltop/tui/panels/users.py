@@ -5,7 +5,7 @@ from operator import attrgetter
 from mysqltop import units
 from mysqltop.model.users import Client, read_users, totals
 from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, unavailable
-from mysqltop.tui.drawing.rates import amount
+from mysqltop.tui.drawing.rates import amount, averaged
 from mysqltop.tui.drawing.table import Column, Link, Table, figure
 from mysqltop.tui.page import Page, View
 
@@ -54,5 +54,7 @@ def draw(view: View) -> Page:
         key=_name,
         open=lambda client: Link("group", ("host", _name(client)) if by_host else ("user", client.user)),
     )
-    lines = [*charts(view, TRENDS), *fields(figures, view.width, narrowest=19), *notes(view, users), ""]
+    lines = [*charts(view, TRENDS), *fields(figures, view.width, narrowest=19), *notes(view, users)]
+    age = view.now.frame.age("account_statements") or 0.0
+    lines.append(averaged(view, users.seconds, age, "Statements averaged") if users.seconds else "")
     return Page(lines, table, hints=("read",))
