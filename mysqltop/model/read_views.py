@@ -9,15 +9,11 @@ from msgspec import Struct
 
 from mysqltop.model.innodb_status import StatusTransaction
 from mysqltop.model.sessions import Session, Transaction
+from mysqltop.model.sessions.backups import looks_like_backup
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
-_DUMPING = re.compile(
-    r"/\*!40001 SQL_NO_CACHE \*/|/\*!40100 WITH CONSISTENT SNAPSHOT|SAVEPOINT sp\b|mydumper|mysqlsh",
-    re.IGNORECASE,
-)
-_BACKUP_ACCOUNT = re.compile("backup|dump", re.IGNORECASE)
 _KEEPS_ITS_SNAPSHOT = ("REPEATABLE READ", None)
 _LOCKING_READ = re.compile(r"\bFOR (?:UPDATE|SHARE)\b|\bLOCK IN SHARE MODE\b", re.IGNORECASE)
 
@@ -40,10 +36,6 @@ class ReadView(Struct, frozen=True, kw_only=True):
     """False when the snapshot is inferred from the isolation level, as InnoDB status does not list it."""
 
 
-def _is_backup(user: str | None, statement: str | None) -> bool:
-    return bool(_BACKUP_ACCOUNT.search(user or "") or _DUMPING.search(statement or ""))
-
-
 def _from_text(listed: StatusTransaction) -> ReadView:
     return ReadView(
         session=listed.session,
@@ -53,7 +45,7 @@ def _from_text(listed: StatusTransaction) -> ReadView:
         host=listed.host,
         statement=listed.statement,
         idle=listed.statement is None,
-        backup=_is_backup(listed.user, listed.statement),
+        backup=looks_like_backup(listed.user, listed.statement),
         rows_modified=listed.rows_modified,
     )
 
@@ -69,7 +61,7 @@ def _from_session(session: Session, transaction: Transaction, proven: bool) -> R
         host=session.address,
         statement=statement,
         idle=session.idle,
-        backup=_is_backup(f"{session.user} {session.program}", statement),
+        backup=looks_like_backup(f"{session.user} {session.program}", statement),
         rows_modified=transaction.rows_modified,
         proven=proven,
     )

@@ -1,6 +1,5 @@
 """Who is likeliest to hold a lock that the server keeps no record of."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,6 +9,7 @@ from mysqltop.model.locks.sql import Table, Verb, tables_of, verb_of
 from mysqltop.model.locks.types import MOST_HOLDERS, Holders
 from mysqltop.model.rows import select, select_from
 from mysqltop.model.sessions import Session, Sessions
+from mysqltop.model.sessions.backups import is_backup
 from mysqltop.readings import Frame
 
 SEEN = 10.0
@@ -21,14 +21,6 @@ BLIND = 1.0
 UNLIKELY = 0.5
 """All its statements were seen, and only a view, a trigger or a foreign key could have led to the table."""
 FEW = 3
-
-_BACKUP = re.compile(r"backup|dump|xtra|bkp|snapshot", re.IGNORECASE)
-
-
-def is_backup(session: Session) -> bool:
-    return bool(_BACKUP.search(f"{session.user} {session.program}")) or "SQL_NO_CACHE */" in (
-        session.last_statement or ""
-    )
 
 
 def _among(wanted: Sequence[Table], tables: Sequence[Table]) -> bool:
