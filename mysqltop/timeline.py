@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -10,6 +11,17 @@ from mysqltop.advice.finding import Finding, Severity
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.readings import Tick
+from mysqltop.units import UNKNOWN
+
+TIME_OF_DAY = "%H:%M:%S"
+DATE_AND_TIME = f"%Y-%m-%d {TIME_OF_DAY}"
+
+
+def show_time(wall: float, utc: bool = False, pattern: str = DATE_AND_TIME) -> str:
+    try:
+        return datetime.fromtimestamp(wall, UTC).astimezone(UTC if utc else None).strftime(pattern)
+    except (OverflowError, ValueError, OSError):
+        return UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)

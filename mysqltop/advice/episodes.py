@@ -28,7 +28,6 @@ class Episode(Struct, frozen=True):
     clock: float
     """Of the tick that first showed it, which is where to seek to."""
     end: float | None = None
-    end_clock: float | None = None
     finding: Finding | None = None
     """The finding at its worst. Marks do not carry it, so a rebuilt episode has None."""
 
@@ -88,9 +87,7 @@ class Episodes:
         elif mark.kind == "worsened":
             episodes[name] = replace(episodes[name], severity=severity, title=mark.text)
         else:
-            self.ended.append(
-                replace(episodes.pop(name), title=mark.text, end=mark.wall, end_clock=mark.clock)
-            )
+            self.ended.append(replace(episodes.pop(name), title=mark.text, end=mark.wall))
 
     def dated(self, server: str, findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The findings, each with the start of its ongoing episode as `since`."""

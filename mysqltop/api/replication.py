@@ -1,7 +1,7 @@
 """The types of `snapshot.replication` and `snapshot.cluster`, and what `context.peers` adds to them."""
 
 from mysqltop.model.cluster import Cluster, FlowControl, Member
-from mysqltop.model.gtid import GtidPosition, GtidSet, parse_position, parse_set
+from mysqltop.model.gtid import GtidSet, parse_set
 from mysqltop.model.replication import Channel, Position, Replica, Replication, SemiSync, ThreadError, Worker
 from mysqltop.model.replication.applying import scanned_table
 from mysqltop.model.replication.syntax import (
@@ -29,7 +29,6 @@ __all__ = [
     "Channel",
     "Cluster",
     "FlowControl",
-    "GtidPosition",
     "GtidSet",
     "Member",
     "Position",
@@ -46,7 +45,6 @@ __all__ = [
     "empty_transaction",
     "errant_gtids",
     "fellows",
-    "parse_position",
     "parse_set",
     "scanned_table",
     "silence",

@@ -14,6 +14,7 @@ from mysqltop.cli.parser import warn
 from mysqltop.connect.target import Target, TlsMode
 from mysqltop.errors import UnreadableError
 from mysqltop.model.discovery import Candidate, undiscovered
+from mysqltop.model.server import product
 from mysqltop.model.topology import Node, Peers, arrange
 from mysqltop.model.topology.links import index
 from mysqltop.model.window import Window
@@ -124,7 +125,7 @@ def snippet(peers: Peers, targets: Mapping[str, Target], declined: list[Candidat
 
 def _describe(node: Node, peers: Peers) -> str:
     server = peers[node.name].now.server
-    words = [node.name, f"{'MariaDB' if server.flavor == 'mariadb' else 'MySQL'} {server.version}", node.role]
+    words = [node.name, product(server.flavor, server.version), node.role]
     words += [f"of cluster {node.cluster}"] if node.cluster else []
     words += [f"also from {source}" for source in node.sources if source != node.parent]
     return "  " * node.depth + "  ".join(one_line(word) for word in words if word)

@@ -15,7 +15,3 @@ def config_dir() -> Path:
 def state_dir() -> Path:
     """What mysqltop remembers, such as the log of actions."""
     return _DIRECTORIES.user_state_path
-
-
-def cache_dir() -> Path:
-    return _DIRECTORIES.user_cache_path

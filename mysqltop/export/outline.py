@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mysqltop.export.document import Document
+from mysqltop.model.server import product
 from mysqltop.units import count, duration, percent, plural, size
 
 MOST_ROWS = 40
@@ -17,10 +18,9 @@ class Table(NamedTuple):
 
 
 def headline(server: Document) -> str:
-    product = {"mysql": "MySQL", "mariadb": "MariaDB"}.get(server["flavor"])
     role = (server["replication"] or {}).get("role")
     state = None if server["state"] == "up" else f"{server['state'].upper()}: {server['error']}"
-    parts = (server["name"], product and f"{product} {server['version']}", role, server["time"], state)
+    parts = (server["name"], product(server["flavor"], server["version"]), role, server["time"], state)
     return "  ".join(part for part in parts if part)
 
 

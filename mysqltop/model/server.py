@@ -7,6 +7,11 @@ from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_gap
 from mysqltop.readings import Frame, number
 
 
+def product(flavor: str | None, version: str | None) -> str:
+    """MySQL 8.4.2, or as much of it as is known."""
+    return " ".join(filter(None, ({"mysql": "MySQL", "mariadb": "MariaDB"}.get(flavor or ""), version)))
+
+
 class Server(Section, frozen=True, kw_only=True):
     flavor: Literal["mysql", "mariadb"] | None = None
     version: str | None = None

@@ -1,13 +1,14 @@
 """The sentences and tables that the Markdown and the HTML report share. All of it is plain text."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.model.server import product
 from mysqltop.report.figures import shown
 from mysqltop.report.story import Chart, Episode, Event, Party, Server, Story
+from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
 MOST_EPISODES = 100
 MOST_TIMELINE_ROWS = 500
@@ -35,22 +36,16 @@ class Wording:
     def __init__(self, story: Story, utc: bool) -> None:
         self.story = story
         self.is_fleet = len(story.servers) > 1
-        self._zone = UTC if utc else None
+        self._utc = utc
         earliest = min([story.start, *(episode.start for episode in story.episodes)])
-        self._one_day = self._format(earliest, "%F") == self._format(story.end, "%F")
+        self._one_day = show_time(earliest, utc, "%F") == show_time(story.end, utc, "%F")
         worst = sorted(story.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
         told = {id(episode) for episode in worst[:MOST_EPISODES]}
         self.worst = worst[0] if worst else None
         self.told = dict(enumerate((each for each in story.episodes if id(each) in told), 1))
 
     def time(self, wall: float) -> str:
-        return self._format(wall, "%H:%M:%S" if self._one_day else "%Y-%m-%d %H:%M:%S")
-
-    def _format(self, wall: float, pattern: str) -> str:
-        try:
-            return datetime.fromtimestamp(wall, UTC).astimezone(self._zone).strftime(pattern)
-        except (ValueError, OverflowError, OSError):
-            return units.UNKNOWN
+        return show_time(wall, self._utc, TIME_OF_DAY if self._one_day else DATE_AND_TIME)
 
     @property
     def title(self) -> str:
@@ -60,7 +55,7 @@ class Wording:
     @property
     def period(self) -> str:
         story = self.story
-        start, zone = self._format(story.start, "%Y-%m-%d %H:%M:%S"), self._format(story.end, "%Z")
+        start, zone = show_time(story.start, self._utc), show_time(story.end, self._utc, "%Z")
         length = f"{units.duration(story.end - story.start)}, {units.plural(story.samples, 'sample')}"
         return f"{start} to {self.time(story.end)} {zone} ({length})" + (
             ", redacted" if story.redacted else ""
@@ -152,8 +147,7 @@ def _party(party: Party) -> list[str]:
 
 
 def about(server: Server) -> str:
-    product = {"mysql": "MySQL", "mariadb": "MariaDB"}.get(server.flavor or "", "")
-    parts = [f"{product} {server.version or ''}".strip(), units.plural(server.samples, "sample")]
+    parts = [product(server.flavor, server.version), units.plural(server.samples, "sample")]
     return ", ".join(
         filter(None, [*parts, f"{server.unanswered:,} without an answer" if server.unanswered else ""])
     )

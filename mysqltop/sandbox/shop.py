@@ -5,7 +5,7 @@ import random
 from mysqltop.sandbox.load import Load
 from mysqltop.sandbox.server import Server
 
-CUSTOMERS, PRODUCTS, ORDERS, ORDER_LINES = 100, 100, 1000, 2000
+CUSTOMERS, PRODUCTS, ORDERS = 100, 100, 1000
 
 _DIGITS = "(" + " UNION ALL ".join(f"SELECT {digit} AS d" for digit in range(10)) + ")"
 

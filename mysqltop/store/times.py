@@ -9,15 +9,11 @@ from datetime import UTC, datetime, time, timedelta
 
 from mysqltop.errors import UsageError
 from mysqltop.text import one_line
-from mysqltop.timeline import Past
+from mysqltop.timeline import Past, show_time
 
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d")
 _FRACTION = re.compile(r"\d[.,]\d")
 _SLACK = 0.0005
-
-
-def show_time(wall: float, utc: bool = False) -> str:
-    return datetime.fromtimestamp(wall, UTC if utc else None).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def parse_time(text: str, past: Past, *, utc: bool = False) -> float:
@@ -63,7 +59,7 @@ class _Times:
                 return self._on_its_day(time.fromisoformat(spelt if spelt[2] == ":" else "0" + spelt))
             moment = datetime.fromisoformat(spelt)
             wall = (moment.replace(tzinfo=UTC) if self._utc and not moment.tzinfo else moment).timestamp()
-            show_time(wall, self._utc)
+            datetime.fromtimestamp(wall, UTC if self._utc else None)  # Refuses a year out of range.
         except (ValueError, OverflowError, OSError):
             raise UsageError(
                 f"{one_line(text, 40)!r} is not a time: write HH:MM:SS, or 2026-03-01T14:02:11Z (ISO 8601)"

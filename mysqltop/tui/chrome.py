@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.model.server import product
 from mysqltop.timeline import Mark
 from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.drawing.charts import runs, sparkline
@@ -13,7 +14,6 @@ from mysqltop.tui.page import View
 from mysqltop.tui.place import Place
 from mysqltop.tui.playhead import Playhead
 
-FLAVORS = {"mysql": "MySQL", "mariadb": "MariaDB"}
 WITH_OWN_FINDINGS = ("findings", "finding", "session", "differences")
 ONLY_LIVE = ("fix", "kill", "add-server", "discover")
 MARK_SIGNS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
@@ -42,7 +42,7 @@ def _server_parts(view: View) -> list[tuple[int, Line]]:
     parts: list[tuple[int, Line]] = [
         (0, clip(strong(view.server), view.width if server.missing else max(view.width // 3, 24))),
         (6, dim(f"{names.index(view.server) + 1}/{len(names)}") if len(names) > 1 else ""),
-        (3, f"{FLAVORS[server.flavor]} {server.version or ''}" if server.flavor else ""),
+        (3, product(server.flavor, server.version)),
     ]
     if server.missing:
         return parts

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,7 @@ from mysqltop.advice.finding import Finding
 from mysqltop.model.section import Gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
-from mysqltop.timeline import Diagnosis, Mark, Moment, Past, Vitals
+from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, Diagnosis, Mark, Moment, Past, Vitals, show_time
 from mysqltop.tui.drawing.charts import Series
 from mysqltop.tui.drawing.lines import Line, Span
 from mysqltop.tui.drawing.table import Link, Table
@@ -110,17 +109,9 @@ class View:
         if wall is None:
             return "?"
         date = date or abs(self.now.wall - wall) > 12 * 3600
-        return format_time(wall, self.utc, date)
+        return show_time(wall, self.utc, DATE_AND_TIME if date else TIME_OF_DAY)
 
     def hint(self, command: str, label: str) -> list[Span]:
         """A key and what it does, which can also be clicked. Nothing if the command is not on offer."""
         key = self.keys.get(command)
         return [Span(key, "strong", command), Span(f" {label}", "dim", command)] if key else []
-
-
-def format_time(wall: float, utc: bool, date: bool = False) -> str:
-    try:
-        when = datetime.fromtimestamp(wall, UTC if utc else None)
-    except (OverflowError, ValueError, OSError):
-        return "?"
-    return when.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S")

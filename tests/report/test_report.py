@@ -11,7 +11,7 @@ from mysqltop.cli import progress
 from mysqltop.cli.main import main
 from mysqltop.store.open import open_past
 from mysqltop.store.rewind import Rewind
-from mysqltop.store.times import show_time
+from mysqltop.timeline import show_time
 from tests.store.recorded import block_an_order
 from tests.support.watching import watch
 

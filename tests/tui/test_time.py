@@ -6,9 +6,13 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from mysqltop.tui.page import format_time
+from mysqltop.timeline import show_time
 from mysqltop.tui.playhead import Playhead
 from tests.tui.driving import captured_ticks, few_advisors, live, past_of, replayed
+
+
+def in_utc(wall):
+    return show_time(wall, utc=True, pattern="%H:%M:%S")
 
 
 def ticks_of(server):
@@ -59,7 +63,7 @@ async def test_jumping_to_a_time_by_the_clock_or_by_a_distance():
     wall = ticks_of("db1")[5].wall
     async with replayed(at="start") as screen:
         await screen.press("t")
-        await screen.type(format_time(wall + 1, utc=True))
+        await screen.type(in_utc(wall + 1))
         await screen.until(lambda: abs(screen.console.view.now.wall - wall) <= 1.5)
         await screen.press("t")
         await screen.type("-1h")
@@ -75,9 +79,9 @@ async def test_times_switch_between_utc_and_local(monkeypatch):
     try:
         async with replayed() as screen:
             wall = screen.console.view.now.wall
-            assert f"{format_time(wall, utc=True)} UTC" in screen.lines[0]
+            assert f"{in_utc(wall)} UTC" in screen.lines[0]
             await screen.press("Z")
-            assert screen.lines[0].endswith(format_time(wall + 5.5 * 3600, utc=True))
+            assert screen.lines[0].endswith(in_utc(wall + 5.5 * 3600))
     finally:
         monkeypatch.undo()
         time.tzset()

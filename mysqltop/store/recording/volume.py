@@ -1,7 +1,6 @@
 """One recording file: finding its segments quickly, and reading around damage."""
 
 import os
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +27,7 @@ from mysqltop.store.recording.records import (
     read_tick,
     record_size,
 )
-from mysqltop.timeline import Mark
+from mysqltop.timeline import Mark, show_time
 
 MAX_SEGMENT = 512 * 2**20
 CACHED_BYTES = 24 * 2**20
@@ -114,7 +113,8 @@ class Volume:
             return
         self.too_large |= isinstance(error, TooLargeError)
         why = error if type(error) in (TooLargeError, LookupError) else "they are malformed"
-        lost = f"{block.server}'s ticks from {_time(block.clocks[position])} to {_time(block.clocks[-1])}"
+        first, last = show_time(block.clocks[position]), show_time(block.clocks[-1])
+        lost = f"{block.server}'s ticks from {first} to {last}"
         self.damage[block.server, block.clocks[0]] = f"{self.path.name}: {lost} cannot be read: {why}"
         self._readable[block.server, block.clocks[0]] = position
         del block.clocks[position:], block.packed[position:]
@@ -139,7 +139,7 @@ class Volume:
         return contents
 
     def _note_damage(self, start: int, stop: int, clock: float | None) -> None:
-        after = f" after {_time(clock)}" if clock else ""
+        after = f" after {show_time(clock)}" if clock else ""
         if stop >= self.size:
             problem = f"its last {stop - start:,} bytes{after} are cut short or damaged"
         else:
@@ -274,7 +274,3 @@ def _take(record: Record, origin: int, contents: Contents, open_blocks: dict[int
 
 def _is_time(seconds: float) -> bool:
     return -2e10 < seconds < 2e11
-
-
-def _time(clock: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(clock))

@@ -10,10 +10,10 @@ from mysqltop import units
 from mysqltop.errors import UsageError
 from mysqltop.store.directory import SUFFIX
 from mysqltop.store.rewind import Rewind
+from mysqltop.timeline import show_time
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice, Prompt
 from mysqltop.tui.drawing.lines import plain
-from mysqltop.tui.page import format_time
 from mysqltop.tui.place import FEWEST_ROWS
 
 FORMATS = {
@@ -29,7 +29,7 @@ FORMATS = {
 
 
 async def _ask_path(console: Console, label: str, subject: str, suffix: str) -> Path | None:
-    time = format_time(console.view.now.wall, console.preferences.utc, date=True).replace(":", "")
+    time = show_time(console.view.now.wall, console.preferences.utc, "%Y-%m-%d %H%M%S")
     name = re.sub(r"[^\w.]+", "-", f"mysqltop {subject[-40:]} {time}")
     text = await console.ask(Prompt(label, f"{name}.{suffix}"))
     if not text or not text.strip():
