@@ -202,3 +202,11 @@ class Frame:
         if any(reading is fresh for fresh in self.tick.readings):
             return 0.0
         return max(self.tick.clock - reading.clock, 0.0)
+
+
+def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
+    """These columns of each row, or nothing if the answer lacks one. A single column comes bare."""
+    reading = frame.latest.get(source)
+    if reading is None or not all(name in reading.columns for name in names):
+        return iter(())
+    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)

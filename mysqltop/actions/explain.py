@@ -10,8 +10,8 @@ from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import Gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
+from mysqltop.parsing.sql_text import SECRET, normalize, remove_passwords
 from mysqltop.sampling import lane
-from mysqltop.sql_text import SECRET, normalize, remove_passwords
 from mysqltop.text import one_line, sql_name
 
 DEADLINE = 5.0

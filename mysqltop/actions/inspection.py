@@ -13,8 +13,8 @@ from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import Gap
 from mysqltop.model.sessions import Session
 from mysqltop.monitor import Monitor
+from mysqltop.parsing.sql_text import remove_passwords
 from mysqltop.sampling import clock, lane
-from mysqltop.sql_text import remove_passwords
 from mysqltop.text import sql_name, sql_string
 
 DEADLINE = 20.0

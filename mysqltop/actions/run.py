@@ -11,8 +11,8 @@ from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.export.plain import iso_time
 from mysqltop.monitor import Monitor
+from mysqltop.parsing.sql_text import remove_passwords
 from mysqltop.sampling import clock
-from mysqltop.sql_text import remove_passwords
 from mysqltop.text import one_line
 from mysqltop.timeline import Mark
 from mysqltop.units import plural

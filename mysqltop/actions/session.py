@@ -6,14 +6,15 @@ from mysqltop.actions import guard
 from mysqltop.actions.explain import may_be_cut
 from mysqltop.actions.inspection import Inspection, read_tables, reading, records, refusal
 from mysqltop.actions.transaction_history import read_earlier
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
-from mysqltop.sources.session_signals import has_data_locks, is_mariadb, threads_of
-from mysqltop.sql_text import remove_passwords
+from mysqltop.parsing.sql_text import remove_passwords
+from mysqltop.sources.session_signals import threads_of
 
 MOST_ROW_LOCKS = 10_000
 """On the whole server: data_locks goes through them all, and stalls other sessions while it does."""
@@ -103,7 +104,7 @@ async def _read_locks(connection: Connection, found: Inspection, session: Sessio
     if session.transaction is None:
         return
     counts = [each.rows_locked for each in now.sessions.transactions]
-    if not has_data_locks(now.frame):
+    if not is_mysql_8_or_later(now.frame):
         found.gaps["locks"] = Gap("only MySQL 8 and later list the row locks that a transaction holds")
     elif None in counts or "transactions" in now.frame.failures or sum(filter(None, counts)) > MOST_ROW_LOCKS:
         found.gaps["locks"] = Gap(

@@ -8,7 +8,7 @@ from mysqltop.connect.connection import Connection
 from mysqltop.model.section import Gap
 from mysqltop.model.sessions import Session
 from mysqltop.model.summaries import consumer_gap
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.sql_text import normalize
 
 _HISTORY_OFF = consumer_gap(
     "the server keeps no history of statements",

@@ -2,6 +2,6 @@
 
 from mysqltop.model.locks.sql import Table, tables_of, verb_of
 from mysqltop.model.statements import Digest, Statements
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.sql_text import normalize
 
 __all__ = ["Digest", "Statements", "Table", "normalize", "tables_of", "verb_of"]

@@ -11,8 +11,8 @@ from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import consumer_gap, instrument_gap, is_off
 from mysqltop.model.window import Window
+from mysqltop.parsing.ddl import is_ddl
 from mysqltop.readings import Frame
-from mysqltop.workload_terms import is_ddl
 
 PACE_OVER = 60.0
 PACE_AFTER = 3.0

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.model.section import Gap, source_gap
 from mysqltop.readings import Frame
 
@@ -35,7 +36,7 @@ def counter_gap(frame: Frame, name: str) -> Gap | None:
         return Gap("InnoDB status does not give it")
     if gap := source_gap(frame, "metrics"):
         return gap
-    if frame.variable("gtid_domain_id") is not None:
+    if is_mariadb(frame):
         patterns: tuple[str, ...] = _COMMON
     else:
         patterns = _MYSQL if frame.variable("innodb_log_spin_cpu_abs_lwm") is None else _MYSQL_8

@@ -1,6 +1,6 @@
 """A source's rows as plain tuples, for sections with thousands of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -22,10 +22,3 @@ def select_from(reading: Reading | None, *names: str) -> Sequence[tuple[Any, ...
 
 def select(frame: Frame, source: str, *names: str) -> Sequence[tuple[Any, ...]]:
     return select_from(frame.latest.get(source), *names)
-
-
-def column(frame: Frame, source: str, name: str) -> Iterator[Any]:
-    reading = frame.latest.get(source)
-    if reading is None or name not in reading.columns:
-        return iter(())
-    return map(itemgetter(reading.columns.index(name)), reading.rows)

@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_gap
 from mysqltop.readings import Frame, number
 
@@ -33,8 +34,7 @@ class Server(Section, frozen=True, kw_only=True):
 def read_server(frame: Frame) -> Server:
     banner = frame.variable("version") or ""
     version = re.match(r"\d+(\.\d+)*", banner)
-    # Proxies and cloud services rewrite the version, but not the variables that only MariaDB has.
-    mariadb = frame.variable("gtid_domain_id") is not None or "mariadb" in banner.lower()
+    mariadb = is_mariadb(frame) or "mariadb" in banner.lower()
     identity = next(iter(frame.records("identity")), {})
     server_time = number(identity.get("server_time"))
     queries = frame.rate("Questions")

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame, Value
@@ -56,7 +57,7 @@ def read_origins(snapshot: Snapshot) -> Origins:
     frame = snapshot.frame
     if "origins" not in frame.latest:
         if snapshot.server.flavor == "mysql":
-            if frame.variable("information_schema_stats_expiry") is None:
+            if not is_mysql_8_or_later(frame):
                 return Origins(missing=Gap("MySQL 5.7 does not say where a setting came from"))
             if not frame.enabled("performance_schema"):
                 return Origins(missing=PERFORMANCE_SCHEMA_OFF)

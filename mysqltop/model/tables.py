@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from mysqltop.capabilities import MOST_DEFINITIONS
 from mysqltop.model.rows import select
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame
 from mysqltop.text import sql_name
 
-MOST_TABLES = 1000
-"""The most that one request looks at."""
 NOT_ASKED = Gap("read only on request, since the server opens each table to answer")
-_PARTIAL = Gap(f"only {MOST_TABLES:,} tables were looked at, the most written first")
+_PARTIAL = Gap(f"only {MOST_DEFINITIONS:,} tables were looked at, the most written first")
 
 
 class TableSize(Struct, frozen=True, gc=False):
@@ -135,7 +134,7 @@ def read_tables(snapshot: Snapshot) -> Tables:
         TableSize(f"{row[0]}.{row[1]}", *row[2:])
         for row in select(frame, "table_sizes", "db", "name", *figures)
     ]
-    if len(select(frame, "schema_listed", "db", "name")) > MOST_TABLES:
+    if len(select(frame, "schema_listed", "db", "name")) > MOST_DEFINITIONS:
         failed["sizes"] = _PARTIAL
     if frame.variable("performance_schema") == "OFF":
         failed["unused_indexes"] = PERFORMANCE_SCHEMA_OFF

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from mysqltop.capabilities import MOST_ACCOUNTS, MOST_CONNECTIONS, has_few_clients
 from mysqltop.model.section import Gap, Section
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import rates, seconds_between, summary_gap
-from mysqltop.workload_terms import MOST_ACCOUNTS, MOST_CONNECTIONS, has_few_clients
 
 _TOO_MANY = Gap(
     f"not read: with over {MOST_CONNECTIONS} connections or {MOST_ACCOUNTS} accounts "

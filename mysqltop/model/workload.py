@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from mysqltop.capabilities import MOST_ROWS, MOST_TABLES, has_few_tables
 from mysqltop.model.file_io import File, read_file_io
 from mysqltop.model.section import Gap, Section, source_gap
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import instrument_gap, is_off, rates, seconds_between, summary_gap
 from mysqltop.readings import Frame
-from mysqltop.workload_terms import MOST_ROWS, MOST_TABLES, has_few_tables
 
 TOO_MANY_TABLES = Gap(f"not read: with over {MOST_TABLES:,} tables this summary is costly for the server")
 _TABLE_IO_OFF = instrument_gap(

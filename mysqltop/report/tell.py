@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.model.window import REACH
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.report.episodes import Chronicle
 from mysqltop.report.figures import Figures
 from mysqltop.report.story import Advice, Episode, Event, Server, Story, Time
 from mysqltop.report.workload import Workload
-from mysqltop.sql_text import normalize
 from mysqltop.store.open import known_sources
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.redact import redact_tick

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.report.story import Statement
-from mysqltop.sql_text import normalize
 
 LISTED = 10
 MOST_KEPT = 20_000

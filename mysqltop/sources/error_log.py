@@ -1,8 +1,7 @@
 """The end of the error log, which MySQL 8.0.22 and later keep in a table."""
 
-from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import columns, safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
+from mysqltop.readings import Frame, columns
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 from mysqltop.sources.workload import cost_allows
 
 MOST_ENTRIES = 200

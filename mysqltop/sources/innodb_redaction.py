@@ -6,8 +6,8 @@ that a cut or a paste has parted from its start.
 
 import re
 
-from mysqltop.innodb_text import END, TITLES, WITH_STATEMENTS, Span, sections, statements
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.innodb_text import END, TITLES, WITH_STATEMENTS, Span, sections, statements
+from mysqltop.parsing.sql_text import normalize
 
 _LAYOUT = rf"[-=]*+|{TITLES}|{END}|\.\.\. truncated\.\.\."
 _STAMP = r"[0-9][0-9a-fx :-]{12,60}+"

@@ -2,6 +2,7 @@
 
 import re
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.readings import Frame
 from mysqltop.sources.innodb_redaction import redact_status
 from mysqltop.sources.session_signals import transactions_unread
@@ -15,7 +16,7 @@ _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
 
 def _is_mysql_57(frame: Frame) -> bool:
-    return frame.variable("innodb_support_xa") is not None and frame.variable("gtid_domain_id") is None
+    return frame.variable("innodb_support_xa") is not None and not is_mariadb(frame)
 
 
 def _may_have_deadlocked(frame: Frame) -> bool:
@@ -57,7 +58,7 @@ def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
     pool = text.rfind("\nBUFFER POOL AND MEMORY\n")
     queued = pool >= 0 and bool(_QUEUED_WRITES.search(text, pool, pool + 1500))
     flushed = frame.rate("Innodb_buffer_pool_pages_flushed")
-    if frame.variable("gtid_domain_id") is not None:
+    if is_mariadb(frame):
         # MariaDB's counters give no sign: os_pending_writes stays at 0 behind a full queue.
         many = dirty >= (frame.status("Innodb_buffer_pool_pages_total") or 0) * 0.1
         return queued or (many and bool(frame.rate("Innodb_os_log_written") or flushed) and age >= _GLANCE)

@@ -1,16 +1,9 @@
 """Locks above InnoDB: metadata, flush, global and user-level. They are read only while a session waits."""
 
-from mysqltop.lock_terms import MDL_INSTRUMENT, user_lock_name, waited_lock
-from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import (
-    columns,
-    has_data_locks,
-    is_mariadb,
-    knows_threads,
-    safe,
-    threads_of,
-    waited_kinds,
-)
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, user_lock_name, waited_lock
+from mysqltop.readings import Frame, columns
+from mysqltop.sources.session_signals import knows_threads, threads_of, waited_kinds
 from mysqltop.sources.source import (
     PERFORMANCE_SCHEMA,
     PROCESS,
@@ -18,6 +11,7 @@ from mysqltop.sources.source import (
     Query,
     Source,
     has_performance_schema,
+    safe,
 )
 
 USER_LOCK_SLOTS = 4
@@ -33,7 +27,9 @@ def _holders_are_recorded(frame: Frame) -> bool:
 def _holder_must_be_inferred(frame: Frame) -> bool:
     kinds = waited_kinds(frame) - {"user"}
     return (
-        bool(kinds) and knows_threads(frame) and not (has_data_locks(frame) and _holders_are_recorded(frame))
+        bool(kinds)
+        and knows_threads(frame)
+        and not (is_mysql_8_or_later(frame) and _holders_are_recorded(frame))
     )
 
 

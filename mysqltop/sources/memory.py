@@ -1,5 +1,6 @@
 """Memory by event and by session."""
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.readings import Frame, number
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
 
@@ -12,10 +13,6 @@ _BY_THREAD = (
     "performance_schema.threads t"
     " JOIN performance_schema.memory_summary_by_thread_by_event_name m ON m.thread_id = t.thread_id"
 )
-
-
-def _is_mariadb(frame: Frame) -> bool:
-    return frame.status("Memory_used") is not None
 
 
 def _counts_sessions(frame: Frame) -> bool:
@@ -36,7 +33,7 @@ def _sessions_are_due(frame: Frame) -> bool:
     reading = frame.latest.get("memory_sessions")
     if reading is None:
         return False
-    source, name = ("status", "Memory_used") if _is_mariadb(frame) else ("host_process", "resident")
+    source, name = ("status", "Memory_used") if is_mariadb(frame) else ("host_process", "resident")
     if (frame.rate(name, source) or 0) > _QUICK_GROWTH:
         return True
     large = any((number(row[1]) or 0) >= _WATCHED_SESSION for row in reading.rows[:1])
@@ -75,7 +72,7 @@ SOURCES = (
                 " FROM information_schema.processlist ORDER BY memory_used DESC LIMIT 20",
                 "mariadb",
                 (PROCESS,),
-                applies=_is_mariadb,
+                applies=is_mariadb,
             ),
             Query(
                 f"SELECT {_WHO.format('t.total_memory')} FROM performance_schema.threads t"

@@ -1,8 +1,8 @@
 """Where each setting that is not the default came from."""
 
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import has_data_locks, is_mariadb, safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 
 _MOVE_BY_THEMSELVES = ("gtid_", "timestamp", "wsrep_start_position")
 
@@ -29,7 +29,7 @@ SOURCES = (
                 " FROM performance_schema.variables_info WHERE variable_source <> 'COMPILED'",
                 "mysql",
                 (PERFORMANCE_SCHEMA,),
-                lambda frame: has_data_locks(frame) and has_performance_schema(frame),
+                lambda frame: is_mysql_8_or_later(frame) and has_performance_schema(frame),
             ),
             Query(
                 "SELECT LOWER(variable_name) AS name, global_value_origin AS origin,"

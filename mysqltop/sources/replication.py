@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from mysqltop.readings import Frame, number
+from mysqltop.capabilities import is_mariadb
+from mysqltop.readings import Frame, columns, number
 from mysqltop.sources.replication_errors import redact_error
-from mysqltop.sources.session_signals import columns, is_mariadb, safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
 from mysqltop.text import sql_name
 
 _CLIENT = ("REPLICATION CLIENT ON *.*",)

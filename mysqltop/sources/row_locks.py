@@ -2,22 +2,17 @@
 
 from collections import Counter
 
-from mysqltop.lock_terms import locked_place
-from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import (
-    columns,
-    has_data_locks,
-    is_mariadb,
-    safe,
-    threads_of,
-    transactions_unread,
-)
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.parsing.lock_terms import locked_place
+from mysqltop.readings import Frame, columns
+from mysqltop.sources.session_signals import threads_of, transactions_unread
 from mysqltop.sources.source import (
     PERFORMANCE_SCHEMA,
     PROCESS,
     Argument,
     Query,
     Source,
+    safe,
 )
 
 MOST_PAIRS = 1500
@@ -32,7 +27,7 @@ def _queues(frame: Frame) -> Counter[str]:
 
 def _row_waits_exist(frame: Frame) -> bool:
     if transactions_unread(frame):
-        return has_data_locks(frame) and bool(frame.status("Innodb_row_lock_current_waits"))
+        return is_mysql_8_or_later(frame) and bool(frame.status("Innodb_row_lock_current_waits"))
     return any(columns(frame, "transactions", "requested_lock"))
 
 
@@ -75,7 +70,7 @@ def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
 
 def _row_locks_are_few(frame: Frame) -> bool:
     """All of data_locks takes seconds with a million locks, and stalls every writer meanwhile."""
-    return has_data_locks(frame) and (
+    return is_mysql_8_or_later(frame) and (
         sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MOST_ROW_LOCKS
     )
 
@@ -107,15 +102,15 @@ SOURCES = (
     Source(
         "row_lock_waits",
         (
-            Query(_PAIRS, "all", _PS, lambda frame: has_data_locks(frame) and _pairs_are_few(frame)),
+            Query(_PAIRS, "all", _PS, lambda frame: is_mysql_8_or_later(frame) and _pairs_are_few(frame)),
             Query(
                 _PAIRS + " WHERE requesting_thread_id IN ({threads})",
                 "heads",
                 _PS,
-                has_data_locks,
+                is_mysql_8_or_later,
                 _head_threads,
             ),
-            Query(_OLD_PAIRS, "all", (PROCESS,), lambda f: not has_data_locks(f) and _pairs_are_few(f)),
+            Query(_OLD_PAIRS, "all", (PROCESS,), lambda f: not is_mysql_8_or_later(f) and _pairs_are_few(f)),
         ),
         about="Which transaction waits for which",
         # In step with `transactions`: before MySQL 8 they share a cache, which every read keeps stale.
@@ -133,10 +128,10 @@ SOURCES = (
                 _DATA_LOCKS + " AND engine_transaction_id IN ({transactions})",
                 "heads",
                 _PS,
-                has_data_locks,
+                is_mysql_8_or_later,
                 _small_head_transactions,
             ),
-            Query(_INNODB_LOCKS, "involved", (PROCESS,), lambda frame: not has_data_locks(frame)),
+            Query(_INNODB_LOCKS, "involved", (PROCESS,), lambda frame: not is_mysql_8_or_later(frame)),
         ),
         about="The table, index and row of each row lock wait",
         every=0.4,

@@ -5,22 +5,21 @@ The first source picks a bounded number of tables by name alone, and the others 
 
 from collections.abc import Mapping
 
+from mysqltop.capabilities import MOST_DEFINITIONS
 from mysqltop.readings import Frame
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Argument, Query, Source, has_performance_schema
-
-MAX_TABLES = 1000
 
 # Any privilege on a table shows its definition, and this one opens none of its data.
 _SEE_DEFINITIONS = "REFERENCES ON *.*"
 _SYSTEM = "('mysql', 'sys', 'performance_schema', 'information_schema')"
 _LISTED = (
     "SELECT table_schema AS db, table_name AS name FROM information_schema.tables"
-    f" WHERE table_schema NOT IN {_SYSTEM} LIMIT {MAX_TABLES + 1}"
+    f" WHERE table_schema NOT IN {_SYSTEM} LIMIT {MOST_DEFINITIONS + 1}"
 )
 _MOST_WRITTEN = (
     "SELECT object_schema AS db, object_name AS name FROM performance_schema.table_io_waits_summary_by_table"
     f" WHERE object_type = 'TABLE' AND count_write > 0 AND object_schema NOT IN {_SYSTEM}"
-    f" ORDER BY count_write DESC LIMIT {MAX_TABLES + 1}"
+    f" ORDER BY count_write DESC LIMIT {MOST_DEFINITIONS + 1}"
 )
 # A condition on these two columns alone is tested before the table is opened.
 # Without "= 1" MariaDB turns a list of 1,000 into a subquery, and then opens every table.
@@ -35,12 +34,12 @@ def _candidates(frame: Frame) -> list[str]:
 
 
 def _chosen(frame: Frame) -> Mapping[str, Argument]:
-    return {"tables": _candidates(frame)[:MAX_TABLES]}
+    return {"tables": _candidates(frame)[:MOST_DEFINITIONS]}
 
 
 def is_partial(frame: Frame) -> bool:
     """Whether the server has more tables than were looked at."""
-    return len(_candidates(frame)) > MAX_TABLES
+    return len(_candidates(frame)) > MOST_DEFINITIONS
 
 
 _NAMES = frozenset({"db", "name"})

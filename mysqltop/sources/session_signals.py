@@ -1,11 +1,11 @@
 """What the sessions and transactions just read say about which other sources are needed."""
 
-from collections.abc import Callable, Iterator
-from operator import itemgetter
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
-from mysqltop.lock_terms import waited_lock
-from mysqltop.readings import Frame
+from mysqltop.capabilities import is_mysql_8_or_later
+from mysqltop.parsing.lock_terms import waited_lock
+from mysqltop.readings import Frame, columns
 
 MOST_WAITERS = 250
 MOST_LONG_RUNNING = 10
@@ -14,29 +14,8 @@ LONG_RUNNING_SECONDS = 5
 T = TypeVar("T")
 
 
-def safe(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-def is_mariadb(frame: Frame) -> bool:
-    return frame.variable("gtid_domain_id") is not None
-
-
-def has_data_locks(frame: Frame) -> bool:
-    """The variable came with MySQL 8.0, as did performance_schema.data_locks."""
-    return frame.variable("information_schema_stats_expiry") is not None
-
-
 def knows_threads(frame: Frame) -> bool:
     return "sessions" in frame.latest and frame.latest["sessions"].query == "threads"
-
-
-def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
-    """These columns of each row, or nothing if the answer lacks one."""
-    reading = frame.latest.get(source)
-    if reading is None or not all(name in reading.columns for name in names):
-        return iter(())
-    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)
 
 
 def _once_per_reading(work: Callable[[Frame], T]) -> Callable[[Frame], T]:
@@ -90,7 +69,7 @@ def transactions_are_affordable(frame: Frame) -> bool:
     That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
     """
     waiters = min(frame.status("Innodb_row_lock_current_waits") or 0, frame.status("Threads_running") or 0)
-    return waiters <= MOST_WAITERS or has_data_locks(frame)
+    return waiters <= MOST_WAITERS or is_mysql_8_or_later(frame)
 
 
 def transactions_unread(frame: Frame) -> bool:

@@ -1,14 +1,11 @@
 """Sessions, their transactions and their statements."""
 
-from mysqltop.lock_terms import waited_lock
-from mysqltop.readings import Frame
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.parsing.lock_terms import waited_lock
+from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import (
-    columns,
-    has_data_locks,
-    is_mariadb,
     knows_threads,
     long_running,
-    safe,
     threads_of,
     transactions_are_affordable,
     transactions_unread,
@@ -21,6 +18,7 @@ from mysqltop.sources.source import (
     Query,
     Source,
     has_performance_schema,
+    safe,
 )
 
 CANNOT_CONVERT_TEXT = 3854
@@ -189,7 +187,7 @@ SOURCES = (
             knows_threads(frame)
             and bool(long_running(frame))
             # Before MySQL 8 the table has no index, so every session's counters are gathered.
-            and (has_data_locks(frame) or (frame.status("Threads_connected") or 0) <= 300)
+            and (is_mysql_8_or_later(frame) or (frame.status("Threads_connected") or 0) <= 300)
         ),
         order=70,
         safe_columns=safe("thread_id rows_read"),

@@ -11,6 +11,11 @@ PROCESS = "PROCESS ON *.*"
 PERFORMANCE_SCHEMA = "SELECT ON performance_schema.*"
 
 
+def safe(names: str) -> frozenset[str]:
+    """Column names with blanks between them, for `safe_columns`."""
+    return frozenset(names.split())
+
+
 def has_performance_schema(frame: Frame) -> bool:
     """With performance_schema off its tables answer without error, but are empty."""
     return frame.enabled("performance_schema")

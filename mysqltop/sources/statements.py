@@ -1,8 +1,7 @@
 """Statement digests. Their counters only grow, so the model needs each digest's earlier figures too."""
 
 from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 
 TOTALS_EVERY = 120
 MOST_DIGESTS = 500

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from mysqltop.readings import Frame
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.readings import Frame, columns
 from mysqltop.sources import schema
-from mysqltop.sources.session_signals import columns, safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, Argument, Query, Source, has_performance_schema
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Argument, Query, Source, has_performance_schema, safe
 
 _SEE_DEFINITIONS = ("REFERENCES ON *.*",)
 
@@ -59,7 +59,7 @@ ON_REQUEST = (
             for hidden in ("is_visible = 'NO'", "ignored = 'YES'")
         ),
         about="Indexes that the optimizer is told to ignore",
-        when=lambda frame: frame.variable("information_schema_stats_expiry", "gtid_domain_id") is not None,
+        when=lambda frame: is_mysql_8_or_later(frame) or is_mariadb(frame),
         order=96,
         safe_columns=safe("db name index_name"),
     ),

@@ -6,10 +6,11 @@ threads. So each is read only as often as its last cost allows, and not at all w
 
 from collections.abc import Callable
 
-from mysqltop.readings import Frame
-from mysqltop.sources.session_signals import columns, is_mariadb, knows_threads, safe
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
-from mysqltop.workload_terms import MOST_ROWS, MOST_TABLES, has_few_clients, has_few_tables, is_ddl
+from mysqltop.capabilities import MOST_ROWS, MOST_TABLES, has_few_clients, has_few_tables, is_mariadb
+from mysqltop.parsing.ddl import is_ddl
+from mysqltop.readings import Frame, columns
+from mysqltop.sources.session_signals import knows_threads
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
 
 SERVER_SHARE = 0.000_1
 """Of the server's time, for each summary: a tenth of a millisecond a second."""

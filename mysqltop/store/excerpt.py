@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.model.window import REACH
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Frame
-from mysqltop.sql_text import normalize
 from mysqltop.store.marks import unfinished
 from mysqltop.store.open import known_sources
 from mysqltop.store.recording.packer import Packed, Packer

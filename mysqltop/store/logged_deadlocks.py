@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from mysqltop.innodb_text import DEADLOCK, Span
 from mysqltop.model.innodb_status.locks import parse_locks
 from mysqltop.model.innodb_status.parts import StatusLock
 from mysqltop.model.innodb_status.times import find_stamp
 from mysqltop.model.innodb_status.transactions import blocks
+from mysqltop.parsing.innodb_text import DEADLOCK, Span
 
 _LOG_LINE = re.compile(
     r"\n[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][ 0-9][0-9:.+Z-]{7,24}+ \w{1,20}+ "

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import islice
 
 from mysqltop.config import files
-from mysqltop.innodb_text import TITLES
+from mysqltop.parsing.innodb_text import TITLES
 
 _HEADING = re.compile(rf"\n-{{3,}}+\n(?:{TITLES})\n-{{3,}}")
 _BARE_TITLE = re.compile(rf"\n(?:#{{1,3}} )?({TITLES})(?:\n-{{3,}}+)?(?=\n)")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.readings import Failure, Frame, Reading, Row, Tick, Value
 from mysqltop.sources.source import Source
-from mysqltop.sql_text import normalize
 
 _STATEMENT_VARIABLES = frozenset({"init_connect", "init_slave", "init_replica"})
 # Refusals of a login, a privilege or a table quote only names, and the remedy needs those.

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
-from mysqltop import sql_text
+from mysqltop.parsing import sql_text
 from mysqltop.readings import Reading, Row
 from mysqltop.sources.source import Source
 

@@ -4,15 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from mysqltop.api import Context, Finding, Fix, Frame, Query, Source, Window, advisor, sql_string, units
-from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema, shown
+from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema, is_mariadb, shown
 
 MAX_LISTED = 20
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _ACCOUNT_CHANGES = ("Com_create_user", "Com_alter_user", "Com_drop_user", "Com_set_password", "Com_grant")
-
-
-def _is_mariadb(frame: Frame) -> bool:
-    return frame.variable("gtid_domain_id") is not None
 
 
 def _may_read_accounts(frame: Frame) -> bool:
@@ -31,12 +27,12 @@ ACCESS = Source(
             "SELECT 1 AS allowed FROM information_schema.columns WHERE table_schema = 'mysql'"
             " AND table_name = 'user' AND column_name = 'authentication_string'"
             " AND privileges LIKE '%select%'",
-            applies=lambda frame: not _is_mariadb(frame),
+            applies=lambda frame: not is_mariadb(frame),
         ),
         Query(
             "SELECT 1 AS allowed FROM information_schema.columns WHERE table_schema = 'mysql'"
             " AND table_name = 'global_priv' AND column_name = 'Priv' AND privileges LIKE '%select%'",
-            applies=_is_mariadb,
+            applies=is_mariadb,
         ),
     ),
     about="Whether the account list may be read",
@@ -56,7 +52,7 @@ OPEN_ACCOUNTS = Source(
             "SELECT user, host, no_password FROM (SELECT user, host,"
             f" COALESCE(authentication_string, '') = '' AND plugin IN {_PASSWORD_PLUGINS} AS no_password"
             " FROM mysql.user WHERE account_locked = 'N') a WHERE user = '' OR no_password LIMIT 200",
-            applies=lambda frame: not _is_mariadb(frame),
+            applies=lambda frame: not is_mariadb(frame),
         ),
         Query(
             "SELECT user, host, no_password FROM (SELECT user, host,"
@@ -65,7 +61,7 @@ OPEN_ACCOUNTS = Source(
             " FROM mysql.global_priv WHERE COALESCE(JSON_EXTRACT(priv, '$.is_role'), '') NOT LIKE 'true'"
             " AND COALESCE(JSON_EXTRACT(priv, '$.account_locked'), '') NOT LIKE 'true')"
             " a WHERE user = '' OR no_password LIMIT 200",
-            applies=_is_mariadb,
+            applies=is_mariadb,
         ),
     ),
     about="Accounts without a name or a password",

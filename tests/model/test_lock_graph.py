@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mysqltop.lock_terms import locked_place, user_lock_name
 from mysqltop.model.locks import LockWait
 from mysqltop.model.locks.graph import build
 from mysqltop.model.locks.prepared import format_xid
 from mysqltop.model.locks.sql import parse_table, tables_of, verb_of
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.lock_terms import locked_place, user_lock_name
+from mysqltop.parsing.sql_text import normalize
 
 ids = st.integers(1, 12)
 

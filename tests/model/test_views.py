@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mysqltop import workload_terms
+from mysqltop import capabilities
 from mysqltop.advice.engine import Advisors
 from mysqltop.export.document import document
 from mysqltop.model.error_log import read_error_log
@@ -102,8 +102,8 @@ async def test_without_performance_schema_each_view_says_so(mariadb):
 async def test_costly_summaries_stand_down(mysql84, monkeypatch):
     async with sampling(mysql84) as sample:
         await sample()
-        monkeypatch.setattr(workload_terms, "MOST_TABLES", 3)
-        monkeypatch.setattr(workload_terms, "MOST_CONNECTIONS", 1)
+        monkeypatch.setattr(capabilities, "MOST_TABLES", 3)
+        monkeypatch.setattr(capabilities, "MOST_CONNECTIONS", 1)
         now = await sample()
     assert not {"table_io", "wait_events", "account_statements"} & set(now.frame.latest)
     assert now.derive(read_table_io).missing == now.derive(read_waits).missing == TOO_MANY_TABLES
@@ -209,6 +209,6 @@ async def test_of_many_tables_only_the_chosen_are_opened(version, sandbox):
         await sample()
         before = server.status("Opened_table_definitions")
         tables = (await sample(*ON_REQUEST)).derive(read_tables)
-    assert len(tables.sizes) == schema.MAX_TABLES
+    assert len(tables.sizes) == schema.MOST_DEFINITIONS
     assert "only 1,000 tables" in tables.gaps["sizes"].reason
-    assert server.status("Opened_table_definitions") - before < 6 * schema.MAX_TABLES
+    assert server.status("Opened_table_definitions") - before < 6 * schema.MOST_DEFINITIONS

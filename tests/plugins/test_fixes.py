@@ -5,7 +5,7 @@ from mysqltop.plugins.incidents._statements import index_advice
 
 from mysqltop.advice.loader import load_advisors
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.text import sql_name
 from tests.support.watching import watch
 

@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from mysqltop.innodb_text import Span
 from mysqltop.model.innodb_status.locks import parse_locks, table_name
 from mysqltop.model.innodb_status.parts import Deadlock, ForeignKeyError, StatusLock
 from mysqltop.model.innodb_status.transactions import blocks, parse_transaction
+from mysqltop.parsing.innodb_text import Span
 
 _PART = re.compile(r"\n\*\*\* (?:\([0-9]{1,9}\) )?(WAITING|HOLDS|CONFLICTING|WE ROLL BACK|TRANSACTION)")
 _VICTIM = re.compile(r"\n\*\*\* WE ROLL BACK TRANSACTION \(([0-9]{1,9})\)")

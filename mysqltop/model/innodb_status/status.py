@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from mysqltop.innodb_text import DEADLOCK, END, FOREIGN_KEY, TRANSACTIONS, Span, sections
 from mysqltop.model.innodb_status import figures
 from mysqltop.model.innodb_status.events import parse_deadlock, parse_foreign_key_error
 from mysqltop.model.innodb_status.locks import TRANSACTION_ID
@@ -25,6 +24,7 @@ from mysqltop.model.innodb_status.parts import (
 from mysqltop.model.innodb_status.times import find_stamp, unix_time
 from mysqltop.model.innodb_status.transactions import blocks, id_number, parse_transaction
 from mysqltop.model.innodb_status.waits import parse_waits
+from mysqltop.parsing.innodb_text import DEADLOCK, END, FOREIGN_KEY, TRANSACTIONS, Span, sections
 
 Event = TypeVar("Event", Deadlock, ForeignKeyError)
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mysqltop.innodb_text import Span, statements
 from mysqltop.model.innodb_status.locks import TRANSACTION_ID, parse_locks
 from mysqltop.model.innodb_status.parts import StatusTransaction
 from mysqltop.model.innodb_status.waits import thread_handle
+from mysqltop.parsing.innodb_text import Span, statements
 
 _START = re.compile(rf"\n(?:---)?TRANSACTION ({TRANSACTION_ID}), ([^\n]*+)")
 _ACTIVE = re.compile(

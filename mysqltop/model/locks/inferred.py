@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from mysqltop.lock_terms import LockKind, user_lock_name, waited_lock
+from mysqltop.capabilities import is_mariadb
 from mysqltop.model.locks.clues import Clues
 from mysqltop.model.locks.sql import Table, tables_of, verb_of
 from mysqltop.model.locks.types import Holders, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Session, Sessions
+from mysqltop.parsing.lock_terms import LockKind, user_lock_name, waited_lock
 from mysqltop.readings import Frame
 
 MOST_QUEUES = 20
@@ -44,7 +45,7 @@ def inferred_waits(
     yield from _table_level(clues, by_kind["table"])
     yield from _user(frame, sessions, by_kind["user"])
     # MariaDB calls the global read lock a backup lock, and which of the two it is cannot be told.
-    backup: LockKind = "global" if frame.variable("gtid_domain_id") is not None else "backup"
+    backup: LockKind = "global" if is_mariadb(frame) else "backup"
     yield from _global("global", clues, by_kind["global"])
     yield from _global(backup, clues, by_kind["backup"])
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from mysqltop.lock_terms import MDL_INSTRUMENT, waited_lock
 from mysqltop.model.locks import graph
 from mysqltop.model.locks.clues import Clues
 from mysqltop.model.locks.inferred import inferred_waits
@@ -16,11 +15,11 @@ from mysqltop.model.locks.prepared import read_prepared
 from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
 from mysqltop.model.locks.sql import Table
 from mysqltop.model.locks.types import Locks, LockWait
-from mysqltop.model.rows import column
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
 from mysqltop.model.sessions import Sessions
 from mysqltop.model.sessions.transactions import uses_status
-from mysqltop.readings import Frame
+from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, waited_lock
+from mysqltop.readings import Frame, columns
 from mysqltop.text import sql_string
 
 if TYPE_CHECKING:
@@ -54,9 +53,9 @@ def read_locks(snapshot: Snapshot) -> Locks:
         return Locks(missing=source_gap(frame, "sessions"))
     gaps = _gaps(snapshot)
     age = frame.age("sessions") or 0.0
-    in_a_wait_state = any(map(waited_lock, set(column(frame, "sessions", "state"))))
-    in_a_row_wait = any(column(frame, "transactions", "requested_lock")) or uses_status(snapshot)
-    has_prepared = "prepared" in frame.failures or any(column(frame, "prepared", "gtrid_length"))
+    in_a_wait_state = any(map(waited_lock, set(columns(frame, "sessions", "state"))))
+    in_a_row_wait = any(columns(frame, "transactions", "requested_lock")) or uses_status(snapshot)
+    has_prepared = "prepared" in frame.failures or any(columns(frame, "prepared", "gtrid_length"))
     if not (in_a_wait_state or in_a_row_wait or has_prepared):
         return Locks(gaps=gaps, age=age)
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from mysqltop.lock_terms import LockKind, locked_place
 from mysqltop.model.locks.sql import Table, parse_table, tables_of
 from mysqltop.model.locks.types import MOST_HOLDERS, Holders, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Transaction
 from mysqltop.model.sessions.transactions import status_place, uses_status
+from mysqltop.parsing.lock_terms import LockKind, locked_place
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot

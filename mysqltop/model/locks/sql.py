@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.sql_text import normalize
 
 Verb = Literal["read", "write", "ddl", "lock tables", "flush", "freeze", "unlock", "begin", "end", "other"]
 """`freeze` stops all writers, like FLUSH TABLES WITH READ LOCK. `end` ends a transaction."""

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mysqltop.lock_terms import LockKind
 from mysqltop.model.section import Section
+from mysqltop.parsing.lock_terms import LockKind
 
 MOST_HOLDERS = 20
 T = TypeVar("T")

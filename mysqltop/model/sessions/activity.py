@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from mysqltop.lock_terms import waited_lock
 from mysqltop.model.sessions.types import Activity, Role
+from mysqltop.parsing.lock_terms import waited_lock
 
 _REPLICATION_THREAD = re.compile(r"slave|replica|rpl_|wsrep|group_r|applier", re.IGNORECASE)
 _STATES: tuple[tuple[re.Pattern[str], Activity], ...] = (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from mysqltop.lock_terms import locked_place
 from mysqltop.model.rows import select
 from mysqltop.model.section import Gap, source_gap
 from mysqltop.model.sessions.types import Transaction
+from mysqltop.parsing.lock_terms import locked_place
 
 if TYPE_CHECKING:
     from mysqltop.model.innodb_status.parts import StatusLock

@@ -9,7 +9,7 @@ from mysqltop.errors import UsageError
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
-from mysqltop.sql_text import remove_passwords
+from mysqltop.parsing.sql_text import remove_passwords
 from mysqltop.text import one_line
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Confirm

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mysqltop import units
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.sql_text import normalize
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.tui.drawing.lines import dim, joined
 from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable
 from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank

@@ -1,6 +1,4 @@
-"""What the sources of the workload and their model must agree on: the limits, and what counts as DDL."""
-
-import re
+"""What a server has, and what it can afford to be asked. The sources and the model must agree on both."""
 
 from mysqltop.readings import Frame, number
 
@@ -8,15 +6,18 @@ MOST_TABLES = 3000
 MOST_CONNECTIONS = 500
 MOST_ACCOUNTS = 50
 MOST_ROWS = 200
-
-_DDL = re.compile(
-    r"\s*+(?:/\*.*?\*/\s*+)*+(?:ALTER\s+(?:\w+\s+){0,2}TABLE|CREATE\s+(?:\w+\s+){0,3}INDEX|OPTIMIZE)\b",
-    re.IGNORECASE | re.DOTALL,
-)
+MOST_DEFINITIONS = 1000
+"""Tables that one request for definitions and sizes looks at."""
 
 
-def is_ddl(statement: str) -> bool:
-    return _DDL.match(statement) is not None
+def is_mariadb(frame: Frame) -> bool:
+    """Proxies and cloud services rewrite the version, but not the variables that only MariaDB has."""
+    return frame.variable("gtid_domain_id") is not None
+
+
+def is_mysql_8_or_later(frame: Frame) -> bool:
+    """The variable came with 8.0, as did data_locks, variables_info and performance_schema's indexes."""
+    return frame.variable("information_schema_stats_expiry") is not None
 
 
 def has_few_tables(frame: Frame) -> bool:

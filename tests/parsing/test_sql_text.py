@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mysqltop.sql_text import normalize, remove_passwords
+from mysqltop.parsing.sql_text import normalize, remove_passwords
 
 SHAPES = [
     ("SELECT * FROM t1 WHERE id = 7 AND s = 'a''b'", "SELECT * FROM t1 WHERE id = ? AND s = ?"),
