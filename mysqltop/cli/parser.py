@@ -51,6 +51,15 @@ class Parser(argparse.ArgumentParser):
             message = "-h needs a host"
         raise UsageError(f"{message.removeprefix('argument ')} (see {self.prog} --help)")
 
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        """argparse would quote the value with repr, which a `Secret` answers with stars."""
+        if action.choices is not None and value not in action.choices:
+            from mysqltop.config.types import suggest
+
+            choices = [*map(str, action.choices)]
+            advice = suggest(str(value).lower(), choices) or f"; choose from {', '.join(choices)}"
+            raise argparse.ArgumentError(action, f"invalid choice {hide_password(str(value))}{advice}")
+
     def is_switch(self, word: str) -> bool:
         """Whether this option is known to leave the next word alone."""
         action = self._option_string_actions.get(self._respell(word))

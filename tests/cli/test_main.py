@@ -71,6 +71,8 @@ def test_version(capsys):
         ("snapshot --interval=0.001", "an interval must be from"),
         ("snapshot --plugins /no/such/dir 127.0.0.1:1", "no such directory"),
         (f"snapshot --format {URL}", "invalid choice"),
+        ("snapshot --format jsn", "--format: invalid choice jsn; did you mean json?"),
+        ("snapshot --fail-on=red", "invalid choice red; choose from warning, critical"),
         (f"snapshot --count={URL}", "--count"),
         (f"snapshot --config {URL}", "No such file"),
         (f"snapshot --from {URL}", "mysql://u:***@"),
