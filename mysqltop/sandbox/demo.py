@@ -19,9 +19,11 @@ from mysqltop.sandbox.incident import Incident, Stage, all_incidents
 from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.server import Server
 from mysqltop.sandbox.waiting import SandboxError
+from mysqltop.timeline import Moment
 
 CALM_SECONDS = 3.0
 """How long the user sees a healthy server first."""
+REMINDER_SECONDS = 12.0
 
 
 def catalogue() -> str:
@@ -54,6 +56,23 @@ def choose(name: str, program: str | Path | None) -> tuple[Incident, str | Path]
     return incident, program
 
 
+async def remind(
+    monitor: Monitor, id: str, tell: Callable[[str, str], object], every: float = REMINDER_SECONDS
+) -> None:
+    """Some findings take a minute, and a screen that says OK for so long looks like a failed demo."""
+
+    def raised(moment: Moment) -> bool:
+        return any(id in (found.id, *found.folded) for each in moment.values() for found in each.findings)
+
+    while True:
+        try:
+            await monitor.until(raised, every)
+        except TimeoutError:
+            tell(f"Wait for it: {id} is raised once it has lasted a while.", "info")
+        else:
+            return
+
+
 class Demo:
     """Stages in a thread, and hands each server to the monitor when it is to be watched."""
 
@@ -79,11 +98,16 @@ class Demo:
             if self.on_one_server:
                 stage.watch()
             incident.stage(stage)
-            self._soon(lambda: self.tell(f"Staged: {incident.about}", "info"))
+            self._soon(self._announce)
         except MysqltopError as error:
             self._soon(self._fail, error)
         except Exception as error:
             self._soon(self._fail, SandboxError(f"staging {incident.name} failed: {error}"))
+
+    def _announce(self) -> None:
+        self.tell(f"Staged: {self.incident.about}", "info")
+        if self.incident.finding:
+            self._reminding = asyncio.create_task(remind(self._monitor, self.incident.finding, self.tell))
 
     def _soon(self, call: Callable[..., object], *arguments: object) -> None:
         with contextlib.suppress(RuntimeError):  # The user has quit.

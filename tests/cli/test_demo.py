@@ -1,3 +1,4 @@
+import asyncio
 import fcntl
 import os
 import select
@@ -13,8 +14,10 @@ import pytest
 
 from mysqltop.cli.main import main
 from mysqltop.sandbox import wait_for
+from mysqltop.sandbox.demo import remind
 from mysqltop.sandbox.incident import all_incidents
 from mysqltop.sandbox.install import find_program
+from tests.support.watching import watch
 
 
 def test_the_list_has_every_incident_that_can_be_staged(capsys):
@@ -79,3 +82,17 @@ def test_the_demo_shows_its_incident_and_leaves_nothing_behind(ending, tmp_path_
         demo.wait()
         os.close(ours)
         os.close(theirs)
+
+
+async def test_the_wait_for_a_slow_finding_is_explained_until_it_is_raised(mysql84):
+    holder, told = mysql84.session(), []
+    async with watch(mysql84) as watching:
+        reminding = asyncio.create_task(
+            remind(watching.monitor, "row-lock-wait", lambda text, _: told.append(text), every=0.1)
+        )
+        await watching.snapshot(lambda _: len(told) > 1)
+        holder.run("BEGIN")
+        holder.run("UPDATE orders SET state = 'paid' WHERE id = 7")
+        mysql84.session().start("DELETE FROM orders WHERE id = 7")
+        await asyncio.wait_for(reminding, 60)
+    assert set(told) == {"Wait for it: row-lock-wait is raised once it has lasted a while."}
