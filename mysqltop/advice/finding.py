@@ -13,6 +13,7 @@ SEVERITY_RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
 
 class Fix(Struct, frozen=True):
     text: str
+    """One that begins with "Then" is the next step of the fix before it. Any other is an alternative."""
     sql: str | None = None
     """One statement that runs as it stands on `server`."""
     risk: str | None = None
@@ -22,6 +23,10 @@ class Fix(Struct, frozen=True):
     restart: bool = False
     manual: bool = False
     """Shown, but never run by a key: it can lose data, hide divergence, or rests on a guess."""
+
+    @property
+    def follows(self) -> bool:
+        return self.text.startswith("Then ")
 
     def on(self, server: str) -> "Fix":
         """The same fix, for that server."""

@@ -20,6 +20,9 @@ from mysqltop.tui.preferences import Preferences, load_preferences
 if TYPE_CHECKING:
     from mysqltop.tui.app import Console
 
+FIRST_ROUND = 3.0
+"""Seconds within which the servers that were watched from the start have all answered."""
+
 
 def live_playhead(monitor: Monitor) -> Playhead:
     """Call it before sampling starts, so that the rewind buffer has every tick."""
@@ -34,6 +37,12 @@ def live_console(monitor: Monitor, preferences: Preferences | None = None) -> "C
     return Console(live_playhead(monitor), preferences)
 
 
+def _opening(past: Past, start: float) -> float:
+    """Servers are sampled one after another, so at the very start there is only one of them."""
+    firsts = (past.step(server, start, 0) for server in past.servers)
+    return max((first for first in firsts if first - start <= FIRST_ROUND), default=start)
+
+
 def replay_console(
     past: Past, advisors: Advisors, at: float | None = None, preferences: Preferences | None = None
 ) -> "Console":
@@ -42,7 +51,7 @@ def replay_console(
     if past.span is None:
         raise UnreadableError("the recording holds no samples")
     playhead = Playhead(past, advisors)
-    playhead.seek(past.span[0] if at is None else at)
+    playhead.seek(_opening(past, past.span[0]) if at is None else at)
     return Console(playhead, preferences)
 
 

@@ -1,12 +1,14 @@
 """The console on real servers."""
 
 import asyncio
+import re
 from dataclasses import replace
 
 import pytest
 from textual import events
 
 from mysqltop.sandbox import wait_for
+from mysqltop.sandbox.incident import Stage, all_incidents
 from mysqltop.tui.panels import PANELS
 from tests.support.watching import target_of
 from tests.tui.driving import live, tour
@@ -57,6 +59,23 @@ async def test_a_missing_grant_is_explained_with_the_statement_that_mends_it(mys
     assert "OK  " not in texts["overview", ""]
     for name, mode in (("semaphores", ""), ("replication", ""), ("memory", "event"), ("locks", "deadlock")):
         assert "GRANT " in texts[name, mode], texts[name, mode]
+    for text in texts.values():
+        assert "is counted" not in text, text
+        for subjects in re.findall(r"\(affects: (.*?)\)", " ".join(text.split())):
+            assert len(set(subjects.split(", "))) == len(subjects.split(", ")), text
+
+
+async def test_a_statement_that_cannot_be_seen_is_not_said_to_name_no_table(mariadb):
+    idle = mariadb.session()
+    idle.run("BEGIN")
+    idle.run("SELECT * FROM orders WHERE id = 7")
+    async with live(mariadb) as screen:
+        await screen.until("idle in transaction")
+        await screen.press("1", "enter", "p")
+        await screen.until("read at")
+        await screen.press("g")
+        await screen.until("performance_schema is off")
+        assert "names no table" not in screen.text
 
 
 async def test_a_frozen_or_dead_server_is_said_to_be_while_the_keys_go_on(sandbox):
@@ -124,6 +143,19 @@ async def test_a_replicas_error_is_shown_in_the_workers_own_words(sandbox):
         await screen.until(
             lambda: any(line.split()[:1] == ["Errant"] and ":" in line for line in screen.lines)
         )
+
+
+async def test_a_broken_channel_comes_first_and_its_steps_are_not_offered_as_alternatives(sandbox):
+    incident, stage = all_incidents()["replication-error"], Stage(sandbox, "8.4")
+    await asyncio.to_thread(incident.start_servers, stage)
+    await asyncio.to_thread(incident.stage, stage)
+    async with live(stage.replica) as screen:
+        await screen.until("then Start the channel.")
+        await screen.until("Nothing is running.")  # Its idle workers still show their last BEGIN.
+        await screen.press("7")
+        assert "Channel europe" in screen.lines[2]
+        await screen.press("x")
+        await screen.until(lambda: "first Compare the row" in screen.dialog)
 
 
 async def test_many_servers_share_each_drawing_of_the_fleet(mysql84, monkeypatch):

@@ -9,7 +9,7 @@ from mysqltop.store.open import open_past
 from mysqltop.tui.drawing.lines import width_of
 from mysqltop.tui.launch import replay_console
 from mysqltop.tui.panels import PANELS
-from tests.tui.driving import driving, few_advisors, replayed, tour
+from tests.tui.driving import captured_ticks, driving, few_advisors, past_of, replayed, tour
 
 SCREENS = Path(__file__).with_name("screens")
 SAMPLES = Path(__file__).parents[1] / "model" / "innodb_samples"
@@ -93,3 +93,10 @@ async def test_it_comes_back_from_no_size_at_all():
         await screen.pilot.resize_terminal(*SMALL)
         await screen.until(lambda: screen.text == before)
         assert [line.rstrip() for line in screen.dialog.split("\n")] == screen.lines
+
+
+def test_a_replay_opens_with_every_server_that_was_there_from_the_start():
+    past = past_of([tick for tick in captured_ticks() if tick.server in BOTH], few_advisors())
+    playhead = replay_console(past, few_advisors()).playhead
+    assert set(playhead.moment) == set(BOTH)
+    assert all(len(each.window.snapshots) <= 2 for each in playhead.moment.values())

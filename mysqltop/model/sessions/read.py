@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
 PRIVILEGE_DENIED = 1227
+_IDLE_WORKER = "Waiting for an event from Coordinator"
+"""A replication worker in this state goes on showing the BEGIN of its last transaction."""
 _COLUMNS = ("id", "user", "host", "db", "command", "state", "since", "info", "thread_id", "name")
 _Rows = Sequence[tuple[Any, ...]]
 _ONLY_IN_TRANSACTIONS = Gap("InnoDB's status lists only the sessions that are in a transaction")
@@ -105,8 +107,8 @@ def _build(
                 activity = "idle in transaction"
             elif transaction.waits_at is not None:
                 activity = "row lock"
-        elif role != "client" and not statement and not activity.endswith("lock"):
-            activity = "idle"
+        elif role != "client" and (not statement or state == _IDLE_WORKER) and not activity.endswith("lock"):
+            activity, statement = "idle", None
         if name and role != "client" and user != "event_scheduler":
             user = "system user"
         if since is None or since > now:

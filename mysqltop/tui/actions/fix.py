@@ -47,7 +47,13 @@ async def _tell_verdict(console: Console, monitor: Monitor, server: str, finding
 async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> None:
     offer = fix_offer(live_snapshot(console, fix.server or server), fix)
     monitor = live_monitor(console, offer.seen.name)
-    about = [*wrap(fix.text, WIDTH), *labelled("risk", fix.risk, "warning")]
+    position = finding.fix.index(fix)
+    first = finding.fix[position - 1].text if fix.follows and position else None
+    about = [
+        *labelled("first", first, "warning"),
+        *wrap(fix.text, WIDTH),
+        *labelled("risk", fix.risk, "warning"),
+    ]
     outcomes = await confirm_and_run(console, offer, "Run this", about)
     if not outcomes or outcomes[0].result != "done":
         return

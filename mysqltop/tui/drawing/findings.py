@@ -57,7 +57,9 @@ def _short_fix(view: View, finding: Finding, server: str, roomy: bool) -> list[L
     # The safest fix may be advice alone; the first statement on offer still belongs on the first screen.
     runnable = next((each for each in finding.fix if each.sql), None)
     if runnable and runnable is not fix:
-        lines += wrap(one_line(runnable.text), view.width, lead=_label("or"), limit=1)
+        link = "then" if runnable.follows else "or"
+        text = runnable.text.removeprefix(f"{link.capitalize()} ")
+        lines += wrap(one_line(text[:1].upper() + text[1:]), view.width, lead=_label(link), limit=1)
     if runnable:
         where = f"on {runnable.server}" if runnable.server not in (None, server) else ""
         offer = view.hint("fix", "run it") if view.live and not runnable.manual else []

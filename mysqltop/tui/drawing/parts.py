@@ -12,6 +12,13 @@ from mysqltop.tui.page import Page, View
 OLD = 3.0
 """Seconds from which a section's age is mentioned."""
 NARROWEST_CHART = 36
+SUBJECTS = {
+    "row": "row locks",
+    "metadata": "metadata locks",
+    "prepared": "prepared XA transactions",
+    "pass_seconds": "time of a pass",
+}
+"""Words for the gaps whose names do not read well by themselves."""
 
 
 def heading(text: str, note: str = "") -> list[Line]:
@@ -83,11 +90,12 @@ def notes(view: View, *sections: Section, gaps: Iterable[tuple[str, Gap]] = ()) 
     subjects: dict[Gap, list[str]] = {}
     for name, gap in (*(pair for section in sections for pair in section.gaps.items()), *gaps):
         if gap != NEEDS_TWO_READINGS:
-            subjects.setdefault(gap, []).append(name.removesuffix("_per_second").replace("_", " "))
+            words = name.removesuffix("_per_second").replace("_", " ")
+            subjects.setdefault(gap, []).append(SUBJECTS.get(name, words))
     lines = [
         line
         for gap, names in subjects.items()
-        for line in gap_lines(view, gap, ", ".join(name for name in names if name != "all"))
+        for line in gap_lines(view, gap, ", ".join(name for name in dict.fromkeys(names) if name != "all"))
     ]
     age = max((section.age for section in sections), default=0.0)
     if age >= OLD and view.now.state == "up":

@@ -77,6 +77,8 @@ def _tables(view: View, found: Inspection) -> list[Line]:
                 *wrap(table.error or "", view.width, "dim", Span("? ", "info")),
             ]
         blocks.append(block)
+    if not found.statement:
+        return spaced(*blocks) or _gaps(view, found, "statement") or [dim("No statement is known.")]
     return spaced(*blocks) or [dim("The statement names no table.")]
 
 

@@ -56,7 +56,7 @@ def _tree(view: View) -> Table[LockNode]:
         wait, owner = node.wait, session(node)
         asked = (describe_wait(wait), wait.mode, wait.data and f"key {wait.data}") if wait else ()
         pairs = (
-            ("Holds", "; ".join(node.holds)),
+            ("Probably holds" if node.probable else "Holds", "; ".join(node.holds)),
             ("Wants", ", ".join(filter(None, asked))),
             ("XA id", node.xid),
             (

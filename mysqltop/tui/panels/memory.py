@@ -14,6 +14,7 @@ GLOSSARY = {
     "Counted": "All that performance_schema's memory instruments see.",
     "Resident": "What the operating system sees. It can be less than is counted while the buffer pool is "
     "still untouched, and more through the allocator's overhead and uninstrumented code.",
+    "Outside the pool": "What MariaDB has allocated besides the buffer pool, whether resident yet or not.",
     "GROWTH": "Change a minute, averaged over the last five.",
     "area": "The events summed by the part of the server that they belong to.",
     "session": "The twenty sessions that hold most.",
@@ -33,7 +34,8 @@ def _uses(memory: Memory, uses: Sequence[Use], title: str) -> Table[Use]:
         figure("Growth", attrgetter("growth_per_second"), _growth),
         Column(title, attrgetter("name"), limit=0),
     ]
-    return Table(columns, uses, attrgetter("name"), empty="No memory is counted.")
+    empty = "" if memory.missing or "events" in memory.gaps else "No memory is counted."
+    return Table(columns, uses, attrgetter("name"), empty=empty)
 
 
 def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
@@ -57,7 +59,7 @@ def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
         key=attrgetter("id"),
         open=lambda each: Link("session", each.id),
         detail=detail,
-        empty="No session's memory is counted.",
+        empty="" if memory.missing or "sessions" in memory.gaps else "No session's memory is counted.",
     )
 
 

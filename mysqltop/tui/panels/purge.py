@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.purge import ReadView, purge_trend, read_views
-from mysqltop.tui.drawing.lines import Span, strong
+from mysqltop.tui.drawing.lines import Span, dim, strong
 from mysqltop.tui.drawing.parts import (
     Trend,
     charts,
@@ -26,12 +26,12 @@ GLOSSARY = {
     "Purged": "Transactions that purge clears a second.",
     "Writers delayed": "How long innodb_max_purge_lag holds back each changed row.",
     "Snapshots": "Purge cannot pass the oldest of these. Ending any other frees nothing.",
+    "SNAPSHOT": "seen: InnoDB's status lists it. inferred: the isolation level and age say that it has one.",
 }
 
 
 def _kind(view: ReadView) -> str:
-    kind = "backup" if view.backup else "idle" if view.idle else "running"
-    return kind if view.proven else f"{kind}, probably"
+    return "backup" if view.backup else "idle" if view.idle else "running"
 
 
 COLUMNS: tuple[Column[ReadView], ...] = (
@@ -41,6 +41,7 @@ COLUMNS: tuple[Column[ReadView], ...] = (
     figure("Age", lambda view: view.seconds and int(view.seconds), units.duration),
     figure("Changed", attrgetter("rows_modified"), or_blank(units.count), needs=100),
     Column("Kind", _kind),
+    Column("Snapshot", lambda view: "seen" if view.proven else "inferred"),
     Column("Statement", attrgetter("statement"), limit=0),
 )
 
@@ -52,7 +53,7 @@ def draw(view: View) -> Page:
     figures = fields(
         [
             ("History list", strong(exact(purge.history_list_length))),
-            ("Growth", per_second(trend.growth_per_second, signed)),
+            ("Growth", [per_second(trend.growth_per_second, signed), dim(" over a minute")]),
             ("Purged", per_second(trend.purged_per_second)),
             ("Clear in", units.duration(round(trend.seconds_to_clear)) if trend.seconds_to_clear else None),
             ("Purge threads", exact(purge.threads)),

@@ -10,7 +10,8 @@ from mysqltop.tui.page import Page, View
 GLOSSARY = {
     "Checkpoint age": "Redo whose changed pages are not yet on disk, so that its room cannot be reused.",
     "Gauge": "The whole log. The ticks are this server's own flushing points, listed below it.",
-    "Log holds": "How long the whole log lasts at the present rate of writing.",
+    "Per hour": "At the average rate of the last five minutes, or of as long as has been watched.",
+    "Log holds": "How long it takes, at that rate, to write as much redo as makes writers pause.",
 }
 ZONE_ROLES = {"async": "warning", "sync": "critical", "stall": "critical"}
 
@@ -50,8 +51,8 @@ def draw(view: View) -> Page:
     resizing = "online" if redo.resizes_online else "with a restart"
     figures = fields(
         [
-            ("Written", per_second(redo.written_per_second, units.size)),
-            ("Per hour", units.size(trend.written_per_hour)),
+            ("Written now", per_second(redo.written_per_second, units.size)),
+            ("Per hour", [units.size(trend.written_per_hour), dim(" on average")]),
             ("Log holds", dim("nothing is written") if idle else strong(_minutes(trend.seconds_held))),
             ("LSN", exact(redo.lsn)),
             ("Sized by", redo.size_variable),

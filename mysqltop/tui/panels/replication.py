@@ -2,6 +2,8 @@
 
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from mysqltop import units
 from mysqltop.model.replication import Channel, Replication, Worker
 from mysqltop.model.topology import errant_gtids, silence, true_lag
@@ -31,6 +33,8 @@ GLOSSARY = {
 }
 LONGEST_SET = 6
 """Lines for one GTID set."""
+LAGGING = 30
+"""Seconds of lag that move a channel up, so that channels which keep up do not trade places."""
 WORKER_COLUMNS: tuple[Column[Worker], ...] = (
     figure("Worker", attrgetter("id")),
     figure("Session", attrgetter("session")),
@@ -111,6 +115,12 @@ def _channel(view: View, channel: Channel) -> list[Line]:
     return lines
 
 
+def _urgency(channel: Channel) -> tuple[bool, bool, float]:
+    """The channel in trouble comes first: on a small screen the second is below the fold."""
+    running = channel.receiver == channel.applier == "running"
+    return not channel.errors, running, -((channel.lag or 0) // LAGGING)
+
+
 def _semi_sync(replication: Replication) -> str | None:
     semi = replication.semi_sync
     if semi is None:
@@ -153,6 +163,8 @@ def draw(view: View) -> Page:
         return unavailable(view, replication.missing)
     trend = charts(view, [Trend("Lag", "lag", units.duration, 2)]) if replication.channels else []
     roomy = view.height >= 36
+    # Where the server keeps no time of the last heartbeat, `silence` measures it.
+    gaps = {name: gap for name, gap in replication.gaps.items() if name != "heartbeat_age"}
     alone: list[Line] = [dim("This server replicates from no source.")]
     if cluster.kind:
         alone = [joined([dim("This server is a member of a cluster."), view.hint("cluster", "shows it")])]
@@ -160,9 +172,9 @@ def draw(view: View) -> Page:
         spaced(
             trend if roomy else [],
             [] if replication.channels and not cluster.kind else alone,
-            *(_channel(view, channel) for channel in replication.channels),
+            *(_channel(view, channel) for channel in sorted(replication.channels, key=_urgency)),
             _this_server(view, replication),
-            notes(view, replication),
+            notes(view, replace(replication, gaps=gaps)),
             [] if roomy else trend,
         )
     )

@@ -120,7 +120,7 @@ def _host(view: View) -> Sign:
     if swapped := (host.swap_in_per_second or 0) + (host.swap_out_per_second or 0):
         return Sign(f"swap {per_second(swapped, units.size)}", cpu, "swap_in")
     if host.data_disk:
-        return Sign(f"disk {units.percent(host.data_disk.busy)}", cpu, "disk_busy", 1)
+        return Sign(f"IO {units.percent(host.data_disk.busy)} busy", cpu, "disk_busy", 1)
     return Sign(cpu, "no swapping", "cpu", 1)
 
 
