@@ -83,7 +83,8 @@ def _passes(window: Window) -> ChecklistLine:
     hurried = window.rate("buffer_flush_sync_total_pages", SECONDS, "metrics")
     slow = (pass_milliseconds(frame) or 0) >= 1000
     passed = passes >= loops * _CLOSE or not (hurried or slow)
-    return ChecklistLine(name=name, passed=passed, seen=f"{passes:.0f} of {loops:.0f}")
+    idle = ", idle for the rest" if passed and passes < loops * _CLOSE else ""
+    return ChecklistLine(name=name, passed=passed, seen=f"{passes:.0f} of {loops:.0f}{idle}")
 
 
 def _as_requested(window: Window) -> ChecklistLine:
@@ -95,7 +96,7 @@ def _as_requested(window: Window) -> ChecklistLine:
     # It cannot flush more pages than are dirty, and the request stays as it was while the server is idle.
     possible = (min(past.frame.metric(counter) or 0, past.flushing.dirty_pages or 0) for past in recent)
     requested = min(possible) if window.rate("Innodb_os_log_written", 10) else 0
-    seen = f"{units.count(flushed)} of {units.count(requested)} pages/s"
+    seen = f"{units.count(flushed)} pages/s, {units.count(requested)} requested"
     return ChecklistLine(name=name, passed=requested < 100 or flushed >= requested * _CLOSE, seen=seen)
 
 

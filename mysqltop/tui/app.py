@@ -24,7 +24,7 @@ from mysqltop.pipeline import Update
 from mysqltop.timeline import Moment
 from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.dialogs import Dialog
-from mysqltop.tui.drawing.lines import Line, Span, plain
+from mysqltop.tui.drawing.lines import Span, plain
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.keys import bound_keys, key_labels
 from mysqltop.tui.logins import Logins
@@ -92,7 +92,7 @@ class Console(App[None], inherit_bindings=False):
         self.keys = key_labels(self.preferences.keys)
         servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
         self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
-        self.notice: Line = ""
+        self.notice: Span | None = None
         self.zoom = 1
         self.last_search = ""
         self.marked: Moment | None = None
@@ -223,7 +223,7 @@ class Console(App[None], inherit_bindings=False):
 
     def say(self, text: str, role: str = "") -> None:
         """A line in place of the keys, until the next key or for a few seconds."""
-        self.notice = Span(text, role or "strong") if text else ""
+        self.notice = Span(text, role or "strong") if text else None
         if self._notice_timer:
             self._notice_timer.stop()
         self._notice_timer = self.set_timer(NOTICE_SECONDS, lambda: self.say("")) if text else None
@@ -256,7 +256,7 @@ class Console(App[None], inherit_bindings=False):
         """A plain command ends before the next key is read; an async one goes on as a worker."""
         if not self.playhead.moment and id != "quit":
             return
-        self.notice = ""
+        self.notice = None
         outcome = None
         with self._reporting_errors():
             outcome = COMMANDS[id](self, *arguments)

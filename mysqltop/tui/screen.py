@@ -11,7 +11,7 @@ from textual.screen import Screen
 from mysqltop.tui import chrome
 from mysqltop.tui.canvas import Canvas
 from mysqltop.tui.commands import COMMANDS
-from mysqltop.tui.drawing.lines import Line, Span, clip, dim, plain, spans, text_width, wrap
+from mysqltop.tui.drawing.lines import Line, Span, dim, plain, spans, text_width, wrap
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.place import Place
 from mysqltop.tui.themes import Palette
@@ -19,6 +19,7 @@ from mysqltop.tui.themes import Palette
 if TYPE_CHECKING:
     from mysqltop.tui.app import Console
 
+NOTICE_LINES = 3
 WHEEL_LINES = 3
 UNTITLED = ("overview", "fleet")
 
@@ -84,8 +85,12 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         if outage and place.panel.name not in ("overview", "findings", "finding", "help"):
             body = [Span(plain(line), "dim") for line in body]
         keys = chrome.footer(view, place, playhead, width, at_home=console.navigator.at_home)
-        below.append(clip([" ", *spans(console.notice)], width) if console.notice else keys)
-        return [*above, *body, *[""] * (room - len(body)), *below]
+        # A long notice lies over the end of the panel, which so stays where it is.
+        notice = console.notice and wrap(
+            console.notice.text, width - 1, console.notice.role, " ", NOTICE_LINES
+        )
+        below += notice or [keys]
+        return [*[*above, *body, *[""] * (room - len(body))][: max(height - len(below), 1)], *below]
 
     def _body(self, view: View, place: Place, width: int, *, fresh: bool) -> list[Line]:
         try:

@@ -183,3 +183,14 @@ async def test_only_changed_lines_are_repainted(monkeypatch):
         assert repainted == []
         await screen.console.run_command("down")
         assert len(repainted) == 2
+
+
+async def test_a_long_notice_is_shown_whole_over_the_end_of_the_panel():
+    async with replayed() as screen:
+        before = screen.lines
+        words = [f"word{number}" for number in range(30)]
+        screen.console.say(" ".join(words))
+        await screen.until(words[-1])
+        assert " ".join(screen.lines[-3:]).split() == words
+        assert screen.lines[:-4] == before[:-4]
+        assert "●" in screen.lines[-4]

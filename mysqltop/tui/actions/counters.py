@@ -22,7 +22,7 @@ async def _offer_to_undo(console: Console, offer: Offer) -> None:
         or diagnosis.now.frame.tick.started != offer.seen.frame.tick.started
     ):
         return
-    if not await confirm(console, offer, "Turn off again", wrap("You turned these on here.", WIDTH)):
+    if not await confirm(console, offer, "Stop counting again", wrap("You turned these on here.", WIDTH)):
         return
     outcomes = await perform(monitor, offer)
     if any(outcome.result != "done" for outcome in outcomes):
@@ -38,7 +38,7 @@ async def enable(console: Console) -> None:
         raise UsageError("This panel lacks nothing that can be turned on.")
     costs = dict.fromkeys(gap.cost for gap in gaps)
     about = [line for cost in costs for line in labelled("cost", cost)]
-    outcomes = await confirm_and_run(console, offer, "Turn on", about)
+    outcomes = await confirm_and_run(console, offer, "Start counting", about)
     undo = [Step(each.step.undo) for each in reversed(outcomes) if each.result == "done" and each.step.undo]
     if undo:
         console.before_leaving.append(partial(_offer_to_undo, console, Offer(offer.seen, tuple(undo))))

@@ -24,7 +24,7 @@ def _runnable(console: Console) -> tuple[str, Finding, list[Fix]]:
     server, finding = found
     fixes = [fix for fix in finding.fix if runs_by_key(fix)]
     if not fixes:
-        raise UsageError("No key runs this finding's fixes: they need your judgement. Enter shows them.")
+        raise UsageError("No key runs this finding's fixes: they need your judgement.")
     return server, finding, fixes
 
 
