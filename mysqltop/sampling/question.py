@@ -60,6 +60,7 @@ class Question:
     def reset(self) -> None:
         """Forget what was learnt: this may be another server now."""
         self._asked = -math.inf
+        self._prompted = False
         self._answers = 0
         self._last_took = 0.0
         self._resting_until = -math.inf
@@ -95,12 +96,13 @@ class Question:
             return True
         if self._answers == 1 and source.every <= EARLY_SECOND_READING:
             return True
-        return bool(source.sooner and source.sooner(frame))
+        self._prompted = self._prompted or bool(source.sooner and source.sooner(frame))
+        return self._prompted and now - self._asked >= source.at_least_apart
 
     async def ask(self, run: Callable[[str], Awaitable[Result]], frame: Frame) -> Reading | None:
         """The answer or the failure; None if it is the same refusal as before, without asking again."""
         failures = []
-        tried = False
+        tried = self._prompted = False
         for index, query in enumerate(self.source.queries):
             if query.applies and not query.applies(frame):
                 continue

@@ -1,13 +1,6 @@
 """Variables and counters: the signals that every other source is chosen by."""
 
-from mysqltop.readings import Frame
 from mysqltop.sources.source import PROCESS, Query, Source
-
-
-def _someone_ran_set(frame: Frame) -> bool:
-    """SET is rare on a quiet server, so a change shows at once; on a busy one, within three seconds."""
-    return bool(frame.rate("Com_set_option")) and (frame.age("variables") or 0) >= 2.5
-
 
 _METRICS = "SELECT name, `count` AS value FROM information_schema.innodb_metrics WHERE "
 _PAIR = frozenset({"variable_name", "name", "value"})
@@ -26,7 +19,8 @@ SOURCES = (
         (Query("SHOW GLOBAL VARIABLES"),),
         about="Global variables",
         every=15,
-        sooner=_someone_ran_set,
+        sooner=lambda frame: bool(frame.rate("Com_set_option")),
+        at_least_apart=2.5,
         blocks_on=None,
         order=1,
         safe_columns=_PAIR,
