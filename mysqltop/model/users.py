@@ -26,7 +26,7 @@ class Client(Struct, gc=False):
     host: str
     connections: int = 0
     active: int = 0
-    transactions: int = 0
+    transactions: int | None = None
     connects_per_second: float | None = None
     statements_per_second: float | None = None
     load: float | None = None
@@ -50,17 +50,19 @@ def read_users(snapshot: Snapshot) -> Users:
     if sessions.missing:
         return Users(missing=sessions.missing)
     clients: dict[tuple[str, str], Client] = {}
+    none_seen = None if "transactions" in sessions.gaps else 0
 
     def client(user: str, host: str | None) -> Client:
         key = (user, host or "")
-        return clients.get(key) or clients.setdefault(key, Client(*key))
+        return clients.get(key) or clients.setdefault(key, Client(*key, transactions=none_seen))
 
     for session in sessions.all:
         if session.role != "system":
             each = client(session.user, session.address)
             each.connections += 1
             each.active += session.active and session.role != "monitor"
-            each.transactions += session.transaction is not None
+            if session.transaction:
+                each.transactions = (each.transactions or 0) + 1
     # An account whose sessions are too brief to be seen is listed by its rates.
     for key, (connects,) in rates(frame, "accounts", _ACCOUNT, ("connects",), 1000):
         if connects or key in clients:
@@ -74,6 +76,7 @@ def read_users(snapshot: Snapshot) -> Users:
             each.rows_examined_per_second, each.errors_per_second = examined, errors
     gaps = {
         "connections": sessions.gaps.get("all"),
+        "transactions": sessions.gaps.get("transactions"),
         "connects_per_second": summary_gap(frame, "accounts", "accounts", None),
         "statements_per_second": summary_gap(
             frame, "account_statements", "accounts", None if has_few_clients(frame) else _TOO_MANY

@@ -2,8 +2,14 @@
 
 from mysqltop.actions.log import log_path
 from mysqltop.model.ddl import ddl_over
+from mysqltop.model.users import read_users
 from mysqltop.sandbox import wait_for
+from mysqltop.timeline import Diagnosis
+from mysqltop.tui.drawing.lines import plain
+from mysqltop.tui.page import View
 from mysqltop.tui.panels import PANELS
+from tests.support.innodb_samples import sample, window_of
+from tests.support.watching import watch
 from tests.tui.driving import live, replayed
 
 VIEWS = ("statements", "waits", "io", "ddl", "errors", "users", "variables", "tables", "engines")
@@ -127,3 +133,20 @@ async def test_ddl_shows_its_progress_and_the_time_left(version, sandbox):
         session.close()
     assert change.session == session.id
     assert 0 < change.done < 1 and change.stage
+
+
+async def test_transactions_that_cannot_be_seen_are_not_counted_as_none(mysql84):
+    holder = mysql84.session()
+    holder.run("BEGIN")
+    holder.run("DELETE FROM orders WHERE id = 7")
+    async with watch(mysql84.create_user("half", "SELECT ON performance_schema.*")) as watching:
+        now = await watching.snapshot(lambda now: "transactions" in now.frame.failures)
+    users = now.derive(read_users)
+    assert {account.transactions for account in users.accounts} == {None}
+    assert users.gaps["transactions"].sql.startswith("GRANT PROCESS")
+
+
+def test_saved_text_does_not_say_which_engines_the_server_lacks():
+    moment = {"saved": Diagnosis(window_of(sample("mariadb")), ())}
+    view = View(moment, "saved", None, width=80, height=24, live=False)
+    assert "has nothing of this" in plain(PANELS["engines"].draw(view).lines[0])

@@ -4,9 +4,10 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.rocksdb import read_rocksdb
+from mysqltop.model.section import source_gap
 from mysqltop.model.thread_pool import ThreadGroup, read_thread_pool
 from mysqltop.tui.drawing.lines import Line, Span, dim
-from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced
+from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced, unavailable
 from mysqltop.tui.drawing.rates import amount
 from mysqltop.tui.drawing.table import Column, figure, grid
 from mysqltop.tui.page import Page, View
@@ -60,7 +61,7 @@ def _rocksdb(view: View) -> list[Line]:
         ("Stops", per_second(rocks.stops_per_second, amount)),
         ("Slowdowns", per_second(rocks.slowdowns_per_second, amount)),
         *((f"  {cause}", per_second(rate, amount)) for cause, rate in rocks.causes.items()),
-        ("Cache hits", units.percent(rocks.cache_hit_ratio) if rocks.cache_hit_ratio else "no reads"),
+        ("Cache hits", "no reads" if rocks.cache_hit_ratio is None else units.percent(rocks.cache_hit_ratio)),
         ("Rows read", per_second(rocks.rows_read_per_second)),
         ("Rows written", per_second(rocks.rows_written_per_second)),
         ("Written", per_second(rocks.written_per_second, units.size)),
@@ -72,6 +73,9 @@ def _rocksdb(view: View) -> list[Line]:
 
 
 def draw(view: View) -> Page:
+    frame = view.now.frame
+    if "variables" not in frame.latest and (gap := source_gap(frame, "variables")):
+        return unavailable(view, gap)
     return Page(
         spaced([*heading("Thread pool"), *_thread_pool(view)], [*heading("MyRocks"), *_rocksdb(view)])
     )

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.users import Client, read_users, totals
-from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_second, unavailable
 from mysqltop.tui.drawing.rates import amount, averaged
 from mysqltop.tui.drawing.table import Column, Link, Table, figure
 from mysqltop.tui.page import Page, View
@@ -23,7 +23,7 @@ TRENDS = (Trend("Connections", "connections", at_least=10), Trend("New/s", "conn
 _FIGURES: tuple[Column[Client], ...] = (
     figure("Conn", attrgetter("connections")),
     figure("Active", attrgetter("active")),
-    figure("Trx", attrgetter("transactions")),
+    figure("Trx", attrgetter("transactions"), exact),
     figure("New/s", attrgetter("connects_per_second"), amount),
     figure("Stmts/s", attrgetter("statements_per_second"), amount),
     figure("Load", attrgetter("load"), amount),
