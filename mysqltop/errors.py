@@ -1,5 +1,7 @@
 """Failures that the user sees as one line, each with its exit status."""
 
+from collections.abc import Iterable
+
 
 class MysqltopError(Exception):
     exit_status = 2
@@ -21,3 +23,11 @@ class ServerError(UnreadableError):
     def __init__(self, message: str, code: int | None = None) -> None:
         super().__init__(message)
         self.code = code
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name; empty when nothing comes close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -13,8 +13,9 @@ from mysqltop.advice.advisor import Advisor, Context
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
 from mysqltop.advice.pace import slow_window
-from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from, suggestion
+from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.settings import AdviceSettings
+from mysqltop.errors import suggestion
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.sources.schema import ON_REQUEST

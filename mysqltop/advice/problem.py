@@ -1,7 +1,6 @@
 """What went wrong with a plugin, and where."""
 
 import traceback
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mysqltop.advice.rules.values import RuleError
@@ -35,11 +34,3 @@ def problem_from(error: BaseException, file: str, line: int | None = None, subje
         detail = traceback.format_exception_only(error)[0].partition(": ")[2]
     message = f"{type(error).__name__}: {one_line(detail, 300)}".removesuffix(": ")
     return Problem(file, line, f"{subject}: {message}" if subject else message)
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A tail for a message about an unknown name; empty when nothing comes close."""
-    import difflib
-
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""

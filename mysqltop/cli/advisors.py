@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from mysqltop.cli.options import add_advisor_arguments, load_advisors
-from mysqltop.errors import UsageError
+from mysqltop.errors import UsageError, suggestion
 
 UNLIMITED = 10_000
 
@@ -21,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from mysqltop.advice import catalogue
-    from mysqltop.advice.problem import suggestion
 
     advisors = load_advisors(args)
     width = shutil.get_terminal_size().columns

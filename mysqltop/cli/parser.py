@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from mysqltop import __version__
 from mysqltop.connect.address import hide_password
-from mysqltop.errors import UsageError
+from mysqltop.errors import UsageError, suggestion
 from mysqltop.text import one_line
 
 
@@ -54,10 +54,8 @@ class Parser(argparse.ArgumentParser):
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         """argparse would quote the value with repr, which a `Secret` answers with stars."""
         if action.choices is not None and value not in action.choices:
-            from mysqltop.config.types import suggest
-
             choices = [*map(str, action.choices)]
-            advice = suggest(str(value).lower(), choices) or f"; choose from {', '.join(choices)}"
+            advice = suggestion(str(value).lower(), choices) or f"; choose from {', '.join(choices)}"
             raise argparse.ArgumentError(action, f"invalid choice {hide_password(str(value))}{advice}")
 
     def is_switch(self, word: str) -> bool:
@@ -83,12 +81,10 @@ class Parser(argparse.ArgumentParser):
         return name.replace("_", "-") + equals + value
 
     def _refuse_option(self, word: str) -> NoReturn:
-        from mysqltop.config.types import suggest
-
         # Its value may be a password behind a mistyped name.
         name = word.partition("=")[0] if word.startswith("--") else word[:2]
         name = "--password" if name.startswith("--password") and not self.is_switch("-p") else name
         shown = (
             flag for flag, action in self._option_string_actions.items() if action.help != argparse.SUPPRESS
         )
-        self.error(f"unknown option {name}{suggest(name, shown) if len(name) > 2 else ''}")
+        self.error(f"unknown option {name}{suggestion(name, shown) if len(name) > 2 else ''}")

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.config.types import Server, suggest
+from mysqltop.config.types import Server
 from mysqltop.config.values import Node
 from mysqltop.connect.address import parse_address, parse_destination, parse_host, parse_port, parse_table
 from mysqltop.connect.target import TlsMode
+from mysqltop.errors import suggestion
 
 GROUP_DEPTH_LIMIT = 20
 
@@ -152,7 +153,7 @@ class Fleet:
             if member in self._servers:
                 members.append(member)
             elif member not in self._groups:
-                hint = suggest(member, (*self._servers, *self._groups))
+                hint = suggestion(member, (*self._servers, *self._groups))
                 raise item.error(f"{member.rpartition('@')[2]} is not a server or group in this file{hint}")
             elif member in (*within, name):
                 raise item.error(f"group {member} contains itself")

@@ -1,18 +1,11 @@
 """What the config file says, once it has been checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.config.files import Document, FileError
-from mysqltop.errors import UsageError
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word."""
-    close = get_close_matches(word, list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""
+from mysqltop.errors import UsageError, suggestion
 
 
 @dataclass(frozen=True)
@@ -60,5 +53,5 @@ class Config:
             return [self.servers[name]]
         if name in self.groups:
             return [self.servers[member] for member in self.groups[name]]
-        hint = suggest(f"@{name}", (f"@{known}" for known in (*self.servers, *self.groups)))
+        hint = suggestion(f"@{name}", (f"@{known}" for known in (*self.servers, *self.groups)))
         raise UsageError(f"@{name} is not a server or group in {self.document.path}{hint}")

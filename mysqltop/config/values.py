@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mysqltop.config.files import Document, FileError, Keys
-from mysqltop.config.types import suggest
 from mysqltop.connect.address import expand_home
-from mysqltop.errors import UsageError
+from mysqltop.errors import UsageError, suggestion
 
 T = TypeVar("T")
 
@@ -47,7 +46,7 @@ class Node:
             if name not in known:
                 # Without its space, `password:secret` is one key.
                 shown = re.split(r"[^\w-]", key)[0]
-                hint = suggest(shown.lower(), known) if shown == key else "; put ': ' after a name"
+                hint = suggestion(shown.lower(), known) if shown == key else "; put ': ' after a name"
                 raise node.error(f"unknown setting {shown}{hint}")
             if name in found:
                 raise node.error(f"{name} is already set on line {found[name].line}")

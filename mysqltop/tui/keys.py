@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from mysqltop.config.types import Config, suggest
+from mysqltop.config.types import Config
+from mysqltop.errors import suggestion
 from mysqltop.tui.commands import COMMANDS
 
 _NAMED_KEY = re.compile(
@@ -25,7 +26,7 @@ def bound_keys(config: Config) -> dict[str, list[str]]:
     owners: dict[str, str] = {}
     for id, keys in wanted.items():
         if id not in COMMANDS:
-            raise config.error(f"there is no command {id!r}{suggest(id, COMMANDS)}", "keys", id)
+            raise config.error(f"there is no command {id!r}{suggestion(id, COMMANDS)}", "keys", id)
         for key in keys:
             if len(key) != 1 and not _NAMED_KEY.fullmatch(key):
                 raise config.error(f"{key!r} is not a key; write it like x, f5, space or ctrl+x", "keys", id)

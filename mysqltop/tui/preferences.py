@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from mysqltop.config.paths import state_dir
-from mysqltop.config.types import Config, suggest
-from mysqltop.errors import UsageError
+from mysqltop.config.types import Config
+from mysqltop.errors import UsageError, suggestion
 from mysqltop.tui.keys import bound_keys
 from mysqltop.tui.panels import PANELS
 from mysqltop.tui.themes import Theme, builtin_themes, load_theme, read_theme
@@ -73,7 +73,7 @@ def load_preferences(config: Config | None = None, theme: str | None = None) -> 
     config = config or Config()
     for table in config.columns:
         if table.partition("-")[0] not in PANELS:
-            raise config.error(f"there is no table {table!r}{suggest(table, PANELS)}", "columns", table)
+            raise config.error(f"there is no table {table!r}{suggestion(table, PANELS)}", "columns", table)
     remembered = Remembered.load()
     fallback = "terminal" if _few_colours() else "dark"
     problems = []

@@ -13,6 +13,13 @@ def name(session: Session) -> str:
     return f"session {session.id} ({account})"
 
 
+def owner(transaction: str, session: int | None, user: str | None, host: str | None) -> str:
+    """As `name`, for a transaction that InnoDB lists, whose session may have gone or never been."""
+    if session is None:
+        return f"transaction {transaction}"
+    return f"session {session}" + (f" ({user}@{host})" if user else "")
+
+
 def doing(session: Session) -> str:
     """idle in a transaction for 94s"""
     transaction = session.transaction

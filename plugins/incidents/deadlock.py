@@ -4,6 +4,7 @@ from mysqltop.api import Context, Finding, Fix, Window, advisor, one_line, units
 from mysqltop.api.innodb import Deadlock, StatusTransaction
 
 from ._innodb import is_saved_text, span
+from ._sessions import owner, sentence
 
 MINUTE, LATELY = 60, 10
 WRITES_PER_TRANSACTION = 4
@@ -35,18 +36,14 @@ def _is_stream(window: Window, context: Context) -> bool:
 
 
 def _name(transaction: StatusTransaction) -> str:
-    if transaction.session is None:
-        return f"transaction {transaction.id}"
-    account = f" ({transaction.user}@{transaction.host})" if transaction.user else ""
-    return f"session {transaction.session}{account}"
+    return owner(transaction.id, transaction.session, transaction.user, transaction.host)
 
 
 def _evidence(deadlock: Deadlock) -> Iterator[str]:
     for transaction in deadlock.transactions[:6]:
-        name = _name(transaction)
         role = ", the victim," if transaction.id == deadlock.victim else ""
         statement = one_line(transaction.statement or "not recorded", 400)
-        yield f"{name[0].upper()}{name[1:]}{role} ran: {statement}"
+        yield f"{sentence(_name(transaction))}{role} ran: {statement}"
         if transaction.holds:
             yield f"It held: {transaction.holds[0]}."
         if transaction.waits_for:

@@ -3,15 +3,13 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import ReadView, read_views
 
-from ._sessions import end_session
+from ._sessions import end_session, owner
 
 LISTED = 3
 
 
 def _who(view: ReadView) -> str:
-    if view.session is None:
-        return f"transaction {view.transaction}"
-    return f"session {view.session}" + (f" ({view.user}@{view.host})" if view.user else "")
+    return owner(view.transaction, view.session, view.user, view.host)
 
 
 def _evidence(views: tuple[ReadView, ...], length: int, growth: float | None) -> Iterator[str]:

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from mysqltop.advice.advisor import Context
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, Fix
-from mysqltop.advice.problem import suggestion
 from mysqltop.advice.rules.document import Node
 from mysqltop.advice.rules.expression import CONSTANTS, Compiler
 from mysqltop.advice.rules.scope import Evaluate, Scope
@@ -15,6 +14,7 @@ from mysqltop.advice.rules.template import compile_setting, compile_sql, compile
 from mysqltop.advice.rules.values import RuleError, truth
 from mysqltop.advice.rules.versions import compile_versions
 from mysqltop.advice.variables import change, since_changed
+from mysqltop.errors import suggestion
 from mysqltop.model.window import Window
 
 FIX_KEYS = ("text", "set", "sql", "undo", "risk", "restart", "manual", "if")

@@ -11,10 +11,10 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from mysqltop.advice.problem import suggestion
 from mysqltop.advice.rules.scope import SECTIONS, SPAN, Evaluate, Scope, follow
 from mysqltop.advice.rules.values import ARITHMETIC, COMPARISONS, FUNCTIONS, RuleError, negate, truth
 from mysqltop.advice.rules.versions import compile_versions
+from mysqltop.errors import suggestion
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
