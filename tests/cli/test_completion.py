@@ -9,7 +9,8 @@ import pytest
 from mysqltop.cli.completion import FILES, SCRIPTS, offers
 from mysqltop.cli.main import main
 from mysqltop.sandbox.install import find_tool
-from tests.connect.helpers import Terminal, write
+from tests.connect.helpers import write
+from tests.support.terminal import Terminal
 
 # What is typed before Tab, and the last word after it.
 CASES = [
@@ -48,12 +49,12 @@ def workplace(home, capsys):
 )
 def test_tab_in(shell, flag, setup, workplace):
     with Terminal([find_tool(shell, shell), flag, "-i"], **workplace) as terminal:
-        terminal.type(f"{setup}; PS1='ready''> '\n")
+        terminal.send(f"{setup}; PS1='ready''> '\n")
         for typed, completed in CASES:
             terminal.expect("ready> ")
-            terminal.type(f"mysqltop {typed}\t\n")
+            terminal.send(f"mysqltop {typed}\t\n")
             terminal.expect(" and no more")
-            assert terminal.seen.rpartition("ran with ")[2].split()[typed.count(" ")] == completed, typed
+            assert terminal.text.rpartition("ran with ")[2].split()[typed.count(" ")] == completed, typed
 
 
 @pytest.mark.slow

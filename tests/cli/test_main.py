@@ -10,7 +10,8 @@ from mysqltop import __version__
 from mysqltop.cli import commands, options
 from mysqltop.cli.main import choose_command, main
 from mysqltop.errors import UsageError
-from tests.connect.helpers import MYSQLTOP, PATIENCE, Terminal, parse, resolve_one
+from tests.connect.helpers import MYSQLTOP, parse, resolve_one
+from tests.support.terminal import Terminal
 
 URL = "mysql://u:hunter2@127.0.0.1:1"
 
@@ -145,10 +146,10 @@ def test_a_command_without_a_screen_imports_no_screen():
 def test_the_password_is_typed_unseen(mysql84):
     with Terminal([*MYSQLTOP, "-uroot", "-p", "snapshot", "--interval=0.1", mysql84.name]) as terminal:
         terminal.expect("Enter password: ")
-        terminal.type(mysql84.password + "\n")
+        terminal.send(mysql84.password + "\n")
         terminal.expect("8.4")
-        assert terminal.process.wait(PATIENCE) == 0
-    assert mysql84.password not in terminal.seen
+        assert terminal.exit_status() == 0
+    assert mysql84.password not in terminal.text
 
 
 def test_with_no_terminal_the_password_is_a_line_of_input(mysql84):
@@ -165,5 +166,5 @@ def test_ps_shows_no_password_and_ctrl_c_no_traceback():
         shown = " ".join(psutil.Process(terminal.process.pid).cmdline())
         assert "mysql://u:***@127.0.0.1:1" in shown
         assert "hunter2" not in shown
-        terminal.type("\x03")
-        assert terminal.process.wait(PATIENCE) == 128 + signal.SIGINT
+        terminal.send("\x03")
+        assert terminal.exit_status() == 128 + signal.SIGINT

@@ -2,10 +2,6 @@
 
 import asyncio
 import contextlib
-import os
-import pty
-import select
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -87,41 +83,3 @@ async def relay(server, alter=lambda data: data, cut=lambda data: False):
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as listener:
         yield listener.sockets[0].getsockname()[1], sent
-
-
-class Terminal:
-    """A program on a terminal of its own."""
-
-    _TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
-
-    def __init__(self, command, **popen):
-        self._master, slave = pty.openpty()
-        self.seen = ""
-        self._read_up_to = 0
-        launch = [sys.executable, "-S", "-c", self._TAKE_TERMINAL, *map(str, command)]
-        self.process = subprocess.Popen(launch, stdin=slave, stdout=slave, stderr=slave, **popen)
-        os.close(slave)
-
-    def expect(self, text):
-        def shown():
-            with contextlib.suppress(OSError):
-                while select.select([self._master], [], [], 0)[0] and (data := os.read(self._master, 65536)):
-                    self.seen += data.decode(errors="replace")
-            return text in self.seen[self._read_up_to :]
-
-        try:
-            wait_for(shown, PATIENCE, every=0.02)
-        except Exception:
-            raise AssertionError(f"{text!r} never came in {self.seen!r}") from None
-        self._read_up_to = self.seen.index(text, self._read_up_to) + len(text)
-
-    def type(self, text):
-        os.write(self._master, text.encode())
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        os.close(self._master)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from mysqltop.connect.defaults import Defaults, Selection
 from mysqltop.errors import UsageError
 from mysqltop.sandbox.install import find_program, find_tool
-from tests.connect.helpers import Terminal, resolve_one, value, write
+from tests.connect.helpers import resolve_one, value, write
+from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("root")
 
@@ -93,8 +94,8 @@ def test_a_login_path_made_by_mysql_config_editor(mysql57, home, tmp_path):
     where = ["--login-path=prod", "--user=saved", f"--host={mysql57.host}", f"--port={mysql57.port}"]
     with Terminal([*editor, *where, "--password"]) as terminal:
         terminal.expect("Enter password:")
-        terminal.type(password + "\n")
-        assert terminal.process.wait() == 0
+        terminal.send(password + "\n")
+        assert terminal.exit_status() == 0
     own = "--defaults-file=" + str(write(tmp_path / "my.cnf", "[client]\nuser=file\n"))
 
     for words in (["--login-path=prod"], [own, "--login-path=prod"], ["--no-defaults", "--login-path=prod"]):

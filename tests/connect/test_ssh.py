@@ -14,9 +14,10 @@ from mysqltop.connect.ssh import link
 from mysqltop.connect.target import Target, Tls, TlsMode
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.sandbox import wait_for
-from tests.connect.helpers import MYSQLTOP, PATIENCE, PLAIN, Terminal, eventually, resolve, target_of
+from tests.connect.helpers import MYSQLTOP, PATIENCE, PLAIN, eventually, resolve, target_of
 from tests.support.certificates import Authority
 from tests.support.sshd import Sshd, make_key
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture
@@ -194,11 +195,11 @@ def test_ssh_may_ask_on_the_terminal_before_anything_starts(sshd, mysql84, home,
     words = ["snapshot", "--interval=0.1", f"--config={home}/config", "@far", *["@near"] * several]
     with Terminal([*MYSQLTOP, *words]) as terminal:
         terminal.expect("continue connecting")
-        terminal.type("yes\n")
+        terminal.send("yes\n")
         terminal.expect("Enter passphrase")
-        terminal.type("sesame\n")
+        terminal.send("sesame\n")
         terminal.expect("8.4")
-        assert terminal.process.wait(PATIENCE) == 0
+        assert terminal.exit_status() == 0
 
 
 def test_ctrl_c_at_a_prompt_leaves_nothing(sshd, mysql84):
@@ -208,8 +209,8 @@ def test_ctrl_c_at_a_prompt_leaves_nothing(sshd, mysql84):
     ) as terminal:
         terminal.expect("continue connecting")
         started = psutil.Process(terminal.process.pid).children(recursive=True)
-        terminal.type("\x03")
-        assert terminal.process.wait(PATIENCE) == 130
+        terminal.send("\x03")
+        assert terminal.exit_status() == 130
         wait_for(lambda: not alive(started), 10, "ssh to end")
 
 
