@@ -15,6 +15,10 @@ def is_mariadb(frame: Frame) -> bool:
     return frame.variable("gtid_domain_id") is not None
 
 
+def is_mysql_57(frame: Frame) -> bool:
+    return frame.variable("innodb_support_xa") is not None and not is_mariadb(frame)
+
+
 def is_mysql_8_or_later(frame: Frame) -> bool:
     """The variable came with 8.0, as did data_locks, variables_info and performance_schema's indexes."""
     return frame.variable("information_schema_stats_expiry") is not None

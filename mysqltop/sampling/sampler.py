@@ -88,7 +88,7 @@ class Sampler:
         elif (until_stalled := self._status_wanted_since + STALLED_AFTER - began) > 0:
             patience = min(patience, until_stalled + 0.05) if patience == PATIENCE else patience
         self._raise_crashes()
-        self._watchdog.look_from_outside(began)
+        self._watchdog.look_from_outside(began, self._inbox.frame)
 
         rounds = []
         if not self._quick.busy:

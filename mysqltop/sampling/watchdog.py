@@ -9,8 +9,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from mysqltop.capabilities import is_mysql_57
 from mysqltop.errors import ServerError
-from mysqltop.readings import number
+from mysqltop.readings import Frame, number
 from mysqltop.sampling import clock
 from mysqltop.sampling.lane import Lane
 from mysqltop.sampling.question import LinkLost
@@ -18,8 +19,9 @@ from mysqltop.sampling.question import LinkLost
 # Unlike information_schema.processlist, it needs no temporary table, so it answers when InnoDB does not.
 LIST_THREADS = "SHOW PROCESSLIST"
 SUSPECT_AFTER = 4.0
-SUSPECT_UNLIKELY_AFTER = 60.0
+SUSPECT_UNLIKELY_AFTER = 10.0
 """When the first silent read is known to hang, or a later one was answered, the link is an unlikely cause."""
+SUSPECT_UNLIKELY_ON_57_AFTER = 300.0
 OVERTAKEN = 0.1
 LOOK_EVERY = 15.0
 WITNESS_DEADLINE = 30.0
@@ -50,7 +52,7 @@ class Watchdog:
             with suppress(ServerError):
                 await _drop_dead([partner], lane)
 
-    def look_from_outside(self, now: float) -> None:
+    def look_from_outside(self, now: float, frame: Frame) -> None:
         """With every lane silent, a third connection asks, and only once.
 
         On MySQL 5.7 no thread can end while SHOW GLOBAL STATUS hangs, so each further one would stay.
@@ -64,7 +66,8 @@ class Watchdog:
         since = first.waiting_since or now
         may_hang = first.asking is not None and first.asking.source.blocks_on is not None
         unlikely = may_hang or any(lane.last_answered > since + OVERTAKEN for lane in silent)
-        if since != self._witnessed and (not unlikely or now - since > SUSPECT_UNLIKELY_AFTER):
+        patience = SUSPECT_UNLIKELY_ON_57_AFTER if is_mysql_57(frame) else SUSPECT_UNLIKELY_AFTER
+        if since != self._witnessed and (not unlikely or now - since > patience):
             self.task = asyncio.create_task(self._witness(silent, first))
 
     async def _witness(self, silent: Sequence[Lane], first: Lane) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from mysqltop.capabilities import is_mariadb
+from mysqltop.capabilities import is_mariadb, is_mysql_57
 from mysqltop.readings import Frame
 from mysqltop.sources.innodb_redaction import redact_status
 from mysqltop.sources.session_signals import transactions_unread
@@ -15,16 +15,12 @@ _QUEUED_WRITES = re.compile(r"\nPending writes:[^\n]* [1-9]")
 _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
 
-def _is_mysql_57(frame: Frame) -> bool:
-    return frame.variable("innodb_support_xa") is not None and not is_mariadb(frame)
-
-
 def _may_have_deadlocked(frame: Frame) -> bool:
     if frame.rate("lock_deadlocks", "metrics") or frame.rate("Innodb_deadlocks"):
         return True
     # 5.7 does not count a deadlock whose victim is the transaction that closed the cycle.
     waited = frame.rate("Innodb_row_lock_waits") or frame.rate("Innodb_row_lock_time")
-    return bool(waited and frame.rate("Handler_rollback")) and _is_mysql_57(frame)
+    return bool(waited and frame.rate("Handler_rollback")) and is_mysql_57(frame)
 
 
 def _latch_is_held(text: str) -> bool:
@@ -69,7 +65,7 @@ def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
 
 def _safe_to_ask(frame: Frame) -> bool:
     """On 5.7 it hangs while a checkpoint waits for an fsync, and everybody's SHOW STATUS hangs behind it."""
-    if not _is_mysql_57(frame):
+    if not is_mysql_57(frame):
         return True
     data_fsyncs = (frame.status("Innodb_data_pending_fsyncs") or 0) - (
         frame.status("Innodb_os_log_pending_fsyncs") or 0

@@ -35,7 +35,7 @@ async def read_host(tick, run=None):
 
 def with_value(tick, source, name, value):
     readings = [
-        replace(each, rows=list((each.pairs | {name: value}).items())) if each.source == source else each
+        replace(each, rows=list({**each.pairs, name: value}.items())) if each.source == source else each
         for each in tick.readings
     ]
     return replace(tick, readings=tuple(readings))
@@ -62,7 +62,7 @@ async def test_the_figures_are_those_of_the_servers_own_process_and_disk(server)
 async def test_a_shell_gives_the_same_readings_as_psutil(mysql84):
     tick = await one_tick(mysql84)
     here, there = await read_host(tick), await read_host(tick, run_here)
-    assert there.latest["host_facts"].pairs == here.latest["host_facts"].pairs | {"source": "ssh"}
+    assert there.latest["host_facts"].pairs == {**here.latest["host_facts"].pairs, "source": "ssh"}
     for source in ("host", "host_process"):
         assert there.latest[source].pairs.keys() == here.latest[source].pairs.keys()
     for source, name in (("host", "memory_total"), ("host", "cpu_user"), ("host_process", "resident")):

@@ -50,7 +50,7 @@ class LaidOutHost:
     def set_variables(self, **variables):
         status, old = self.tick.readings
         self.tick = replace(
-            self.tick, readings=(status, replace(old, rows=list((old.pairs | variables).items())))
+            self.tick, readings=(status, replace(old, rows=list({**old.pairs, **variables}.items())))
         )
 
     def _texts(self):

@@ -63,7 +63,7 @@ class Baseline:
                 self._restore_data()
             self.commands = self._commands()
             return self._variables() == self.variables
-        except (pymysql.Error, SandboxError):
+        except (pymysql.Error, SandboxError, UnicodeDecodeError):  # A test may leave invalid UTF-8 running.
             return False
 
     def _end_other_sessions(self):
