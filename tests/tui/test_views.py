@@ -120,7 +120,7 @@ async def test_ddl_shows_its_progress_and_the_time_left(version, sandbox):
     async with live(server) as screen:
         await screen.press("o")
         if version == "mariadb":
-            session.start("ALTER TABLE big ADD slow CHAR(128) AS (SHA2(RPAD(n, 299999, 'x'), 512)) STORED")
+            session.start("ALTER TABLE big ADD slow CHAR(128) AS (SHA2(RPAD(n, 99999, 'x'), 512)) STORED")
         else:
             await screen.until("events_stages_current")
             await screen.press("e", "y")
