@@ -18,6 +18,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)] + "…"
 
 
+def named(name: str, message: object) -> str:
+    """A message about a server, which names it once."""
+    return str(message) if f" {name}:" in f" {message}" else f"{name}: {message}"
+
+
 def sql_string(text: str) -> str:
     """A string literal that cannot end early, whatever the sql_mode."""
     return "'" + text.translate(_SQL_ESCAPES) + "'"

@@ -19,7 +19,7 @@ from mysqltop.model.topology import Node, Peers, arrange
 from mysqltop.model.topology.links import index
 from mysqltop.model.window import Window
 from mysqltop.monitor import Monitor
-from mysqltop.text import one_line
+from mysqltop.text import named, one_line
 
 MOST_SERVERS = 1000
 
@@ -66,7 +66,7 @@ class _Walk:
     def visit(self, targets: list[Target]) -> None:
         for target, window in zip(targets, asyncio.run(read_once(targets)).values(), strict=True):
             if window.now.state != "up":
-                warn(f"{target.name}: {window.now.frame.tick.error}")
+                warn(named(target.name, window.now.frame.tick.error))
                 self.status = UnreadableError.exit_status
             elif not self._is_known(window):
                 self.targets[target.name], self.peers[target.name] = target, window

@@ -15,6 +15,7 @@ from mysqltop.monitor import Monitor
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
 from mysqltop.sources.tables import ON_REQUEST
+from mysqltop.text import named
 
 PATIENCE = 10.0
 
@@ -59,7 +60,7 @@ async def _sample(monitor: Monitor, twice: bool) -> list[Snapshot]:
     snapshots = [diagnosis.now for diagnosis in moment.values()]
     for snapshot in snapshots:
         if snapshot.state != "up":
-            warn(f"{snapshot.name}: {snapshot.frame.tick.error}")
+            warn(named(snapshot.name, snapshot.frame.tick.error))
     return [snapshot for snapshot in snapshots if snapshot.state == "up"]
 
 

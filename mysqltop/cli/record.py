@@ -16,6 +16,7 @@ from mysqltop.monitor import Monitor
 from mysqltop.pipeline import Update
 from mysqltop.store.output import DirectoryOutput, FileOutput
 from mysqltop.store.recorder import Recorder
+from mysqltop.text import named
 
 SMALLEST_CAP = 2**20
 
@@ -79,7 +80,7 @@ class _Outages:
     def observe(self, update: Update) -> None:
         tick = update.tick
         if tick.state != self._states.get(tick.server, "up"):
-            warn(f"{tick.server} answers again" if tick.state == "up" else f"{tick.server}: {tick.error}")
+            warn(f"{tick.server} answers again" if tick.state == "up" else named(tick.server, tick.error))
         self._states[tick.server] = tick.state
         if tick.state == "up":
             self.answered.add(tick.server)

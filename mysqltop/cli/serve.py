@@ -34,7 +34,7 @@ def listen_address(text: str) -> tuple[str, int]:
         address = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text}")
         if address.port is not None and not (address.path or address.username):
             return address.hostname or "127.0.0.1", address.port
-    raise UsageError(f"--listen takes HOST:PORT, such as {DEFAULT_LISTEN}, not {text!r}")
+    raise UsageError(f"--listen takes HOST:PORT, such as {DEFAULT_LISTEN}, not '{text}'")
 
 
 async def _serve(monitor: Monitor, host: str, port: int) -> None:

@@ -12,6 +12,7 @@ from mysqltop.cli.parser import warn
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.export.formats import FORMATS, renderer
 from mysqltop.monitor import Monitor
+from mysqltop.text import named
 from mysqltop.timeline import Moment
 
 FINDING_REACHED = 1
@@ -64,7 +65,7 @@ class _Output:
     def show_live(self, moment: Moment) -> None:
         unread = {name: each.now.frame.tick.error for name, each in moment.items() if each.now.state != "up"}
         for name, error in unread.items():
-            warn(f"{name}: {error}")
+            warn(named(name, error))
             self.status = UnreadableError.exit_status
         # A refused login is its one line above; a program still gets its document.
         if (

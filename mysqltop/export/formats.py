@@ -25,7 +25,7 @@ def renderer(format: str, section: str | None = None, *, series: bool = False) -
     if section is not None and format != "csv":
         raise UsageError("--section goes with --format csv")
     if section is not None and section not in sections():
-        raise UsageError(f"there is no section {section!r}; choose from {', '.join(sections())}")
+        raise UsageError(f"there is no section '{section}'; choose from {', '.join(sections())}")
     if format == "openmetrics":
         from mysqltop.export.metrics import as_openmetrics
 

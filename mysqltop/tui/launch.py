@@ -12,6 +12,7 @@ from mysqltop.connect.target import Target
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.monitor import Monitor
 from mysqltop.store.rewind import Rewind
+from mysqltop.text import named
 from mysqltop.timeline import Past
 from mysqltop.tui.logins import Logins
 from mysqltop.tui.playhead import Playhead
@@ -71,8 +72,7 @@ async def _check_first_answer(monitor: Monitor) -> None:
     (diagnosis,) = (await monitor.until(lambda moment: moment)).values()
     tick = diagnosis.now.frame.tick
     if tick.state == "down" and "too many connections" not in (tick.error or "").lower():
-        error = tick.error or "cannot connect"
-        raise UnreadableError(error if tick.server in error else f"{tick.server}: {error}")
+        raise UnreadableError(named(tick.server, tick.error or "cannot connect"))
 
 
 async def show(console: "Console") -> int:

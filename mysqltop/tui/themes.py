@@ -45,7 +45,7 @@ def user_themes() -> dict[str, Path]:
 def load_theme(name: str) -> Theme:
     known = builtin_themes() | user_themes()
     if name not in known:
-        raise UsageError(f"there is no theme {name!r}; choose from {', '.join(known)}")
+        raise UsageError(f"there is no theme '{name}'; choose from {', '.join(known)}")
     return read_theme(known[name])
 
 

@@ -168,3 +168,24 @@ def test_ps_shows_no_password_and_ctrl_c_no_traceback():
         assert "hunter2" not in shown
         terminal.send("\x03")
         assert terminal.exit_status() == 128 + signal.SIGINT
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "snapshot --format csv --section nope {socket}",
+        "serve --listen nope {socket}",
+        "replay --theme nope {socket}",
+        "snapshot --fail-on nope {socket}",
+    ],
+)
+def test_a_wrong_value_is_named_and_not_masked(words, tmp_path, capsys):
+    assert main(words.format(socket=tmp_path / "none.sock").split()) == 2
+    assert "nope" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["snapshot", "doctor", "discover"])
+def test_a_server_that_cannot_be_reached_is_named_once(command, tmp_path, capsys):
+    socket = str(tmp_path / "none.sock")
+    assert main([command, socket]) == 3
+    assert capsys.readouterr().err.splitlines()[0].count(socket) == 1

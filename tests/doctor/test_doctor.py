@@ -155,7 +155,7 @@ def test_a_server_that_is_down_costs_only_its_own_report(mysql84, sandbox, capsy
     assert main(["doctor", "--no-defaults", "--interval=0.1", down, mysql84.url]) == 3
     output, message = capsys.readouterr()
     assert output.startswith(f"{mysql84.name}: MySQL 8.4")
-    assert f"mysqltop: {down}: cannot connect to {down}: Connection refused\n" in message
+    assert f"mysqltop: cannot connect to {down}: Connection refused\n" in message
 
 
 def test_an_account_with_one_connection_is_examined_too(mysql84, doctor):
