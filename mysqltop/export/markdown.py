@@ -7,12 +7,14 @@ from mysqltop.export import outline
 from mysqltop.export.document import Document
 from mysqltop.text import one_line, printable
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def escaped(text: object) -> str:
     """One line in which nothing is markup, a link or a mention."""
-    return _MARKUP.sub(lambda match: "\\" + match[0], one_line(str(text)))
+    line = _MARKUP.sub(lambda match: "\\" + match[0], one_line(str(text)))
+    return _LIST_NUMBER.sub(r"\1\\\2", line)
 
 
 def code_block(text: str, language: str = "sql") -> str:

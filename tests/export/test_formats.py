@@ -84,6 +84,11 @@ def test_escaped_text_renders_as_itself(text):
     assert [(token.type, token.content) for token in inline.children] == [("text", one_line(text))]
 
 
+def test_a_number_is_escaped_only_where_it_would_begin_a_list():
+    texts = ("4.1", "1.3M", "1. one", "12) twelve", "7.")
+    assert [*map(escaped, texts)] == ["4.1", "1.3M", r"1\. one", r"12\) twelve", r"7\."]
+
+
 @given(markup)
 def test_nothing_ends_a_code_block_early(text):
     assert [token.type for token in MARKDOWN.parse(code_block(text))] == ["fence"]
