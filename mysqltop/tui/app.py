@@ -135,6 +135,7 @@ class Console(App[None], inherit_bindings=False):
             zoom=self.zoom,
             keys=self.keys,
             problems=problems,
+            check_ids=playhead.check_ids,
         )
 
     @property

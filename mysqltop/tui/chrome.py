@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from mysqltop import units
-from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.actions.offer import runs_by_key
+from mysqltop.advice.finding import SEVERITY_RANK, Finding
 from mysqltop.model.server import product
 from mysqltop.timeline import Mark
 from mysqltop.tui.commands import COMMANDS
@@ -143,10 +144,22 @@ def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -
     return [dim(left), *track, dim(right)]
 
 
-def _offered(view: View, place: Place, playhead: Playhead, *, at_home: bool) -> list[tuple[int, str, str]]:
+def _has_fix(view: View, place: Place) -> bool:
+    """Whether a key runs a fix of the finding that this panel is about. A first screen says so beside it."""
+    if isinstance(place.selected, Finding):
+        found = [place.selected]
+    elif place.panel.name == "finding":
+        found = [each for each in view.findings if (each.id, each.key) == place.subject]
+    else:
+        found = [each for each in incidents(view.findings)[:1] if each.panel == place.panel.name]
+    return any(runs_by_key(fix) for each in found for fix in each.fix)
+
+
+def _offered(view: View, place: Place, playhead: Playhead, back_to: str | None) -> list[tuple[int, str, str]]:
     """(rank, command, label): those of the highest rank are the first to go on a narrow screen."""
     offered = [(1, "open", place.page.link_label if place.cursor is None else "open")] if place.link else []
-    hints = [id for id in place.page.hints if id in COMMANDS and (playhead.live or id not in ONLY_LIVE)]
+    hints = [*(["fix"] if _has_fix(view, place) else []), *place.page.hints]
+    hints = [id for id in hints if id in COMMANDS and (playhead.live or id not in ONLY_LIVE)]
     if not playhead.live:
         action = "resume" if playhead.paused else "pause" if playhead.playing else "play"
         offered += [(0, "live", "live")] if playhead.monitor else []
@@ -158,18 +171,16 @@ def _offered(view: View, place: Place, playhead: Playhead, *, at_home: bool) -> 
     offered += [(3, "filter", "filter"), (4, "sort", "sort")] if place.page.table else []
     offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []
     offered += [(4, "next-server", "server")] if len(view.moment) > 1 and not place.panel.whole_fleet else []
-    offered += [(1, "back", "clear" if place.filter else "back")] if place.filter or not at_home else []
+    if place.filter or back_to:
+        offered.append((1, "back", "clear" if place.filter else "fleet" if back_to == "fleet" else "back"))
     return [*offered, (2 if playhead.live else 3, "palette", "more")]
 
 
-def footer(view: View, place: Place, playhead: Playhead, width: int, *, at_home: bool) -> Line:
+def footer(view: View, place: Place, playhead: Playhead, width: int, back_to: str | None) -> Line:
     right = [*joined([dim(place.position) if place.position else "", view.hint("help", "help")]), Span(" ")]
     parts: list[tuple[int, Line]] = [
         (-1, Span(f"/{place.filter}", "reverse", "filter") if place.filter else ""),
-        *(
-            (rank, view.hint(id, label))
-            for rank, id, label in _offered(view, place, playhead, at_home=at_home)
-        ),
+        *((rank, view.hint(id, label)) for rank, id, label in _offered(view, place, playhead, back_to)),
         (2, view.hint("quit", "quit")),
     ]
     return spread([" ", *_fitting(parts, width - width_of(right) - 3)], right, width)

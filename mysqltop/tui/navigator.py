@@ -19,6 +19,11 @@ class Navigator:
     def at_home(self) -> bool:
         return len(self._trail) == 1
 
+    @property
+    def back_to(self) -> str | None:
+        """The panel that `back` leads to."""
+        return None if self.at_home else self._trail[-2].panel.name
+
     def go(self, panel: str, *, fleet: bool) -> None:
         """Open a panel from the top, so that the way back leads through the first screens alone."""
         homes = ["fleet"] if fleet or panel == "fleet" else []

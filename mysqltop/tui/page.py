@@ -1,6 +1,6 @@
 """A panel is a pure function from a `View` to a `Page`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -47,6 +47,8 @@ class View:
     """By command, as they are printed."""
     problems: Sequence[str] = ()
     """Plugins, themes and parts of a recording that could not be read."""
+    check_ids: Collection[str] = ()
+    """The advisors that judge settings. A mark does not say of which kind its finding is."""
     gaps: list[Gap] = field(default_factory=list)
     """Those that have been drawn, so that a key can offer to mend them."""
 

@@ -17,6 +17,7 @@ LONGEST_WAIT = 5.0
 class Playhead:
     def __init__(self, past: Past, advisors: Advisors, monitor: "Monitor | None" = None) -> None:
         self.past, self.advisors, self.monitor = past, advisors, monitor
+        self.check_ids = frozenset(advisor.id for advisor in advisors.all if advisor.kind == "config")
         self.clock: float | None = None
         """None in the present."""
         self.playing = False
@@ -44,8 +45,7 @@ class Playhead:
     def marks(self) -> list[Mark]:
         """Those worth travelling to: within reach, and not a check's, which was as true before."""
         first = self.past.span[0] if self.past.span else 0.0
-        checks = {advisor.id for advisor in self.advisors.all if advisor.kind == "config"}
-        return [mark for mark in self.past.marks if mark.clock >= first and mark.id not in checks]
+        return [mark for mark in self.past.marks if mark.clock >= first and mark.id not in self.check_ids]
 
     def seek(self, clock: float) -> None:
         if span := self.past.span:

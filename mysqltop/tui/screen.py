@@ -84,7 +84,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         body = self._body(replace(view, height=room), place, width, fresh=fresh)
         if outage and place.panel.name not in ("overview", "findings", "finding", "help"):
             body = [Span(plain(line), "dim") for line in body]
-        keys = chrome.footer(view, place, playhead, width, at_home=console.navigator.at_home)
+        keys = chrome.footer(view, place, playhead, width, console.navigator.back_to)
         # A long notice lies over the end of the panel, which so stays where it is.
         notice = console.notice and wrap(
             console.notice.text, width - 1, console.notice.role, " ", NOTICE_LINES

@@ -146,12 +146,13 @@ def _waiting(now: Snapshot, root: Blocker) -> list[str]:
     if len(root.holds) > 1:
         lines.append(f"Others wait for all of these: {'; '.join(root.holds)}.")
     if indirect := len(root.victims) - len(root.waits):
-        lines.append(f"Directly behind it: {len(root.waits):,}. Further back: {indirect:,}.")
+        direct = units.plural(len(root.waits), "session waits", "sessions wait")
+        lines.append(f"{direct} directly for it, and {indirect:,} more further down the queue.")
     sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MOST_SHAPED]))
     shapes = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
     some = "At least " if len(root.victims) > _MOST_SHAPED else ""
     return lines + [
-        f"{some}{units.plural(count, 'waits', 'wait')} in {one_line(shape, 200)}"
+        f"{some}{units.plural(count, 'session waits', 'sessions wait')} in: {one_line(shape, 200)}"
         for shape, count in shapes.most_common(3)
     ]
 

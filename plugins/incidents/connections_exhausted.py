@@ -62,6 +62,7 @@ def _fixes(now: Snapshot, held: list[Session], used: int, limit: int, fraction: 
     idle = sorted((session for session in held if session.activity == "idle"), key=lambda s: s.since)
     if idle:
         kills = " ".join(f"KILL {session.id};" for session in idle[:3])
+        kills += " and so on." if len(idle) > 3 else ""
         text = (
             f"Close the {len(idle):,} idle connections of {held[0].account}, the longest idle first: {kills}"
         )

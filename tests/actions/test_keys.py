@@ -119,3 +119,14 @@ async def test_counters_are_offered_with_their_cost_and_turned_off_on_leaving(my
         await screen.until(lambda: "Stop counting again on" in screen.dialog)
         await screen.press("y")
         await screen.until(lambda: mysql84.value(enabled) == before)
+
+
+async def test_the_bottom_line_offers_x_only_where_it_runs_something(mysql84, holder, impatient):
+    async with live(mysql84, advisors=impatient, size=(120, 30)) as screen:
+        await screen.until(f"KILL {holder.id}")
+        for key, offered in (("enter", True), ("enter", True), ("5", False), ("f", True)):
+            await screen.press(key)
+            assert ("x fix" in screen.lines[-1]) == offered, screen.text
+        await screen.press("/", *"asynchronous", "enter")  # A check whose only fix is a restart.
+        assert "restart" in screen.text
+        assert "x fix" not in screen.lines[-1]

@@ -153,3 +153,17 @@ async def test_the_past_stands_still_while_sampling_goes_on_and_shows_what_was_l
         await screen.press("}")
         assert playhead.live
         assert screen.lines[0].endswith("live")
+
+
+@pytest.mark.parametrize("servers", [("db1",), ("db1", "db2")])
+async def test_a_calm_first_screen_tells_of_the_incident_that_has_just_ended(servers):
+    async with replayed(*servers) as screen:
+        playhead = screen.console.playhead
+        assert "ended" not in screen.text
+        ended = next(mark for mark in playhead.marks if mark.kind == "ended")
+        playhead.seek(ended.clock)
+        screen.console.redraw()
+        await screen.until("ended    0s ago")
+        assert "No incident" in screen.text
+        await screen.click("go back")
+        await screen.until("WARNING")

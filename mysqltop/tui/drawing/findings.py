@@ -1,6 +1,6 @@
 """Findings as lines: the short form on a first screen, and the full one behind Enter."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mysqltop import units
 from mysqltop.advice.finding import Finding, Fix, Severity
@@ -23,6 +23,8 @@ from mysqltop.tui.page import View
 
 MARGIN = 9
 """The width of a badge and the blank after it."""
+RECENT = 900
+"""Seconds for which a calm first screen still tells of an incident that has ended."""
 
 
 def incidents(findings: Sequence[Finding]) -> list[Finding]:
@@ -104,6 +106,21 @@ def brief(view: View, finding: Finding, more: int = 0, server: str = "") -> Line
     text = one_line(f"{server}: {finding.title}" if server else finding.title)
     rest = view.hint("findings", f"{more} more") if more else []
     return restyle(spread([*badge_lead(finding.severity), text], rest, view.width + 1), command="findings")
+
+
+def ended_line(view: View, servers: Collection[str]) -> list[Line]:
+    """Most incidents are over before anyone looks, and then "No incident" is half of the truth."""
+    now = max(view.moment[server].now.clock for server in servers)
+    for mark in reversed(view.past.marks):
+        if mark.clock < now - RECENT:
+            break
+        harmful = mark.severity != "info" and mark.id not in view.check_ids
+        if mark.kind == "ended" and harmful and mark.server in servers and mark.clock <= now:
+            where = f" on {mark.server}" if len(servers) > 1 else ""
+            text = one_line(f"{units.duration(round(now - mark.clock))} ago{where}: {mark.text}")
+            rewind = view.hint("previous-finding", "go back")
+            return [spread([dim("ended".ljust(MARGIN)), text], [" ", *rewind], view.width)]
+    return []
 
 
 def checks_line(view: View, found: Sequence[Finding]) -> list[Line]:

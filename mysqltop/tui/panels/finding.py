@@ -26,7 +26,7 @@ def draw(view: View) -> Page:
         return Page(_gone(view))
     panel = PANELS.get(finding.panel or "")
     if panel is None or not panel.listed:
-        return Page(in_full(view, finding), hints=("fix", "copy"))
+        return Page(in_full(view, finding), hints=("copy",))
     culprit = (
         finding.sessions[0] if finding.sessions and panel.name in ("sessions", "locks", "purge") else None
     )
@@ -35,5 +35,5 @@ def draw(view: View) -> Page:
         in_full(view, finding),
         link=Link(panel.name, culprit, mode=mode if mode in panel.modes else None),
         link_label=panel.title.lower(),
-        hints=("fix", "copy"),
+        hints=("copy",),
     )

@@ -85,8 +85,4 @@ def draw(view: View) -> Page:
         return Page(lines or [dim("Every plugin and file was read without trouble.")])
     warning = f"{units.plural(len(view.problems), 'problem')} with plugins or files: see the last tab."
     above: list[Line] = [Span(warning, "warning", "mode problems")] if view.problems else []
-    return Page(
-        above,
-        _now(view) if view.mode == "now" else _ended(view),
-        hints=("fix",) if view.mode == "now" else (),
-    )
+    return Page(above, _now(view) if view.mode == "now" else _ended(view))

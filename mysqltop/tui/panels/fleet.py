@@ -8,7 +8,7 @@ from mysqltop.advice.finding import SEVERITY_RANK, Finding
 from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import Node, arrange
-from mysqltop.tui.drawing.findings import MARGIN, brief, headline, incidents
+from mysqltop.tui.drawing.findings import MARGIN, brief, ended_line, headline, incidents
 from mysqltop.tui.drawing.lines import Line, Span
 from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
 from mysqltop.tui.page import Page, View
@@ -119,6 +119,8 @@ def draw(view: View) -> Page:
     lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), calm]] if unseen < len(rows) else []
     if worst.worst:
         lines = headline(view, worst.worst, worst.node.name, named=True)
+    else:
+        lines += ended_line(view, view.moment)
     names = [row.node.name for row in rows]
     table = Table(
         _columns(view),

@@ -3,7 +3,16 @@
 from dataclasses import replace
 
 from mysqltop import units
-from mysqltop.tui.drawing.findings import MARGIN, brief, checks, checks_line, headline, incidents, link_to
+from mysqltop.tui.drawing.findings import (
+    MARGIN,
+    brief,
+    checks,
+    checks_line,
+    ended_line,
+    headline,
+    incidents,
+    link_to,
+)
 from mysqltop.tui.drawing.lines import Line, Span, plain
 from mysqltop.tui.drawing.parts import Trend, charts, gap_lines, spaced
 from mysqltop.tui.drawing.table import Link
@@ -50,7 +59,9 @@ def _calm(view: View) -> Line:
 
 def _findings(view: View) -> list[Line]:
     found = incidents(view.findings)
-    lines = headline(view, found[0], view.server) if found else [_calm(view)]
+    lines = (
+        headline(view, found[0], view.server) if found else [_calm(view), *ended_line(view, [view.server])]
+    )
     others = found[1 : 4 if view.roomy else 2]
     for finding in others:
         lines.append(brief(view, finding, len(found) - 1 - len(others) if finding is others[-1] else 0))
