@@ -151,7 +151,7 @@ async def test_a_broken_channel_comes_first_and_its_steps_are_not_offered_as_alt
     await asyncio.to_thread(incident.stage, stage)
     async with live(stage.replica) as screen:
         await screen.until("then Start the channel.")
-        await screen.until("Nothing is running.")  # Its idle workers still show their last BEGIN.
+        await screen.until("No client is at work")  # Its idle workers still show their last BEGIN.
         await screen.press("7")
         assert "Channel europe" in screen.lines[2]
         await screen.press("x")

@@ -21,7 +21,9 @@ from mysqltop.tui.panels import session_table
 from mysqltop.tui.panels.signs import vital_signs
 
 GLOSSARY = {
-    "qps": "Statements a second from clients. Then: threads running, and connections against the limit.",
+    "qps": "Statements a second from clients.",
+    "running": "Threads_running, which also counts mysqltop, the event scheduler and replication's threads.",
+    "conn": "Connections against max_connections.",
     "Sessions": "Sessions at work, of all that are connected.",
     "Locks": "Sessions that wait for a row, metadata, table or any other lock.",
     "Latches": "The longest wait for one of InnoDB's internal latches.",

@@ -120,5 +120,5 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
 def busy_sessions(view: View) -> Table[Session]:
     now = view.now
     every, locks = now.sessions.all, now.locks
-    empty = f"Nothing is running. {units.plural(sum(s.role == 'client' for s in every), 'client')} idle."
+    empty = f"No client is at work; {sum(session.role == 'client' for session in every):,} idle."
     return session_table(view, [session for session in every if matters(session, locks)], empty)
