@@ -8,7 +8,7 @@ demo: $(VENV)/.demo
 	@$(BIN)/mysqltop demo $(INCIDENT)
 
 test: lint system-packages
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 4 --dist loadgroup
 
 quick: $(VENV)/.dev
 	$(BIN)/pytest -q -m "not server and not slow"
@@ -20,7 +20,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 gauntlet: $(VENV)/.dev system-packages
-	$(BIN)/python -m tests.gauntlet $(ARGS)
+	$(BIN)/python -m tests.gauntlet --variants-once --retry $(ARGS)
 
 bench: $(VENV)/.dev system-packages
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -7,6 +7,7 @@ import time
 import venv
 from pathlib import Path
 
+from mysqltop.sandbox import wait_for
 from mysqltop.sandbox.cache import cache_directory
 from tests.benchmarks import workload
 from tests.benchmarks.table import spread, table
@@ -14,7 +15,8 @@ from tests.benchmarks.terminal import Terminal
 
 DOLPHIE_VERSION = "6.18.0"
 MYSQLTOP = Path(sys.executable).with_name("mysqltop")
-LOADS = ((50, 10), (2000, 1000))
+# Connections, how many of them run a statement, and the seconds that one lasts.
+LOADS = ((50, 10, 1), (2000, 1000, 60), (2000, 1000, 1))
 WARM_UP = 5
 
 # Dolphie must be this many times mysqltop, at the small load and at the large one.
@@ -67,6 +69,9 @@ def one_run(sandbox, server, tool, command, seconds):
         time.sleep(WARM_UP)
 
         def counters():
+            """Just after a tick has begun, so that whole ticks are measured even when they are slow."""
+            ticks = server_work(server, tool)[1]
+            wait_for(lambda: server_work(server, tool)[1] > ticks, every=0.3)
             return time.monotonic(), terminal.cpu, terminal.printed, *server_work(server, tool)
 
         before = counters()
@@ -85,13 +90,13 @@ def one_run(sandbox, server, tool, command, seconds):
         }
 
 
-def _rows(runs, load_index):
+def _rows(runs, large):
     for figure, targets in TARGETS.items():
         ours, theirs = ([run[figure] for run in runs[tool]] for tool in ("mysqltop", "dolphie"))
         ratio = statistics.median(theirs) / statistics.median(ours)
         verdict = ("", "", "")
         if targets:
-            target = targets[load_index]
+            target = targets[large]
             verdict = (f"{ratio:.2f}", f"{target:.3g}", "met" if ratio >= target else "MISSED")
         yield figure, spread(ours), spread(theirs), *verdict
 
@@ -99,18 +104,18 @@ def _rows(runs, load_index):
 def run(sandbox, options):
     server = sandbox.start("8.4", workload.SERVER_OPTIONS)
     tools = commands(server)
-    for index, (connections, running) in enumerate(LOADS):
+    for connections, running, lasting in LOADS:
         runs = {tool: [] for tool in tools}
-        with workload.workload(sandbox, server, connections, running):
+        with workload.workload(sandbox, server, connections, running, lasting):
             for _ in range(options.rounds):
                 for tool, command in tools.items():
                     runs[tool].append(one_run(sandbox, server, tool, command, options.seconds))
         heading = (
-            f"{connections:,} connections, {running:,} running",
+            f"{connections:,} connections, {running:,} running for {lasting} s",
             "mysqltop",
             "Dolphie",
             "Ratio",
             "Target",
             "",
         )
-        table(heading, _rows(runs, index))
+        table(heading, _rows(runs, connections > 50))

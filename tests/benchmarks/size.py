@@ -6,9 +6,10 @@ import time
 
 from mysqltop.store.open import open_past
 from tests.benchmarks import workload
-from tests.benchmarks.peer import LOADS, commands
+from tests.benchmarks.peer import commands
 from tests.benchmarks.table import figure, table
 
+LOADS = ((50, 10), (2000, 1000))
 SETTLING = 65
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from mysqltop.connect.address import parse_address
 from mysqltop.connect.connection import connect
 from mysqltop.connect.target import Target
+from mysqltop.sandbox import wait_for
 
 USER = "shopper"
 LONGEST_RUN = 1800
@@ -27,19 +28,19 @@ _SHAPES = (
 )
 
 
-def _statement(chance):
+def _statement(chance, lasting):
     return chance.choice(_SHAPES).format(
-        pause=round(chance.uniform(0.5, 1.5), 2),
+        pause=round(chance.uniform(0.5, 1.5) * lasting, 2),
         row=chance.randint(1, 1000),
         big=chance.randint(10**5, 10**6),
         token=f"{chance.getrandbits(32):08x}",
     )
 
 
-async def _read(connection, seed):
+async def _read(connection, seed, lasting):
     chance = random.Random(seed)
     while True:
-        await connection.query(_statement(chance))
+        await connection.query(_statement(chance, lasting))
 
 
 async def _write(connection):
@@ -51,12 +52,14 @@ async def _write(connection):
         await asyncio.sleep(0.05)
 
 
-async def _run(url, connections, running):
+async def _run(url, connections, running, lasting):
     target = Target.from_options({**parse_address(url), "ssl-mode": "DISABLED"})
     links = [await connect(target) for _ in range(connections)]
     for link in links:
         await link.query("USE shop")
-    work = asyncio.gather(_write(links[-1]), *(_read(link, n) for n, link in enumerate(links[:running])))
+    work = asyncio.gather(
+        _write(links[-1]), *(_read(link, n, lasting) for n, link in enumerate(links[:running]))
+    )
     print("ready", flush=True)
     await asyncio.wait([work], timeout=LONGEST_RUN)
 
@@ -67,10 +70,17 @@ def allow_many_files():
 
 
 @contextlib.contextmanager
-def workload(sandbox, server, connections, running):
+def workload(sandbox, server, connections, running, lasting=1):
+    """`lasting` is the mean length of a statement, in seconds."""
     if not server.value("SELECT COUNT(*) FROM mysql.user WHERE user = %s", [USER]):
         server.create_user(USER, "ALL ON shop.*")
-    command = [sys.executable, "-m", __name__, server.url_for(USER), str(connections), str(running)]
+    command = [
+        sys.executable,
+        "-m",
+        __name__,
+        server.url_for(USER),
+        *map(str, (connections, running, lasting)),
+    ]
     process = sandbox.spawn(command, stdout=subprocess.PIPE, stderr=None, cwd=Path(__file__).parents[2])
     try:
         assert process.stdout.readline() == b"ready\n"
@@ -79,7 +89,14 @@ def workload(sandbox, server, connections, running):
     finally:
         process.kill()
         process.wait()
+        # A sleeping statement notices only after some seconds that its client has gone.
+        wait_for(
+            lambda: (
+                not server.running or all(row["user"] != USER for row in server.records("SHOW PROCESSLIST"))
+            ),
+            every=0.5,
+        )
 
 
 if __name__ == "__main__":
-    asyncio.run(_run(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])))
+    asyncio.run(_run(sys.argv[1], *map(int, sys.argv[2:])))
