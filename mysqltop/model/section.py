@@ -42,5 +42,7 @@ def source_gap(frame: Frame, source: str) -> Gap | None:
     if failure := frame.failures.get(source):
         return Gap(failure.message, sql=failure.grant)
     if source not in frame.latest:
-        return Gap(frame.tick.error or "not read yet")
+        tick = frame.tick
+        # Only imported text comes from a server that is up without a connection of ours.
+        return Gap(tick.error or ("not read yet" if tick.own_sessions else "not in this file"))
     return None

@@ -94,7 +94,7 @@ class Question:
         # Half a tick of slack, or jitter would add a whole tick to every period.
         if now - self._asked >= source.every - interval / 2 or not source.every:
             return True
-        if self._answers == 1 and source.every <= EARLY_SECOND_READING:
+        if self._answers == 1 and (source.at_least_apart or source.every) <= EARLY_SECOND_READING:
             return True
         self._prompted = self._prompted or bool(source.sooner and source.sooner(frame))
         return self._prompted and now - self._asked >= source.at_least_apart

@@ -1,6 +1,6 @@
 """Memory by event and by session."""
 
-from mysqltop.capabilities import is_mariadb
+from mysqltop.capabilities import MOST_CONNECTIONS, is_mariadb
 from mysqltop.readings import Frame, number
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
 
@@ -28,17 +28,22 @@ def _instrumented(frame: Frame) -> bool:
     return events is not None and any(str(row[0]).startswith("memory/sql/") for row in events.rows)
 
 
+def _grows_quickly(frame: Frame) -> bool:
+    source, name = ("status", "Memory_used") if is_mariadb(frame) else ("host_process", "resident")
+    return (frame.rate(name, source) or 0) > _QUICK_GROWTH
+
+
 def _sessions_are_due(frame: Frame) -> bool:
     """At once when mysqld grows quickly; every other second while a session is large, or growth is hidden."""
     reading = frame.latest.get("memory_sessions")
     if reading is None:
         return False
-    source, name = ("status", "Memory_used") if is_mariadb(frame) else ("host_process", "resident")
-    if (frame.rate(name, source) or 0) > _QUICK_GROWTH:
+    if _grows_quickly(frame):
         return True
     large = any((number(row[1]) or 0) >= _WATCHED_SESSION for row in reading.rows[:1])
     cheap = _connections(frame) <= (20 if reading.query == "summed" else 300)
-    return (large or source not in frame.latest) and cheap and (frame.age("memory_sessions") or 0) >= 1.5
+    hidden = not is_mariadb(frame) and "host_process" not in frame.latest
+    return (large or hidden) and cheap and (frame.age("memory_sessions") or 0) >= 1.5
 
 
 def _large_sessions(frame: Frame) -> list[int]:
@@ -59,7 +64,10 @@ SOURCES = (
             ),
         ),
         about="Memory by event",
-        every=10,
+        # The server sums it over every thread, which takes 15 ms with 2,000 of them.
+        every=60,
+        sooner=lambda frame: _connections(frame) <= MOST_CONNECTIONS or _grows_quickly(frame),
+        at_least_apart=9.5,
         when=has_performance_schema,
         order=80,
         safe_columns=frozenset({"event", "bytes"}),

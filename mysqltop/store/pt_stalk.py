@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mysqltop import procfs
+from mysqltop.parsing import procfs
 from mysqltop.readings import Reading, Tick, number
 from mysqltop.sources.host import DISK_COLUMNS, PAIR
 from mysqltop.store.client_output import (

@@ -14,7 +14,8 @@ async def test_a_signal_that_comes_too_early_is_kept_until_its_time():
     signals = iter([True])
     source = Source("s", (Query(""),), every=60, sooner=lambda _: next(signals, False), at_least_apart=3)
     question = Question(source)
-    await question.ask(answer, FRAME)
+    for _ in range(2):
+        await question.ask(answer, FRAME)
     now = clock.now()
     assert [question.due(FRAME, now + later, 1) for later in (1, 2, 4)] == [False, False, True]
     await question.ask(answer, FRAME)

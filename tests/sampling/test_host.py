@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from mysqltop import procfs
 from mysqltop.errors import ServerError
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.parsing import procfs
 from mysqltop.readings import Frame
 from mysqltop.sampling.host import HostReader, cgroups, local
 from mysqltop.sampling.host.proof import Candidate, prove

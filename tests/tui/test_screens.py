@@ -76,7 +76,7 @@ async def test_saved_innodb_status_shows_what_it_has(path):
     past = open_past(path, few_advisors())
     async with driving(replay_console(past, few_advisors()), (160, 50)) as screen:
         texts, now = await tour(screen), screen.console.view.now
-    assert "recording has nothing" in texts["host", ""]
+    assert "not in this file" in texts["host", ""].lower()
     assert f"{now.purge.history_list_length:,}" in texts["purge", ""]
     assert now.semaphores.latches
     for latch in now.semaphores.latches:

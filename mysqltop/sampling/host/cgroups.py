@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from mysqltop.procfs import Figures, Files, field, first_number, mounts
+from mysqltop.parsing.procfs import Figures, Files, field, first_number, mounts
 
 _UNLIMITED = 2**60
 """Version 1 writes "no limit" as a huge number."""

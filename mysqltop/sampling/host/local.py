@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from mysqltop import procfs
+from mysqltop.parsing import procfs
 from mysqltop.sampling import clock
 from mysqltop.sampling.host.machine import MachineSample, Processes, Request, Sample, Stamp
 from mysqltop.sampling.host.proof import PROGRAMS

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from mysqltop.procfs import Figures, Files
+from mysqltop.parsing.procfs import Figures, Files
 from mysqltop.readings import Row
 
 

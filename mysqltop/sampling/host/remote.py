@@ -4,8 +4,8 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from mysqltop import procfs
 from mysqltop.connect.route import Shell
+from mysqltop.parsing import procfs
 from mysqltop.sampling import clock
 from mysqltop.sampling.host.machine import MachineSample, Processes, Request, Sample, Stamp
 from mysqltop.sampling.host.proof import PROGRAMS

@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mysqltop import procfs
+from mysqltop.parsing import procfs
 from mysqltop.readings import Frame, Value
 from mysqltop.sampling.host import cgroups
 from mysqltop.sampling.host.cgroups import Cgroups
