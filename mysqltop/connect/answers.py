@@ -19,6 +19,10 @@ _OK, _NULL, _LOCAL_INFILE, _EOF, _ERROR = 0x00, 0xFB, 0xFB, 0xFE, 0xFF
 _LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
 _MORE_RESULTS = 0x08
 
+_LONGEST_WORD, _MOST_WORDS = 64, 20_000
+_words: dict[str, str] = {}
+"""One copy of each name, user and state. From Python 3.12, sys.intern would keep every one for ever."""
+
 Converter = Callable[[str], Value] | None
 _CONVERTERS: dict[int, Converter] = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13), int),  # TINY, SHORT, LONG, LONGLONG, INT24, YEAR
@@ -77,10 +81,10 @@ def read_row(payload: bytes, converters: tuple[Converter, ...]) -> Row:
                 row.append(convert(cell))
             except ValueError:  # Proxies declare numbers and send text.
                 row.append(cell)
-        elif cell.isascii():
-            row.append(cell)
-        else:
+        elif not cell.isascii():
             row.append(payload[start:end].decode(errors="replace"))
+        else:
+            row.append(cell if length > _LONGEST_WORD or cell.isdigit() else _words.setdefault(cell, cell))
     if end != len(payload):
         raise IndexError
     return tuple(row)
@@ -190,6 +194,8 @@ class Answer:
             memo.columns = tuple(name for name, _ in described)
             memo.converters = tuple(converter for _, converter in described)
             memo.definitions, memo.rows = definitions, {}
+        if len(_words) > _MOST_WORDS:
+            _words.clear()
         known, converters = memo.rows.get, memo.converters
         rows: list[Row] = []
         raw_rows = payloads[first_row:]

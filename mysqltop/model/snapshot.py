@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Snapshot:
-    """A pure function of one frame. Each section is built when first asked for, and only once."""
+    """A pure function of one frame. Each section is built when first asked for, and then kept."""
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
@@ -35,9 +35,16 @@ class Snapshot:
 
     def derive(self, build: "Callable[[Snapshot], T]") -> T:
         """`build(self)`, remembered: for sections that have no property here."""
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        return self._derived[build]  # type: ignore[no-any-return]
+        derived = self._derived
+        if build not in derived:
+            derived[build] = build(self)
+        return derived[build]  # type: ignore[no-any-return]
+
+    def shed(self) -> None:
+        """Let go of the bulky sections. One that is asked for later is built again, the same."""
+        self._derived = {}
+        for name in ("sessions", "locks", "statements", "memory"):
+            vars(self).pop(name, None)
 
     @cached_property
     def server(self) -> Server:

@@ -11,6 +11,8 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame, Tick, counter_rate, number
 
 RECENT_TICKS = 12
+BUILT_TICKS = 4
+"""Older snapshots let go of their bulky sections, which on a healthy server nobody asks for again."""
 LANDMARKS = ((10, 7), (60, 6))
 """(seconds, count): the first tick of each of the last `count` periods of that length is kept too."""
 REACH = max(period * count for period, count in LANDMARKS)
@@ -41,6 +43,8 @@ class Window:
         return cls((Snapshot(Frame.first(tick)),))
 
     def advance(self, tick: Tick) -> "Window":
+        if len(self.snapshots) >= BUILT_TICKS:
+            self.snapshots[-BUILT_TICKS].shed()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
         return Window(tuple(snapshots[index] for index in window_positions([s.clock for s in snapshots])))
 

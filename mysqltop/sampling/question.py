@@ -19,6 +19,7 @@ RETRY_UNSUPPORTED = 600.0
 SLOW = 0.25
 REST_PER_SLOW_SECOND = 5
 LONGEST_REST = 30.0
+RARE = 30.0
 EARLY_SECOND_READING = 10.0
 """A source with at most this cadence is read in both of the first two ticks, so its rates show at once."""
 
@@ -80,6 +81,11 @@ class Question:
         return other is self or bool(
             self.source.blocks_on and other.source.blocks_on == self.source.blocks_on
         )
+
+    def dormant(self, now: float, interval: float) -> bool:
+        """Between a rare source's readings, not even its conditions are worth looking at."""
+        source = self.source
+        return source.every >= RARE and not source.sooner and now - self._asked < source.every - interval
 
     def wanted(self, frame: Frame) -> bool:
         source = self.source

@@ -184,9 +184,12 @@ class Sampler:
                 await self._read(request, lane)
 
     def _is_due(self, question: Question) -> bool:
+        now = clock.now()
+        if question.dormant(now, self.interval):
+            return False
         frame = self._inbox.frame
         if question.wanted(frame):
-            return question.due(frame, clock.now(), self.interval)
+            return question.due(frame, now, self.interval)
         self._inbox.drop(question.source.name)
         return False
 

@@ -78,6 +78,8 @@ async def _check_first_answer(monitor: Monitor) -> None:
 async def show(console: "Console") -> int:
     # What has been built so far lives as long as the process; collecting it again and again costs ticks.
     gc.freeze()
+    # Samples make no cycles, and a full collection of a fleet's windows would hold up a key.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     gc.enable()
     await console.run_async()
     return console.return_code or 0

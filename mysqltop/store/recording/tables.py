@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, compress, islice
-from operator import add, itemgetter, ne, sub
+from operator import add, is_not, itemgetter, sub
 from typing import Any
 
 from msgspec import Struct
@@ -27,15 +27,20 @@ class Delta(Struct, array_like=True, omit_defaults=True):
     """The changed rows' cells. False: none has changed. True: all are integers, and are kept apart."""
 
 
+def _changed(old: Sequence[Row], new: Sequence[Row]) -> list[int]:
+    """An unchanged row is nearly always the same object, which spares looking into it."""
+    return [at for at in compress(range(len(new)), map(is_not, old, new)) if old[at] != new[at]]
+
+
 def diff(old: Sequence[Row], new: Sequence[Row], width: int, numbers: list[int]) -> Delta:
     """Columns of integers are added to `numbers`: without them a delta is much like the one before."""
     runs = None
-    positions = list(compress(range(len(new)), map(ne, old, new)))
+    positions = _changed(old, new)
     names = [new[position][0] for position in positions]
     if len(old) != len(new) or len(set(names)) < len(names) or names != [old[at][0] for at in positions]:
         runs = _match_rows(old, new)
         old = _arrange(old, runs, width)
-        positions = list(compress(range(len(new)), map(ne, old, new)))
+        positions = _changed(old, new)
     before = zip(*[old[position] for position in positions], strict=True)
     after = zip(*[new[position] for position in positions], strict=True)
     steps = list(map(sub, positions, [0, *positions]))
