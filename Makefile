@@ -11,7 +11,7 @@ test: lint system-packages
 	$(BIN)/pytest -n 4 --dist loadgroup
 
 quick: $(VENV)/.dev
-	$(BIN)/pytest -q -m "not server and not slow"
+	$(BIN)/pytest -q -m "not server and not slow" --ignore tests/tui
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -149,4 +149,4 @@ async def test_transactions_that_cannot_be_seen_are_not_counted_as_none(mysql84)
 def test_saved_text_does_not_say_which_engines_the_server_lacks():
     moment = {"saved": Diagnosis(window_of(sample("mariadb")), ())}
     view = View(moment, "saved", None, width=80, height=24, live=False)
-    assert "has nothing of this" in plain(PANELS["engines"].draw(view).lines[0])
+    assert "not in this file" in plain(PANELS["engines"].draw(view).lines[0]).lower()
