@@ -57,7 +57,9 @@ def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
     if is_mariadb(frame):
         # MariaDB's counters give no sign: os_pending_writes stays at 0 behind a full queue.
         many = dirty >= (frame.status("Innodb_buffer_pool_pages_total") or 0) * 0.1
-        return queued or (many and bool(frame.rate("Innodb_os_log_written") or flushed) and age >= _GLANCE)
+        starved = frame.rate("Innodb_buffer_pool_wait_free") and not flushed
+        at_work = many and (frame.rate("Innodb_os_log_written") or flushed)
+        return bool(queued or starved or (at_work and age >= _GLANCE))
     # MySQL counts a pass's pages when it ends, so the sign is writing with nothing counted.
     writing = frame.status("Innodb_data_pending_writes") or frame.status("Innodb_data_pending_fsyncs")
     return not flushed and bool(queued or writing or frame.rate("Innodb_pages_written"))
