@@ -16,6 +16,7 @@ from mysqltop.pipeline import Pipeline, Update
 from mysqltop.readings import Tick
 from mysqltop.sampling.pace import Pace
 from mysqltop.sampling.sampler import Sampler
+from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sources import builtin_sources
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
@@ -46,6 +47,7 @@ class Monitor:
         self.episodes = self._pipeline.episodes
         self._pace = Pace(interval)
         self._redact = redact
+        self._thrifty = len(targets) > LARGE_FLEET
         self._samplers: dict[str, Sampler] = {}
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[Update], object]] = []
@@ -80,7 +82,7 @@ class Monitor:
         if target.heartbeat_table:
             heartbeat = heartbeat_source(target.heartbeat_table)
             sources[heartbeat.name] = heartbeat
-        self._samplers[target.name] = Sampler(target, sources.values(), self.interval)
+        self._samplers[target.name] = Sampler(target, sources.values(), self.interval, thrifty=self._thrifty)
         if self._running:
             self._start(target.name, delay=0.0)
 

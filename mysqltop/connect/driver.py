@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from asyncio import sslproto
+from asyncio import selector_events, sslproto
 from typing import Any
 
 
@@ -23,6 +23,8 @@ _put_off_cryptography()
 
 # Each TLS connection keeps a buffer of this size, 256K by default. A record is at most 16K.
 sslproto.SSLProtocol.max_size = 32 * 1024
+# Each read allocates this much and gives most of it back, which at the default 256K goes to the kernel.
+selector_events._SelectorTransport.max_size = 64 * 1024  # type: ignore[attr-defined]
 
 aiomysql: Any = importlib.import_module("aiomysql")
 auth: Any = importlib.import_module("pymysql._auth")

@@ -14,7 +14,7 @@ from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import ServerError
 from mysqltop.readings import Failure, Reading, State, Tick
-from mysqltop.sampling import clock
+from mysqltop.sampling import clock, thrift
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
 from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
@@ -35,10 +35,14 @@ RETRY_SECOND_CONNECTION = 30.0
 
 
 class Sampler:
-    def __init__(self, target: Target, sources: Iterable[Source], interval: float) -> None:
+    def __init__(
+        self, target: Target, sources: Iterable[Source], interval: float, *, thrifty: bool = False
+    ) -> None:
         self.target = target
         self.route = Route(target)
         self.interval = interval
+        self._thrifty = thrifty
+        sources = map(thrift.thrifty, sources) if thrifty else sources
         asked = sorted((source for source in sources if source.queries), key=lambda source: source.order)
         self._questions = [Question(source) for source in asked]
         self._blocking = [each for each in self._questions if each.source.blocks_on]
@@ -100,7 +104,8 @@ class Sampler:
             rounds.append(self._other.round)
         if rounds:
             await asyncio.wait(rounds, timeout=patience)
-        await self._read_host(max(began + patience - clock.now(), 0.05))
+        if not self._thrifty or self._status_wanted_since or thrift.sessions_were_read(self._inbox.frame):
+            await self._read_host(max(began + patience - clock.now(), 0.05))
         self._raise_crashes()
         return self._report()
 

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.api import Query, Source, advisor
 from mysqltop.monitor import Monitor
+from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sandbox import wait_for
 from tests.support.watching import target_of, watch
 
@@ -181,3 +184,23 @@ async def test_a_frozen_server_does_not_hold_up_the_others(mysql84, sandbox):
         frozen.freeze()
         await watching.monitor.until(lambda moment: moment[frozen.name].now.state == "stalled", 60)
         assert (await watching.ticks(3)).frame.age("status") == 0
+
+
+@pytest.mark.parametrize(
+    "blocked", ["UPDATE orders SET note = 'waits' WHERE id = 7", "ALTER TABLE orders FORCE"]
+)
+async def test_in_a_large_fleet_a_calm_server_is_read_less_until_it_is_in_trouble(mysql84, sandbox, blocked):
+    away = replace(target_of(mysql84), port=sandbox.port())
+    others = [replace(away, name=f"away{number}") for number in range(LARGE_FLEET)]
+    async with watch(mysql84, *others) as watching:
+        await watching.until(lambda now: now.frame.age("status") == 0 and now.sessions.age > 1.5)
+        holder = mysql84.session()
+        holder.run("BEGIN")
+        holder.run("UPDATE orders SET state = 'held' WHERE id = 7")
+        mysql84.session().start(blocked)
+        await watching.until(lambda now: [root.session for root in now.locks.roots] == [holder.id])
+
+        def fresh_at_every_tick(_):
+            return all(past.sessions.age == 0 for past in watching.diagnosis.window.snapshots[-3:])
+
+        await watching.until(fresh_at_every_tick)

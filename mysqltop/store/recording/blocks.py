@@ -106,8 +106,8 @@ class BlockWriter:
         large = len(base) > _LARGE_BASE
         parameters = zstandard.ZstdCompressionParameters(
             strategy=zstandard.STRATEGY_DFAST if large else zstandard.STRATEGY_LAZY2,
-            window_log=min(len(base).bit_length() + 1, _LARGEST_WINDOW_LOG) if large else 16 if lean else 18,
-            hash_log=13 if lean else 15,
+            window_log=min(len(base).bit_length() + 1, _LARGEST_WINDOW_LOG) if large else 15 if lean else 18,
+            hash_log=12 if lean else 15,
             chain_log=12 if lean else 14,
             search_log=5,
             min_match=5 if large else 4,

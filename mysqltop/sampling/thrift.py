@@ -1,0 +1,37 @@
+"""In a large fleet, a calm server's bulkier sources are read only every few seconds.
+
+Its status counters are still read at every tick, and any sign of trouble there brings the rest back.
+"""
+
+from dataclasses import replace
+
+from mysqltop.readings import Frame
+from mysqltop.sources.session_signals import long_running, waited_kinds
+from mysqltop.sources.source import Source
+
+LARGE_FLEET = 20
+CALM_EVERY = 3.0
+MANY_RUNNING = 12
+_WITH_THE_SESSIONS = ("transactions", "executions", "metrics")
+
+
+def is_troubled(frame: Frame) -> bool:
+    return bool(
+        frame.status("Innodb_row_lock_current_waits")
+        or (frame.status("Threads_running") or 0) >= MANY_RUNNING
+        or frame.rate("Innodb_buffer_pool_wait_free")
+        or waited_kinds(frame)
+        or long_running(frame)
+    )
+
+
+def sessions_were_read(frame: Frame) -> bool:
+    return frame.age("sessions") == 0
+
+
+def thrifty(source: Source) -> Source:
+    if source.name == "sessions":
+        return replace(source, every=CALM_EVERY, sooner=is_troubled)
+    if source.name in _WITH_THE_SESSIONS:
+        return replace(source, every=CALM_EVERY, sooner=sessions_were_read, at_least_apart=source.every)
+    return source
