@@ -13,6 +13,8 @@ LARGE_FLEET = 20
 CALM_EVERY = 3.0
 MANY_RUNNING = 12
 _WITH_THE_SESSIONS = ("transactions", "executions", "metrics")
+_SLOW_MOVING = ("digests", "file_io", "innodb_status", "memory_sessions", "memory_session_events")
+SLOWER = 3
 
 
 def is_troubled(frame: Frame) -> bool:
@@ -29,9 +31,18 @@ def sessions_were_read(frame: Frame) -> bool:
     return frame.age("sessions") == 0
 
 
+def _slower(source: Source) -> Source:
+    def sooner(frame: Frame) -> bool:
+        if source.sooner and source.sooner(frame):
+            return True
+        return (frame.age(source.name) or 0) >= source.every and is_troubled(frame)
+
+    return replace(source, every=source.every * SLOWER, sooner=sooner)
+
+
 def thrifty(source: Source) -> Source:
     if source.name == "sessions":
         return replace(source, every=CALM_EVERY, sooner=is_troubled)
     if source.name in _WITH_THE_SESSIONS:
         return replace(source, every=CALM_EVERY, sooner=sessions_were_read, at_least_apart=source.every)
-    return source
+    return _slower(source) if source.name in _SLOW_MOVING else source
