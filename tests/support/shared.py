@@ -24,7 +24,13 @@ class Baseline:
         self.metrics = self._metrics()
         self.setup = {table: self._setup(table) for table in _SETUP_TABLES}
         self.accounts = self._accounts()
+        self._analyze()
         self.commands = self._commands()
+
+    def _analyze(self):
+        """Or FLUSH TABLES could bring back the empty tables' statistics, and with them other plans."""
+        for (table,) in self.server.sql("SHOW TABLES FROM shop"):
+            self.server.sql(f"ANALYZE LOCAL TABLE {sql_name('shop', table)}")
 
     def _variables(self):
         return {
@@ -114,6 +120,7 @@ class Baseline:
                 server.sql(f"DROP DATABASE {sql_name(schema)}")
         for statement in shop.SCHEMA:
             server.sql(statement)
+        self._analyze()
         server.admin.close()
 
 

@@ -31,8 +31,7 @@ async def test_every_tab_of_every_view_draws_on_every_server(server):
 async def test_a_digest_leads_to_its_plan_only_after_a_yes(mysql84):
     mysql84.load("SELECT * FROM orders WHERE total = 12")
     async with live(mysql84) as screen:
-        await screen.press("d", "/")
-        await screen.type("total")
+        await screen.press("d")
         await screen.until(lambda: "scan" in (screen.cursor_line or ""))
         await screen.press("enter")
         await screen.until("1k a call")
@@ -54,6 +53,7 @@ async def test_a_session_in_depth_and_nothing_from_the_past(mysql84):
     session.start("SELECT SLEEP(200) FROM order_lines WHERE quantity = 2")
     wait_for(lambda: mysql84.state_of(session) == "User sleep")
     async with live(mysql84) as screen:
+        await screen.until("SLEEP(200)")
         await screen.press("1", "/")
         await screen.type("quantity")
         await screen.until(lambda: screen.cursor_line)
