@@ -57,19 +57,9 @@ class Rewind(StoredPast):
         self._seconds, self._limit, self._damage = seconds, limit, damage
         self._packer = Packer()
         self._segments: list[_MemorySegment] = []
-        self._spans: dict[str, tuple[float, float]] = {}
-        self._marks: list[Mark] = []
         self._inherited_marks: list[Mark] = []
         self._base_holders: dict[int, _MemorySegment] = {}
         self._charted: dict[str, deque[tuple[float, tuple[str, ...], array[float]]]] = {}
-
-    @property
-    def spans(self) -> Mapping[str, tuple[float, float]]:
-        return self._spans
-
-    @property
-    def marks(self) -> Sequence[Mark]:
-        return self._marks
 
     @property
     def damage(self) -> Sequence[str]:

@@ -67,17 +67,19 @@ class StoredPast(ABC):
     """`entries` and `ticks` may run in another thread; the rest belongs to one."""
 
     def __init__(self) -> None:
+        self._spans: dict[str, tuple[float, float]] = {}
+        self._marks: list[Mark] = []
         self._cursors: dict[str, _Cursor] = {}
         self._charts = lru_cache(maxsize=128)(_chart)
 
     @property
-    @abstractmethod
     def spans(self) -> Mapping[str, tuple[float, float]]:
         """The clocks of each server's first and last tick."""
+        return self._spans
 
     @property
-    @abstractmethod
-    def marks(self) -> Sequence[Mark]: ...
+    def marks(self) -> Sequence[Mark]:
+        return self._marks
 
     @property
     @abstractmethod

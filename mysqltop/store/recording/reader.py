@@ -1,6 +1,6 @@
 """A recording, or a directory of them, as a Past."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from mysqltop.errors import UnreadableError
 from mysqltop.store.recording.blocks import TooLargeError
 from mysqltop.store.recording.past import Segment, StoredPast
 from mysqltop.store.recording.volume import SegmentCache, Volume
-from mysqltop.timeline import Mark
 
 VERIFIED_BYTES = 64 * 2**20
 """A recording up to this size is checked for damage at once, and a larger one as it is read."""
@@ -23,7 +22,6 @@ class Recording(StoredPast):
             for volume in self._volumes:
                 volume.verify()
         self._segments: dict[str, list[Segment]] = {}
-        self._spans: dict[str, tuple[float, float]] = {}
         for volume in self._volumes:
             for server, (first, last) in volume.spans.items():
                 known = self._spans.get(server, (first, last))
@@ -32,14 +30,6 @@ class Recording(StoredPast):
         marks = dict.fromkeys(mark for volume in self._volumes for mark in volume.marks)
         self._marks = sorted(marks, key=attrgetter("clock"))
         self._check_readable(paths[0] if len(paths) == 1 else paths[0].parent)
-
-    @property
-    def spans(self) -> Mapping[str, tuple[float, float]]:
-        return self._spans
-
-    @property
-    def marks(self) -> Sequence[Mark]:
-        return self._marks
 
     @property
     def damage(self) -> Sequence[str]:
