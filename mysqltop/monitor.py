@@ -47,7 +47,6 @@ class Monitor:
         self.episodes = self._pipeline.episodes
         self._pace = Pace(interval)
         self._redact = redact
-        self._thrifty = len(targets) > LARGE_FLEET
         self._samplers: dict[str, Sampler] = {}
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[Update], object]] = []
@@ -82,12 +81,14 @@ class Monitor:
         if target.heartbeat_table:
             heartbeat = heartbeat_source(target.heartbeat_table)
             sources[heartbeat.name] = heartbeat
-        self._samplers[target.name] = Sampler(target, sources.values(), self.interval, thrifty=self._thrifty)
+        self._samplers[target.name] = Sampler(target, sources.values(), self.interval)
+        self._fit_thrift()
         if self._running:
             self._start(target.name, delay=0.0)
 
     async def remove(self, server: str) -> None:
         sampler = self._samplers.pop(server)
+        self._fit_thrift()
         if loop := self._loops.pop(server, None):
             loop.cancel()
             await asyncio.wait([loop])
@@ -109,6 +110,10 @@ class Monitor:
     def hurry(self, server: str) -> None:
         """Read all of a server's sources in its next tick: something was just changed there."""
         self._samplers[server].hurry()
+
+    def give_way(self) -> None:
+        """Let a key that was just read be answered before more ticks are. Any thread may call it."""
+        self._pace.give_way()
 
     async def sample(self, *, everything: bool = True, patience: float = SAMPLE_PATIENCE) -> Moment:
         """One tick of every server, now: the alternative to sampling in the background."""
@@ -158,6 +163,10 @@ class Monitor:
         await asyncio.gather(*loops, return_exceptions=True)
         await asyncio.gather(*(sampler.close() for sampler in self._samplers.values()))
 
+    def _fit_thrift(self) -> None:
+        for sampler in self._samplers.values():
+            sampler.be_thrifty(len(self._samplers) > LARGE_FLEET)
+
     def _start(self, server: str, delay: float) -> None:
         self._loops[server] = asyncio.create_task(self._sample_for_ever(self._samplers[server], delay))
 
@@ -168,7 +177,10 @@ class Monitor:
             while True:
                 await asyncio.sleep(due - time())
                 self._pace.measure(late=time() - due)
-                self._publish(await sampler.tick())
+                await self._pace.turn()
+                tick = await sampler.tick()
+                await self._pace.turn()
+                self._publish(tick)
                 interval = sampler.interval = self._pace.interval
                 due += interval
                 # Missed ticks are skipped, whole ones at a time so that the servers stay staggered.

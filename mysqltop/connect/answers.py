@@ -5,8 +5,14 @@ does no I/O. A packet is a 3-byte length, a sequence number and a payload. An an
 error packet, or: a column count, the column definitions, EOF, the rows, EOF.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
+from operator import not_
+from typing import Any, NamedTuple
+
+from msgspec import msgpack
 
 from mysqltop.errors import ServerError
 from mysqltop.readings import Result, Row, Value
@@ -34,15 +40,19 @@ class ProtocolError(ServerError):
     """The bytes make no sense, so nothing more can be read from this link."""
 
 
+class Heading(NamedTuple):
+    columns: tuple[str, ...]
+    converters: tuple[Converter, ...]
+
+
 @dataclass(slots=True)
 class Memo:
     """A statement's last answer by its bytes: what comes again is neither parsed nor stored twice."""
 
-    definitions: list[bytes] = field(default_factory=list)
-    columns: tuple[str, ...] = ()
-    converters: tuple[Converter, ...] = ()
-    rows: dict[bytes, Row] = field(default_factory=dict)
-    size: int = 0
+    heading: Heading | None = None
+    rows: Sequence[Row] = ()
+    payloads: bytes = msgpack.encode([])
+    """Those of the rows. As one object they take a quarter of the memory."""
 
 
 def read_length(data: bytes, at: int) -> tuple[int, int]:
@@ -100,6 +110,32 @@ def _read_definition(payload: bytes) -> tuple[str, Converter]:
     return strings[4].decode(errors="replace").lower(), _CONVERTERS.get(payload[at + 7])
 
 
+@lru_cache(maxsize=256)
+def _read_heading(definitions: tuple[bytes, ...]) -> Heading:
+    described = [_read_definition(definition) for definition in definitions]
+    return Heading(tuple(name for name, _ in described), tuple(converter for _, converter in described))
+
+
+def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[Row] | None:
+    """The rows up to the first EOF, or None if that is still to come."""
+    old_rows = memo.rows if heading == memo.heading else ()
+    known = dict(zip(msgpack.decode(memo.payloads), old_rows, strict=False))
+    rows: list[Any] = list(map(known.get, payloads))
+    if len(_words) > _MOST_WORDS:
+        _words.clear()
+    for at in compress(range(len(rows)), map(not_, rows)):
+        payload = payloads[at]
+        if payload[0] == _EOF and len(payload) < 9:
+            break
+        rows[at] = read_row(payload, heading.converters)
+    else:
+        return None
+    encoded = msgpack.encode(payloads[:at])
+    if encoded != memo.payloads or heading != memo.heading:
+        memo.heading, memo.rows, memo.payloads = heading, rows[:at], encoded
+    return memo.rows
+
+
 class Packets:
     """Cuts a stream into payloads."""
 
@@ -142,12 +178,10 @@ class Answer:
         self._memo = memo
         self._packets = Packets()
         self._payloads: list[bytes] = []
-        self._size = 0
         self._first: Result | None = None
 
     def feed(self, data: bytes) -> Result | None:
         """The result once it is whole. Raises the server's error."""
-        self._size += len(data)
         payloads = self._packets.feed(data)
         if not payloads:
             return None
@@ -188,28 +222,11 @@ class Answer:
             return 0
         if not _is_eof(payloads[count + 1]):
             raise IndexError
-        memo = Memo() if self._first else self._memo
-        if (definitions := payloads[1 : count + 1]) != memo.definitions:
-            described = [_read_definition(definition) for definition in definitions]
-            memo.columns = tuple(name for name, _ in described)
-            memo.converters = tuple(converter for _, converter in described)
-            memo.definitions, memo.rows = definitions, {}
-        if len(_words) > _MOST_WORDS:
-            _words.clear()
-        known, converters = memo.rows.get, memo.converters
-        rows: list[Row] = []
-        raw_rows = payloads[first_row:]
-        for payload in raw_rows:
-            row = known(payload)
-            if row is None:
-                if payload[0] == _EOF and len(payload) < 9:
-                    break
-                row = read_row(payload, converters)
-            rows.append(row)
-        else:
+        heading = _read_heading(tuple(payloads[1 : count + 1]))
+        rows = _read_rows(payloads[first_row:], heading, Memo() if self._first else self._memo)
+        if rows is None:
             return 0
-        memo.rows, memo.size = dict(zip(raw_rows, rows, strict=False)), self._size
-        self._first = self._first or Result(memo.columns, rows)
+        self._first = self._first or Result(heading.columns, rows)
         return first_row + len(rows)
 
     def _ends_in_ok(self) -> bool:

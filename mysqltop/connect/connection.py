@@ -42,6 +42,7 @@ class Connection:
         self._closed = False
         self._turn = asyncio.Lock()
         self._memos: dict[str, Memo] = {}
+        self._memo_bytes = 0
 
     @property
     def closed(self) -> bool:
@@ -56,7 +57,7 @@ class Connection:
             if self.closed:
                 self.close()
                 raise ServerError("the connection is closed", SERVER_GONE)
-            memo = self._memos.pop(sql, None) or Memo()
+            memo = self._recall(sql)
             try:
                 result = await self._ask(sql, Answer(memo))
             except ServerError as error:
@@ -81,17 +82,25 @@ class Connection:
         raise ServerError("lost the connection", SERVER_LOST)
 
     def _remember(self, sql: str, memo: Memo) -> None:
-        if memo.size > _MEMO_BYTES:
+        if len(memo.payloads) > _MEMO_BYTES:
             return
         memos = self._memos
         memos[sql] = memo
-        while len(memos) > _MEMO_STATEMENTS or sum(kept.size for kept in memos.values()) > _MEMO_BYTES:
-            del memos[next(iter(memos))]
+        self._memo_bytes += len(memo.payloads)
+        while len(memos) > _MEMO_STATEMENTS or self._memo_bytes > _MEMO_BYTES:
+            self._recall(next(iter(memos)))
+
+    def _recall(self, sql: str) -> Memo:
+        """Take the statement's memo out, or give a new one."""
+        if (memo := self._memos.pop(sql, None)) is None:
+            return Memo()
+        self._memo_bytes -= len(memo.payloads)
+        return memo
 
     def close(self) -> None:
         """Hang up at once. The server counts it in Aborted_clients, so prefer `aclose`."""
         self._closed = True
-        self._memos.clear()
+        self._memos, self._memo_bytes = {}, 0
         with contextlib.suppress(RuntimeError):  # The event loop has already ended.
             self._writer.transport.abort()
 

@@ -7,6 +7,7 @@ builds the same window as playing up to it.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from mysqltop.model.packed_rows import pack_frames
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame, Tick, counter_rate, number
 
@@ -46,7 +47,11 @@ class Window:
         if len(self.snapshots) >= BUILT_TICKS:
             self.snapshots[-BUILT_TICKS].shed()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
-        return Window(tuple(snapshots[index] for index in window_positions([s.clock for s in snapshots])))
+        kept = tuple(snapshots[index] for index in window_positions([s.clock for s in snapshots]))
+        landmarks = kept[:-RECENT_TICKS]
+        if landmarks and landmarks[-1] is snapshots[-RECENT_TICKS - 1]:
+            pack_frames((each.frame for each in landmarks), in_use=kept[-RECENT_TICKS].frame)
+        return Window(kept)
 
     @property
     def now(self) -> Snapshot:

@@ -1,5 +1,6 @@
-"""Lengthening the interval while this machine cannot keep up."""
+"""Keeping sampling out of the keyboard's way, and within what this machine can do."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ TOO_LATE = 0.1
 ENOUGH_TICKS = 40
 STEP = 1.5
 LONGEST_STRETCH = 10.0
+GIVE_WAY = 0.02
+"""Seconds after a key in which no server's tick is begun or diagnosed."""
 
 
 class Pace:
@@ -20,10 +23,20 @@ class Pace:
         self._stretch = 1.0
         self._mark: tuple[float, float] | None = None
         self._lateness: list[float] = []
+        self._giving_way_until = 0.0
 
     @property
     def interval(self) -> float:
         return round(self._wanted * self._stretch, 3)
+
+    def give_way(self) -> None:
+        """A key is on its way to the event loop. Any thread may say so."""
+        self._giving_way_until = time.monotonic() + GIVE_WAY
+
+    async def turn(self) -> None:
+        """It waits once at most, so that a key that is held down cannot stop sampling."""
+        if (wait := self._giving_way_until - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
 
     def measure(self, late: float) -> None:
         """`late` is how long after its time a tick began: on a starved machine, CPU time tells nothing."""

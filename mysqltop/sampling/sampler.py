@@ -6,6 +6,7 @@ on the same thing. A tick reports what has arrived by its deadline, so ticks nev
 """
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -35,16 +36,13 @@ RETRY_SECOND_CONNECTION = 30.0
 
 
 class Sampler:
-    def __init__(
-        self, target: Target, sources: Iterable[Source], interval: float, *, thrifty: bool = False
-    ) -> None:
+    def __init__(self, target: Target, sources: Iterable[Source], interval: float) -> None:
         self.target = target
         self.route = Route(target)
         self.interval = interval
-        self._thrifty = thrifty
-        sources = map(thrift.thrifty, sources) if thrifty else sources
-        asked = sorted((source for source in sources if source.queries), key=lambda source: source.order)
-        self._questions = [Question(source) for source in asked]
+        self._thrifty = False
+        self._sources = sorted((each for each in sources if each.queries), key=lambda source: source.order)
+        self._questions = [Question(source) for source in self._sources]
         self._blocking = [each for each in self._questions if each.source.blocks_on]
         self._never_blocking = [each for each in self._questions if not each.source.blocks_on]
         self._requests: list[Question] = []
@@ -52,9 +50,17 @@ class Sampler:
         self._inbox = Inbox(target.name)
         self._host = HostReader(self.route)
         self._host_round: asyncio.Task[None] | None = None
+        self._host_asked = -math.inf
         self._watchdog = Watchdog(self._lanes, lambda: Lane(self.route, interval))
         self._status_wanted_since: float | None = None
         self._answered: float | None = None
+
+    def be_thrifty(self, thrifty: bool) -> None:
+        """Take up the cadences for a large fleet, or the usual ones again."""
+        if thrifty != self._thrifty:
+            self._thrifty = thrifty
+            for question, source in zip(self._questions, self._sources, strict=True):
+                question.source = thrift.thrifty(source) if thrifty else source
 
     def request(self, source: Source) -> None:
         """Read a source once, in the next tick."""
@@ -83,14 +89,13 @@ class Sampler:
         finally:
             await connection.aclose()
 
-    async def tick(self, patience: float = PATIENCE) -> Tick:
+    async def tick(self, patience: float | None = None) -> Tick:
         began = clock.now()
-        if self._answered is None and self._status_wanted_since is None:
-            patience = max(patience, FIRST_ANSWER_OVER_SSH if self.target.ssh else FIRST_ANSWER)
+        patience = self._usual_patience(began) if patience is None else patience
         if self._status_wanted_since is None:
             self._status_wanted_since = began
-        elif (until_stalled := self._status_wanted_since + STALLED_AFTER - began) > 0:
-            patience = min(patience, until_stalled + 0.05) if patience == PATIENCE else patience
+            if self._answered is None:
+                patience = max(patience, FIRST_ANSWER_OVER_SSH if self.target.ssh else FIRST_ANSWER)
         self._raise_crashes()
         self._watchdog.look_from_outside(began, self._inbox.frame)
 
@@ -104,7 +109,8 @@ class Sampler:
             rounds.append(self._other.round)
         if rounds:
             await asyncio.wait(rounds, timeout=patience)
-        if not self._thrifty or self._status_wanted_since or thrift.sessions_were_read(self._inbox.frame):
+        if self._host_is_due(began):
+            self._host_asked = began
             await self._read_host(max(began + patience - clock.now(), 0.05))
         self._raise_crashes()
         return self._report()
@@ -115,6 +121,17 @@ class Sampler:
             task.cancel()
         await asyncio.gather(*helpers, *(lane.close() for lane in self._lanes), return_exceptions=True)
         await self.route.close()
+
+    def _usual_patience(self, now: float) -> float:
+        """A tick ends early to tell that the server has stalled."""
+        since = self._status_wanted_since
+        until_stalled = 0.0 if since is None else since + STALLED_AFTER - now
+        return min(PATIENCE, until_stalled + 0.05) if until_stalled > 0 else PATIENCE
+
+    def _host_is_due(self, now: float) -> bool:
+        if not self._thrifty or self._status_wanted_since is not None:
+            return True
+        return thrift.host_is_due(self._inbox.frame, now - self._host_asked + self.interval / 2)
 
     async def _quick_round(self) -> None:
         lane, other = self._lanes

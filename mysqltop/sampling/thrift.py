@@ -27,8 +27,12 @@ def is_troubled(frame: Frame) -> bool:
     )
 
 
-def sessions_were_read(frame: Frame) -> bool:
+def _sessions_were_read(frame: Frame) -> bool:
     return frame.age("sessions") == 0
+
+
+def host_is_due(frame: Frame, unread_for: float) -> bool:
+    return unread_for >= CALM_EVERY or _sessions_were_read(frame)
 
 
 def _slower(source: Source) -> Source:
@@ -44,5 +48,5 @@ def thrifty(source: Source) -> Source:
     if source.name == "sessions":
         return replace(source, every=CALM_EVERY, sooner=is_troubled)
     if source.name in _WITH_THE_SESSIONS:
-        return replace(source, every=CALM_EVERY, sooner=sessions_were_read, at_least_apart=source.every)
+        return replace(source, every=CALM_EVERY, sooner=_sessions_were_read, at_least_apart=source.every)
     return _slower(source) if source.name in _SLOW_MOVING else source

@@ -160,6 +160,8 @@ class Console(App[None], inherit_bindings=False):
             self.run_worker(self.monitor.wait(), group="sampling")
         if isinstance(self._driver, TerminalDriver):
             self._driver.on_hangup(self.exit)
+            if self.monitor:
+                self._driver.on_key = self.monitor.give_way
             for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         if problems := [*self.preferences.problems, *self.playhead.past.damage]:

@@ -11,6 +11,8 @@ from typing import Any
 
 from rich.cells import cell_len
 from textual.drivers.linux_driver import LinuxDriver
+from textual.events import Key
+from textual.message import Message
 
 MOST_UNSENT = 1 << 20
 PATIENCE = 1.0
@@ -100,6 +102,13 @@ class TerminalDriver(LinuxDriver):
         super().__init__(*arguments, **options)
         self.outlet = Outlet(self._file.fileno() if self._file else 2)
         self._unicode = speaks_unicode()
+        self.on_key: Callable[[], object] = lambda: None
+        """Called in the input thread, before the event loop hears of a key."""
+
+    def process_message(self, message: Message) -> None:
+        if isinstance(message, Key):
+            self.on_key()
+        super().process_message(message)
 
     def write(self, data: str) -> None:
         self.outlet.write((data if self._unicode else data.translate(ASCII)).encode(errors="replace"))

@@ -13,14 +13,14 @@ PRESSES = 100
 HEADING = ("Key to screen, ms", "Median", "95th percentile", "Longest")
 
 
-def latencies(terminal, keys):
+def latencies(terminal, keys, presses=PRESSES):
     """`keys` are pressed in turn. Each maps to words that it brings into the top two lines."""
     chance = random.Random(0)
     for key in keys:  # A panel's module is imported at its first use.
         terminal.press(key)
         time.sleep(0.5)
     pressed = []
-    for _ in range(PRESSES // len(keys)):
+    for _ in range(presses // len(keys)):
         for key, words in keys.items():
             pressed.append((terminal.press(key), words))
             time.sleep(chance.uniform(0.15, 0.3))

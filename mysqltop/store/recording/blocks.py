@@ -26,6 +26,7 @@ MAX_UNPACKED = 128 * 2**20
 _SLICE = 1024
 _LARGEST_WINDOW_LOG = 22
 _LARGE_BASE = 2**17
+_CHUNK = 4096
 _per_thread = threading.local()
 
 
@@ -97,30 +98,39 @@ class _Unpacker:
         return b"".join(parts)
 
 
+def _compressor(base: bytes, lean: bool) -> zstandard.ZstdCompressor:
+    large = len(base) > _LARGE_BASE
+    if lean:
+        window_log, hash_log, chain_log = (16, 13, 12) if large else (13, 11, 11)
+    else:
+        window_log = min(len(base).bit_length() + 1, _LARGEST_WINDOW_LOG) if large else 18
+        hash_log, chain_log = 15, 14
+    parameters = zstandard.ZstdCompressionParameters(
+        strategy=zstandard.STRATEGY_DFAST if large else zstandard.STRATEGY_LAZY2,
+        window_log=window_log,
+        hash_log=hash_log,
+        chain_log=chain_log,
+        search_log=5,
+        min_match=5 if large else 4,
+    )
+    # The base would soon be out of a small window's reach. A reader may have it all the same.
+    return zstandard.ZstdCompressor(
+        dict_data=None if lean else _dictionary(base), compression_params=parameters
+    )
+
+
 class BlockWriter:
     def __init__(self, packed_base: bytes, lean: bool = False) -> None:
         """A fleet holds a stream for each server, so `lean` gives up some compression for less memory."""
         base, tables = _open_base(packed_base)
         self._payloads = PayloadWriter(tables)
         self._first = True
-        large = len(base) > _LARGE_BASE
-        parameters = zstandard.ZstdCompressionParameters(
-            strategy=zstandard.STRATEGY_DFAST if large else zstandard.STRATEGY_LAZY2,
-            window_log=min(len(base).bit_length() + 1, _LARGEST_WINDOW_LOG) if large else 15 if lean else 18,
-            hash_log=12 if lean else 15,
-            chain_log=12 if lean else 14,
-            search_log=5,
-            min_match=5 if large else 4,
-        )
-        compressor = zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=parameters)
-        self._stream = compressor.compressobj()
+        self._stream = _compressor(base, lean).chunker(chunk_size=_CHUNK)
 
     def pack(self, frame: Frame, vitals: Vitals) -> bytes:
         payload = self._payloads.pack(frame.tick, vitals, carried_readings(frame) if self._first else ())
         self._first = False
-        return _compact(
-            self._stream.compress(payload) + self._stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
-        )
+        return _compact(b"".join([*self._stream.compress(payload), *self._stream.flush()]))
 
 
 class BlockReader:
