@@ -14,20 +14,18 @@ from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.readings import Tick
-from mysqltop.sampling.pace import Pace
+from mysqltop.sampling.pace import Pace, stagger
 from mysqltop.sampling.sampler import Sampler
 from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sources import builtin_sources
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
 from mysqltop.store.redact import redact_tick
-from mysqltop.timeline import Mark, Moment
+from mysqltop.timeline import Diagnosis, Mark, Moment
 
 T = TypeVar("T")
 
 SAMPLE_PATIENCE = 3.0
-STAGGER = 0.02
-"""Seconds between the ticks of neighbouring servers, unless there are too many for that."""
 
 
 class Monitor:
@@ -48,6 +46,7 @@ class Monitor:
         self._pace = Pace(interval)
         self._redact = redact
         self._samplers: dict[str, Sampler] = {}
+        self._moment: dict[str, Diagnosis] = {}
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[Update], object]] = []
         self._waiting_marks: defaultdict[str, list[Mark]] = defaultdict(list)
@@ -60,8 +59,7 @@ class Monitor:
     @property
     def moment(self) -> Moment:
         """The servers that have had a tick, in the order in which they were named."""
-        moment = self._pipeline.moment
-        return {name: moment[name] for name in self._samplers if name in moment}
+        return dict(self._moment)
 
     @property
     def targets(self) -> Mapping[str, Target]:
@@ -93,6 +91,7 @@ class Monitor:
             loop.cancel()
             await asyncio.wait([loop])
         self._pipeline.forget(server)
+        self._moment.pop(server, None)
         await sampler.close()
 
     def subscribe(self, listener: Callable[[Update], object]) -> None:
@@ -132,7 +131,7 @@ class Monitor:
             while True:
                 if self._crash:
                     raise self._crash
-                complete = len(self._pipeline.moment) == len(self._samplers)
+                complete = len(self._moment) == len(self._samplers)
                 if complete and (found := condition(self.moment)):
                     return found
                 self._news.clear()
@@ -144,9 +143,8 @@ class Monitor:
 
     async def __aenter__(self) -> Self:
         self._running = True
-        stagger = min(STAGGER, self.interval / max(len(self._samplers), 1))
-        for index, server in enumerate(self._samplers):
-            self._start(server, delay=index * stagger)
+        for server, delay in zip(self._samplers, stagger(len(self._samplers), self.interval), strict=True):
+            self._start(server, delay)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -192,6 +190,10 @@ class Monitor:
 
     def _publish(self, tick: Tick) -> None:
         update = self._pipeline.add(redact_tick(tick, self.sources) if self._redact else tick)
+        is_first = tick.server not in self._moment
+        self._moment[tick.server] = update.diagnosis
+        if is_first:
+            self._moment = {name: self._moment[name] for name in self._samplers if name in self._moment}
         if actions := self._waiting_marks.pop(tick.server, None):
             update = replace(update, marks=(*actions, *update.marks))
         for listener in self._listeners:

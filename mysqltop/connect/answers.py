@@ -8,8 +8,8 @@ error packet, or: a column count, the column definitions, EOF, the rows, EOF.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
-from operator import not_
+from itertools import chain, compress, count, repeat
+from operator import ne
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
@@ -51,7 +51,7 @@ class Memo:
 
     heading: Heading | None = None
     rows: Sequence[Row] = ()
-    payloads: bytes = msgpack.encode([])
+    payloads: bytes = b""
     """Those of the rows. As one object they take a quarter of the memory."""
 
 
@@ -119,20 +119,22 @@ def _read_heading(definitions: tuple[bytes, ...]) -> Heading:
 def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[Row] | None:
     """The rows up to the first EOF, or None if that is still to come."""
     old_rows = memo.rows if heading == memo.heading else ()
-    known = dict(zip(msgpack.decode(memo.payloads), old_rows, strict=False))
-    rows: list[Any] = list(map(known.get, payloads))
+    old: list[bytes] = msgpack.decode(memo.payloads) if old_rows else []
+    # Most rows keep their place, which is quicker to see than to look each one up.
+    differing = list(compress(count(), map(ne, old, payloads)))
+    moved = {old[at]: old_rows[at] for at in chain(differing, range(len(payloads), len(old)))}
+    rows: list[Any] = [*old_rows, *repeat(None, len(payloads) - len(old))]
     if len(_words) > _MOST_WORDS:
         _words.clear()
-    for at in compress(range(len(rows)), map(not_, rows)):
+    for at in chain(differing, range(len(old), len(payloads))):
         payload = payloads[at]
         if payload[0] == _EOF and len(payload) < 9:
             break
-        rows[at] = read_row(payload, heading.converters)
+        rows[at] = moved.get(payload) or read_row(payload, heading.converters)
     else:
         return None
-    encoded = msgpack.encode(payloads[:at])
-    if encoded != memo.payloads or heading != memo.heading:
-        memo.heading, memo.rows, memo.payloads = heading, rows[:at], encoded
+    if differing or at != len(old_rows) or heading != memo.heading:
+        memo.heading, memo.rows, memo.payloads = heading, rows[:at], msgpack.encode(payloads[:at])
     return memo.rows
 
 
@@ -214,15 +216,15 @@ class Answer:
             del payloads[: end + 1]
         return None
 
-    def _read_set(self, count: int) -> int:
+    def _read_set(self, width: int) -> int:
         """Where the result set at the front ends, or 0 if more of it is to come."""
         payloads = self._payloads
-        first_row = count + 2
+        first_row = width + 2
         if len(payloads) <= first_row or not (_is_eof(payloads[-1]) or self._first or self._ends_in_ok()):
             return 0
-        if not _is_eof(payloads[count + 1]):
+        if not _is_eof(payloads[width + 1]):
             raise IndexError
-        heading = _read_heading(tuple(payloads[1 : count + 1]))
+        heading = _read_heading(tuple(payloads[1 : width + 1]))
         rows = _read_rows(payloads[first_row:], heading, Memo() if self._first else self._memo)
         if rows is None:
             return 0

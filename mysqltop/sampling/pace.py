@@ -1,6 +1,7 @@
 """Keeping sampling out of the keyboard's way, and within what this machine can do."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 
@@ -13,6 +14,18 @@ STEP = 1.5
 LONGEST_STRETCH = 10.0
 GIVE_WAY = 0.02
 """Seconds after a key in which no server's tick is begun or diagnosed."""
+STAGGER = 0.02
+WAVES = 10
+
+
+def stagger(servers: int, interval: float) -> list[float]:
+    """When in the interval each server's tick begins.
+
+    Many go in a few waves: running the same code for several in a row takes a fifth less CPU.
+    """
+    together = max(math.ceil(servers / WAVES), 1)
+    apart = min(STAGGER * together, interval / WAVES)
+    return [index // together * apart for index in range(servers)]
 
 
 class Pace:

@@ -191,10 +191,12 @@ class Sampler:
             await asyncio.wait([quick.round], timeout=STALLED_AFTER)
 
     async def _ask(self, lane: Lane, partner: Lane, *, blocking: bool) -> None:
+        now = clock.now()
         for question in self._blocking if blocking else self._never_blocking:
             try:
-                if not question.waits_behind(partner.asking) and self._is_due(question):
+                if not question.waits_behind(partner.asking) and self._is_due(question, now):
                     await self._read(question, lane)
+                    now = clock.now()
             except LinkLost:
                 raise
             except Exception as error:
@@ -202,11 +204,10 @@ class Sampler:
                 message = f"source {question.source.name} failed: {type(error).__name__}: {error}"
                 self._inbox.put(question.failed(Failure(one_line(message, 200))))
         while blocking and self._requests and not self._requests[0].waits_behind(partner.asking):
-            if self._is_due(request := self._requests.pop(0)):
+            if self._is_due(request := self._requests.pop(0), clock.now()):
                 await self._read(request, lane)
 
-    def _is_due(self, question: Question) -> bool:
-        now = clock.now()
+    def _is_due(self, question: Question, now: float) -> bool:
         if question.dormant(now, self.interval):
             return False
         frame = self._inbox.frame

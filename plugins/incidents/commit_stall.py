@@ -124,9 +124,9 @@ def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
         yield from _from_text(now)
         return
     replica = any(map(_awaits_replica, window.last(1)))
-    if not (replica or (_few_fsyncs(window, slow) and _someone_may_commit(window))):
+    if not (replica or _few_fsyncs(window, slow)) or not (committing := _committing(now)):
         return
-    if not (committing := _committing(now)):
+    if not (replica or _someone_may_commit(window)):
         return
     steady = lasted(window, _committing, SECONDS, linger=2)
     seconds = _commit_seconds(window)
