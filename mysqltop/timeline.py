@@ -78,6 +78,9 @@ class Past(Protocol):
     def window_at(self, server: str, clock: float) -> Window | None:
         """The window at the server's last tick that is not after `clock`."""
 
+    def rest(self) -> None:
+        """Free what is kept to make the next `window_at` quick."""
+
     def step(self, server: str, clock: float, ticks: int) -> float:
         """The clock that many of the server's ticks later, or earlier if negative; it stops at the ends."""
 

@@ -32,7 +32,7 @@ class PackedRows(Sequence[Row]):
     def __init__(self, rows: Sequence[Row]) -> None:
         self._length = len(rows)
         self._names: tuple[Value, ...] | None = None
-        kept: Sequence[object] = list(rows)
+        kept: Any = list(rows)
         # The names of counters are the bulk of their table, and the same in every reading.
         if set(map(len, rows)) == {2} and isinstance(rows[0][0], str):
             names, kept = zip(*rows, strict=True)

@@ -33,6 +33,7 @@ class Section(Struct, frozen=True, kw_only=True):
     """Seconds since it was read, if that was before this tick."""
 
 
+NOT_READ_YET = Gap("not read yet")
 NEEDS_TWO_READINGS = Gap("a rate needs two readings")
 PERFORMANCE_SCHEMA_OFF = Gap("performance_schema is off", "set performance_schema=ON and restart")
 
@@ -43,6 +44,8 @@ def source_gap(frame: Frame, source: str) -> Gap | None:
         return Gap(failure.message, sql=failure.grant)
     if source not in frame.latest:
         tick = frame.tick
+        if tick.error:
+            return Gap(tick.error)
         # Only imported text comes from a server that is up without a connection of ours.
-        return Gap(tick.error or ("not read yet" if tick.own_sessions else "not in this file"))
+        return NOT_READ_YET if tick.own_sessions else Gap("not in this file")
     return None

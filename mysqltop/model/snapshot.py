@@ -43,7 +43,7 @@ class Snapshot:
     def shed(self) -> None:
         """Let go of the bulky sections. One that is asked for later is built again, the same."""
         self._derived = {}
-        for name in ("sessions", "locks", "statements", "memory"):
+        for name in ("sessions", "locks", "statements", "memory", "innodb_status"):
             vars(self).pop(name, None)
 
     @cached_property

@@ -34,6 +34,12 @@ def window_positions(clocks: Sequence[float]) -> list[int]:
     return kept
 
 
+def pack_landmarks(snapshots: Sequence[Snapshot]) -> None:
+    """They are over half of a window, and on a healthy server only a few counters are looked up in them."""
+    if landmarks := snapshots[:-RECENT_TICKS]:
+        pack_frames((each.frame for each in landmarks), in_use=snapshots[-RECENT_TICKS].frame)
+
+
 @dataclass(frozen=True, slots=True)
 class Window:
     snapshots: tuple[Snapshot, ...]
@@ -48,9 +54,8 @@ class Window:
             self.snapshots[-BUILT_TICKS].shed()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
         kept = tuple(snapshots[index] for index in window_positions([s.clock for s in snapshots]))
-        landmarks = kept[:-RECENT_TICKS]
-        if landmarks and landmarks[-1] is snapshots[-RECENT_TICKS - 1]:
-            pack_frames((each.frame for each in landmarks), in_use=kept[-RECENT_TICKS].frame)
+        if len(kept) > RECENT_TICKS and kept[-RECENT_TICKS - 1] is snapshots[-RECENT_TICKS - 1]:
+            pack_landmarks(kept)
         return Window(kept)
 
     @property

@@ -18,10 +18,17 @@ _WindowAt = Callable[[str, float], Window | None]
 class _Fleet:
     """Each server's window at a moment, and the one before it if a peer's tick came in between."""
 
-    def __init__(self, window_at: _WindowAt, servers: Sequence[str], clock: float) -> None:
+    def __init__(self, window_at: _WindowAt) -> None:
         self._window_at = window_at
-        self.latest = {name: window for name in servers if (window := window_at(name, clock))}
+        self.latest: dict[str, Window] = {}
         self._earlier: dict[tuple[str, float], Window | None] = {}
+
+    def read(self, name: str, clock: float, tick_before: float | None) -> None:
+        # On the way to the latest window, the one before costs nothing; afterwards it costs as much again.
+        if tick_before is not None:
+            self._earlier[name, tick_before] = self._window_at(name, tick_before)
+        if window := self._window_at(name, clock):
+            self.latest[name] = window
 
     def seen_at(self, name: str, clock: float) -> Window | None:
         window = self.latest[name]
@@ -52,9 +59,49 @@ class _Peers(Mapping[str, Window]):
         return len(self._names)
 
 
-def moment_at(past: Past, clock: float, advisors: Advisors, servers: Sequence[str] | None = None) -> Moment:
-    """Each server (or each of `servers`) that had had a tick by `clock`, with its findings."""
-    return _diagnose(past, past.window_at, clock, advisors, servers)
+class Rebuilding:
+    """A moment that is built in short steps. With `among`, it is as if no other server had been watched."""
+
+    def __init__(
+        self,
+        past: Past,
+        clock: float,
+        advisors: Advisors,
+        among: Sequence[str] | None = None,
+        window_at: _WindowAt | None = None,
+    ) -> None:
+        self._past, self._clock, self._advisors = past, clock, advisors
+        self.servers = past.servers if among is None else among
+        self._fleet = _Fleet(window_at or past.window_at)
+        self.moment: dict[str, Diagnosis] = {}
+        """Each server that had had a tick by then, with its findings. It is whole after the last step."""
+        self.progress = 0.0
+
+    def steps(self) -> Iterator[None]:
+        past, clock, fleet, servers = self._past, self._clock, self._fleet, self.servers
+        for done, name in enumerate(servers):
+            self.progress = done / len(servers)
+            before = past.step(name, clock, -1) if len(servers) > 1 else clock
+            fleet.read(name, clock, before if before < clock else None)
+            yield
+        episodes = episodes_at(past.marks, clock)
+        for name, window in fleet.latest.items():
+            now = window.now
+            present = [peer for peer, seen in fleet.latest.items() if seen.snapshots[0].clock <= now.clock]
+            findings = episodes.dated(name, self._advisors.diagnose(name, _Peers(fleet, present, now.clock)))
+            # An advisor that is newer than the recording has left no marks in it.
+            dated = (replace(each, since=now.wall) if each.since is None else each for each in findings)
+            self.moment[name] = Diagnosis(window, tuple(dated))
+            yield
+
+    def finish(self) -> Moment:
+        for _ in self.steps():
+            pass
+        return self.moment
+
+
+def moment_at(past: Past, clock: float, advisors: Advisors, among: Sequence[str] | None = None) -> Moment:
+    return Rebuilding(past, clock, advisors, among).finish()
 
 
 def redacted_moment_at(past: Past, clock: float, advisors: Advisors) -> Moment:
@@ -65,21 +112,4 @@ def redacted_moment_at(past: Past, clock: float, advisors: Advisors) -> Moment:
         frames = redact_frames([each.frame for each in window.snapshots], sources) if window else ()
         return Window(tuple(map(Snapshot, frames))) if frames else None
 
-    return _diagnose(past, window_at, clock, advisors, None)
-
-
-def _diagnose(
-    past: Past, window_at: _WindowAt, clock: float, advisors: Advisors, servers: Sequence[str] | None
-) -> Moment:
-    fleet = _Fleet(window_at, past.servers, clock)
-    episodes = episodes_at(past.marks, clock)
-    moment = {}
-    for name, window in fleet.latest.items():
-        if servers is None or name in servers:
-            now = window.now
-            present = [peer for peer, seen in fleet.latest.items() if seen.snapshots[0].clock <= now.clock]
-            findings = episodes.dated(name, advisors.diagnose(name, _Peers(fleet, present, now.clock)))
-            # An advisor that is newer than the recording has left no marks in it.
-            dated = (replace(each, since=now.wall) if each.since is None else each for each in findings)
-            moment[name] = Diagnosis(window, tuple(dated))
-    return moment
+    return Rebuilding(past, clock, advisors, window_at=window_at).finish()

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import os
 import signal
-import time
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
@@ -28,6 +27,7 @@ from mysqltop.tui.drawing.lines import Span, plain
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.keys import bound_keys, key_labels
 from mysqltop.tui.logins import Logins
+from mysqltop.tui.motor import Motor
 from mysqltop.tui.navigator import Navigator
 from mysqltop.tui.page import View
 from mysqltop.tui.palette import Everything
@@ -42,7 +42,6 @@ T = TypeVar("T")
 
 NOTICE_SECONDS = 6.0
 FLEET_REDRAW_SECONDS = 1.0
-PLAY_SECONDS = 0.2
 BUSY_TERMINAL = 16_000
 """With this many bytes unsent, drawing waits: a slow link gets the newest screen, not a queue of them."""
 
@@ -92,6 +91,8 @@ class Console(App[None], inherit_bindings=False):
         self.keys = key_labels(self.preferences.keys)
         servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
         self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
+        self.motor = Motor(self)
+        playhead.in_view = lambda: self.in_view
         self.notice: Span | None = None
         self.zoom = 1
         self.last_search = ""
@@ -106,7 +107,6 @@ class Console(App[None], inherit_bindings=False):
         self._pending_redraw: Timer | None = None
         self._notice_timer: Timer | None = None
         self._dialog_opening: Awaitable[object] | None = None
-        self._played_at = 0.0
 
     @property
     def place(self) -> Place:
@@ -117,6 +117,11 @@ class Console(App[None], inherit_bindings=False):
         """The server on screen; in the fleet, the one under the cursor."""
         link = self.place.link if self.place.panel.whole_fleet else None
         return self._known(link.server if link and link.server else self.navigator.server)
+
+    @property
+    def in_view(self) -> str | None:
+        """The server on screen, or None for the whole fleet."""
+        return None if self.place.panel.whole_fleet else self.server
 
     @property
     def view(self) -> View:
@@ -153,7 +158,6 @@ class Console(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         if (keys := self.preferences.keys) != bound_keys(Config()):
             self.set_keymap({id: ",".join(keys[id]) or f"unbound-{id}" for id in keys})
-        self._player = self.set_interval(PLAY_SECONDS, self._play, pause=True)
         self.app_resume_signal.subscribe(self, lambda _: self.repaint())
         if self.monitor:
             self.monitor.subscribe(self._take_update)
@@ -169,6 +173,7 @@ class Console(App[None], inherit_bindings=False):
         self.redraw()
 
     def redraw(self, *, fresh: bool = True) -> None:
+        self.motor.carry_on_seeking()
         if self._pending_redraw and fresh:
             self._pending_redraw.stop()
             self._pending_redraw = None
@@ -203,17 +208,6 @@ class Console(App[None], inherit_bindings=False):
             self._redraw_in(0.05 if len(update.diagnosis.window.snapshots) == 1 else FLEET_REDRAW_SECONDS)
         elif ours:
             self.redraw(fresh=self.playhead.live)
-
-    def _play(self) -> None:
-        before, self._played_at = self._played_at, time.monotonic()
-        if self.playhead.advance(self.server, self._played_at - before):
-            self.redraw()
-        if not self.playhead.playing:
-            self._player.pause()
-
-    def play(self) -> None:
-        self._played_at = time.monotonic()
-        self._player.resume()
 
     def follow(self, link: Link) -> None:
         if link.clock is not None:
@@ -261,7 +255,7 @@ class Console(App[None], inherit_bindings=False):
             return
         self.notice = None
         outcome = None
-        with self._reporting_errors():
+        with self.reporting_errors():
             outcome = COMMANDS[id](self, *arguments)
         if not inspect.isawaitable(outcome):
             # A command returns False to say that only the cursor has moved.
@@ -276,12 +270,12 @@ class Console(App[None], inherit_bindings=False):
             await opening
 
     async def _finish(self, command: Awaitable[object]) -> None:
-        with self._reporting_errors():
+        with self.reporting_errors():
             await command
         self.redraw()
 
     @contextmanager
-    def _reporting_errors(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except MysqltopError as error:

@@ -37,7 +37,7 @@ def _trouble_elsewhere(view: View) -> Line:
     return Span(f"{worst.count(severity)} {severity} elsewhere", f"{severity} strong", "fleet")
 
 
-def _server_parts(view: View) -> list[tuple[int, Line]]:
+def _server_parts(view: View, others_read: bool) -> list[tuple[int, Line]]:
     server = view.now.server
     names = list(view.moment)
     parts: list[tuple[int, Line]] = [
@@ -56,7 +56,7 @@ def _server_parts(view: View) -> list[tuple[int, Line]]:
         (5, sparkline(view.recent("queries", 12), 12 if view.width >= 110 else 6, 10)),
         (2, f"{units.count(server.threads_running)} running"),
         (2, f"{units.count(server.connections)}/{units.count(server.max_connections)} conn"),
-        (1, _trouble_elsewhere(view)),
+        (1, _trouble_elsewhere(view) if others_read else ""),
     ]
 
 
@@ -78,12 +78,17 @@ def heading(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) ->
         slowed = Span(f"slowed to {units.duration(interval)} ", "warning") if interval > asked * 1.05 else ""
         state = "live" if view.now.state == "up" or whole_fleet else view.now.state
         status: Line = [slowed, dim(f"{time} " if width >= 100 else ""), state, " "]
+    elif (
+        playhead.seeking and not playhead.playing and playhead.is_unread(None if whole_fleet else view.server)
+    ):
+        target = view.time(playhead.position + view.now.wall - view.now.clock)
+        status = f"GOING TO {target} {playhead.seeking.progress:4.0%} "
     elif playhead.monitor and playhead.past.span:
         behind = units.duration(round(playhead.past.span[1] - playhead.position))
         status = f"{'PAUSED' if playhead.paused else 'PAST'} {time} -{behind} "
     else:
         status = f"REPLAY {time} "
-    parts = _fleet_parts(view) if whole_fleet else _server_parts(view)
+    parts = _fleet_parts(view) if whole_fleet else _server_parts(view, not playhead.seeking)
     line = spread([" ", *_fitting(parts, width - width_of(status) - 3)], status, width)
     if playhead.live:
         return restyle(line, "bar")

@@ -1,10 +1,15 @@
 """Which moment is on screen: the present, or a point in a past."""
 
+import re
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from mysqltop.advice.engine import Advisors
-from mysqltop.store.moments import moment_at
+from mysqltop.errors import UsageError
+from mysqltop.model.topology import kin
+from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Mark, Moment, Past
+from mysqltop.tui.seek import AT_ONCE, Seek
 
 if TYPE_CHECKING:
     from mysqltop.monitor import Monitor
@@ -12,6 +17,11 @@ if TYPE_CHECKING:
 SPEEDS = (0.5, 1, 2, 5, 10, 30, 60, 300)
 LONGEST_WAIT = 5.0
 """Seconds that playing may spend in a gap of the recording before it skips to the other side."""
+MOST_IN_ORDER = 10
+
+
+def _as_people_sort(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 class Playhead:
@@ -24,6 +34,10 @@ class Playhead:
         self.speed: float = 1
         self.paused = False
         """Stopped in what was the present, and not moved since."""
+        self.in_view: Callable[[], str | None] = lambda: None
+        """The server on screen, if it is not the whole fleet."""
+        self.seeking: Seek | None = None
+        """While it lasts, some of `moment` is still from before, and `seek_on` must be called."""
         self._moment: Moment = {}
 
     @property
@@ -48,9 +62,46 @@ class Playhead:
         return [mark for mark in self.past.marks if mark.clock >= first and mark.id not in self.check_ids]
 
     def seek(self, clock: float) -> None:
-        if span := self.past.span:
-            self.clock, self.paused = min(max(clock, span[0]), span[1]), False
-            self._moment = moment_at(self.past, self.clock, self.advisors)
+        if not (span := self.past.span):
+            return
+        shown, first = self.moment, self.kin(self.in_view())
+        self.clock, self.paused = min(max(clock, span[0]), span[1]), False
+        everyone = Rebuilding(self.past, self.clock, self.advisors, self._servers())
+        if shown and len(self.past.servers) > AT_ONCE:
+            self.seeking = Seek(
+                shown, Rebuilding(self.past, self.clock, self.advisors, first or ()), everyone
+            )
+            self._moment = self.seeking.moment
+        else:
+            self.seeking, self._moment = None, everyone.finish()
+
+    def _servers(self) -> Sequence[str]:
+        """A past has them in the order of their first answers, which among many is a matter of chance."""
+        servers = self.past.servers
+        if self.monitor:
+            places = {name: place for place, name in enumerate(self.monitor.targets)}
+            return sorted(servers, key=lambda name: places.get(name, len(places)))
+        return sorted(servers, key=_as_people_sort) if len(servers) > MOST_IN_ORDER else servers
+
+    def kin(self, server: str | None) -> list[str] | None:
+        """In a large fleet, the servers on which the findings of this one depend."""
+        moment = self.moment
+        if len(moment) <= AT_ONCE or server is None or server not in moment:
+            return None
+        return kin(server, {name: each.window for name, each in moment.items()})
+
+    def seek_on(self) -> None:
+        if seek := self.seeking:
+            self.seeking = seek if seek.step() else None
+            self._moment = seek.moment
+
+    def is_unread(self, server: str | None) -> bool:
+        """Whether the server, or with None any server, is still shown as it was before the seek."""
+        return self.seeking is not None and (server is None or server in self.seeking.unread)
+
+    def need(self, server: str | None) -> None:
+        if self.is_unread(server):
+            raise UsageError("This moment is still being read.")
 
     def step(self, server: str, ticks: int) -> None:
         self.playing = False
@@ -75,7 +126,8 @@ class Playhead:
         """Back to the present; in a recording, to its end."""
         self.playing = self.paused = False
         if self.monitor:
-            self.clock, self._moment = None, {}
+            self.clock, self._moment, self.seeking = None, {}, None
+            self.past.rest()
         elif self.past.span:
             self.seek(self.past.span[1])
 

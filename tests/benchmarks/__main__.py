@@ -16,7 +16,7 @@ parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--seconds", type=int, default=20, help="measured in each round")
 parser.add_argument("--record-seconds", type=int, default=120)
 parser.add_argument(
-    "--fleet-seconds", type=int, default=360, help="before measuring, for the windows to fill"
+    "--fleet-seconds", type=int, default=900, help="before measuring, for the rewind buffer to fill"
 )
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

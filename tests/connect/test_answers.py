@@ -77,7 +77,18 @@ def test_only_the_last_answer_is_remembered():
     memo = Memo()
     for number in range(10):
         Answer(memo).feed(answer({"a": LONGLONG}, [(number,)]))
-    assert list(memo.rows.values()) == [(9,)]
+    assert memo.rows == [(9,)]
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=8, unique=True), min_size=2, max_size=4))
+def test_a_row_that_comes_again_is_the_same_object_wherever_it_has_moved(ticks):
+    memo, before = Memo(), []
+    for numbers in ticks:
+        expected = [(number,) for number in numbers]
+        rows = Answer(memo).feed(answer({"a": LONGLONG}, expected)).rows
+        assert rows == expected
+        assert all(old is new for old in before for new in rows if old == new)
+        before = rows
 
 
 def test_text_in_a_number_column_stays_text():

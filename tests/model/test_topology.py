@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mysqltop.model.discovery import undiscovered
-from mysqltop.model.topology import arrange, errant_gtids, source_of
+from mysqltop.model.topology import arrange, errant_gtids, kin, source_of
 from mysqltop.model.window import Window
 from mysqltop.readings import Reading, Tick
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid
@@ -87,6 +87,18 @@ def test_any_graph_gives_each_server_one_row_under_its_source(sources):
         assert node.parent in node.sources or node.in_ring or not node.sources
         assert set(node.sources) == {f"db{n}" for n in sources[int(node.name[2:])]} & set(peers) - {node.name}
         path.append(node.name)
+
+
+@given(st.lists(st.lists(st.integers(0, 8), max_size=2, unique=True), max_size=8))
+def test_kin_hold_each_of_their_sources_and_are_kin_to_one_another(sources):
+    peers = graph(sources)
+    nodes = {node.name: node for node in arrange(peers)}
+    tied = {name for node in nodes.values() if node.sources for name in (node.name, *node.sources)}
+    for name in peers:
+        found = kin(name, peers)
+        assert {name, *nodes[name].sources} <= set(found)
+        assert all(kin(other, peers) == found for other in found)
+        assert name in tied or found == [name]
 
 
 def test_a_long_chain_needs_no_recursion():

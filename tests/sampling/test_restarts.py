@@ -2,7 +2,6 @@ import pytest
 
 from mysqltop.readings import Reading
 from mysqltop.sampling.inbox import Inbox
-from mysqltop.sampling.pace import LONGEST_STRETCH, Pace
 
 
 def status(uptime, clock):
@@ -30,23 +29,3 @@ def test_restarts_are_told_from_reconnections(before, after, restarted):
     started = inbox.take().started
     assert inbox.restarted(status(*after[:2]), after[2]) is restarted
     assert (inbox.take().started != started) is restarted
-
-
-def test_the_interval_lengthens_under_strain_and_comes_back():
-    pace = Pace(1.0)
-    pace.adjust(0.6)
-    assert pace.interval == 1
-    for _ in range(20):
-        pace.adjust(0.95)
-    assert pace.interval == LONGEST_STRETCH
-    for _ in range(20):
-        pace.adjust(0.1)
-    assert pace.interval == 1
-
-
-def test_a_starved_machine_lengthens_the_interval_but_one_pause_does_not():
-    pace = Pace(1.0)
-    pace.adjust(0.3, [11.0] * 100 + [0.002] * 200)
-    assert pace.interval == 1
-    pace.adjust(0.3, [0.4] * 300)
-    assert pace.interval > 1

@@ -190,9 +190,7 @@ async def test_a_frozen_server_does_not_hold_up_the_others(mysql84, sandbox):
     "blocked", ["UPDATE orders SET note = 'waits' WHERE id = 7", "ALTER TABLE orders FORCE"]
 )
 async def test_in_a_large_fleet_a_calm_server_is_read_less_until_it_is_in_trouble(mysql84, sandbox, blocked):
-    away = replace(target_of(mysql84), port=sandbox.port())
-    others = [replace(away, name=f"away{number}") for number in range(LARGE_FLEET)]
-    async with watch(mysql84, *others) as watching:
+    async with watch(mysql84, *absent_fleet(mysql84, sandbox)) as watching:
         await watching.until(lambda now: now.frame.age("status") == 0 and now.sessions.age > 1.5)
         holder = mysql84.session()
         holder.run("BEGIN")
@@ -204,3 +202,30 @@ async def test_in_a_large_fleet_a_calm_server_is_read_less_until_it_is_in_troubl
             return all(past.sessions.age == 0 for past in watching.diagnosis.window.snapshots[-3:])
 
         await watching.until(fresh_at_every_tick)
+
+
+def absent_fleet(server, sandbox):
+    away = replace(target_of(server), port=sandbox.port())
+    return [replace(away, name=f"away{number}") for number in range(LARGE_FLEET)]
+
+
+async def test_a_fleet_is_read_less_only_while_it_is_large(mysql84, sandbox):
+    others = absent_fleet(mysql84, sandbox)
+    async with watch(mysql84) as watching:
+        for target in others:
+            watching.monitor.add(target)
+        await watching.until(lambda now: now.frame.age("status") == 0 and now.sessions.age > 1.5)
+        await watching.monitor.remove(others[0].name)
+        await watching.until(
+            lambda _: all(past.sessions.age == 0 for past in watching.diagnosis.window.snapshots[-4:])
+        )
+
+
+@pytest.mark.parametrize(
+    "sessions", [Query("SELECT no_such_column"), Query("SELECT 1", applies=lambda frame: False)]
+)
+async def test_in_a_large_fleet_the_host_is_read_though_the_sessions_are_not(mysql84, sandbox, sessions):
+    unreadable = reading(Source("sessions", (sessions,), blocks_on=None))
+    async with watch(mysql84, *absent_fleet(mysql84, sandbox), advisors=unreadable) as watching:
+        now = await watching.snapshot(lambda now: "host" in now.frame.previous)
+    assert now.state == "up" and "sessions" not in now.frame.latest

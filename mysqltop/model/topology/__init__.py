@@ -4,7 +4,7 @@ from mysqltop.model.topology.errant import errant_gtids
 from mysqltop.model.topology.lag import clock_skew, silence, true_lag, unreceived_for, unreceived_transactions
 from mysqltop.model.topology.links import Peers, source_of
 from mysqltop.model.topology.members import Absence, absent_members, cluster_members, fellows
-from mysqltop.model.topology.tree import Node, arrange
+from mysqltop.model.topology.tree import Node, arrange, kin
 
 __all__ = [
     "Absence",
@@ -16,6 +16,7 @@ __all__ = [
     "cluster_members",
     "errant_gtids",
     "fellows",
+    "kin",
     "silence",
     "source_of",
     "true_lag",

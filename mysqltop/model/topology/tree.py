@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.topology.links import Peers, sources_of
+from mysqltop.model.topology.links import Peers, index, sources_of
 
 
 class Node(Struct, frozen=True, kw_only=True):
@@ -58,6 +58,23 @@ def arrange(peers: Peers) -> tuple[Node, ...]:
         )
         waiting += [(child, depth + 1) for child in reversed(children.get(name, []))]
     return tuple(nodes)
+
+
+def kin(name: str, peers: Peers) -> list[str]:
+    """The server and all that it is tied to, however remotely, by replication or by a cluster."""
+    ties: dict[str, set[str]] = {each: set() for each in peers}
+    clusters = index(peers).by_cluster
+    for each, window in peers.items():
+        cluster = window.now.cluster.id
+        for other in filter(None, [*sources_of(each, peers), *(clusters[cluster][:1] if cluster else ())]):
+            ties[each].add(other)
+            ties[other].add(each)
+    found, waiting = {name}, [name]
+    while waiting:
+        new = ties[waiting.pop()] - found
+        found |= new
+        waiting += new
+    return [each for each in peers if each in found]
 
 
 def _rings(parents: Mapping[str, str]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 import zstandard
@@ -125,7 +126,7 @@ class BlockWriter:
         base, tables = _open_base(packed_base)
         self._payloads = PayloadWriter(tables)
         self._first = True
-        self._stream = _compressor(base, lean).chunker(chunk_size=_CHUNK)
+        self._stream: Any = _compressor(base, lean).chunker(chunk_size=_CHUNK)
 
     def pack(self, frame: Frame, vitals: Vitals) -> bytes:
         payload = self._payloads.pack(frame.tick, vitals, carried_readings(frame) if self._first else ())

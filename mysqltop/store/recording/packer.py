@@ -15,6 +15,7 @@ SHORT_PERIOD = 10
 LARGE_BLOCK = 60_000
 """Bytes. A block this large is slow to seek in, and ends with the short period."""
 FLEET = 16
+"""With more servers than this, each must take little memory."""
 KEYS_PER_BASE = 12
 """A new base is due when the key frames since the last add up to this many times its size."""
 

@@ -13,9 +13,10 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.window import REACH, RECENT_TICKS, Window, window_positions
+from mysqltop.model.window import REACH, RECENT_TICKS, Window, pack_landmarks, window_positions
 from mysqltop.readings import Frame, Tick
 from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
+from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.payload import Known, carried_readings
 from mysqltop.timeline import Mark, Vitals
 
@@ -110,8 +111,14 @@ class StoredPast(ABC):
                 snapshots[snapshot.clock] = snapshot
             else:
                 cursor.keep(snapshots)
-                return Window(tuple(snapshots.values()))
+                window = Window(tuple(snapshots.values()))
+                if len(self._spans) > FLEET:
+                    pack_landmarks(window.snapshots)
+                return window
         return None
+
+    def rest(self) -> None:
+        self._cursors.clear()
 
     def step(self, server: str, clock: float, ticks: int) -> float:
         places = self._after(server, clock) if ticks > 0 else self._back_from(server, clock)

@@ -14,7 +14,7 @@ USUAL_COMPARISON = 60.0
 
 def toggle(console: Console) -> None:
     console.playhead.toggle()
-    console.play()
+    console.motor.play()
 
 
 def step(console: Console, ticks: int) -> None:
@@ -65,6 +65,7 @@ async def jump(console: Console) -> None:
 
 
 def mark(console: Console) -> None:
+    console.playhead.need(None)
     console.marked = console.playhead.moment
     time = console.view.time(console.view.now.wall)
     console.say(f"Marked {time}. Go to another moment and press {console.keys.get('compare')} to compare.")
@@ -75,7 +76,7 @@ def compare(console: Console) -> None:
     if other is None:
         first = playhead.past.span[0] if playhead.past.span else 0.0
         clock = max(playhead.position - USUAL_COMPARISON, first)
-        other = moment_at(playhead.past, clock, playhead.advisors)
+        other = moment_at(playhead.past, clock, playhead.advisors, playhead.kin(console.server))
         ago = units.duration(round(playhead.position - clock))
         console.say(f"Compared with {ago} earlier. Mark another moment with {console.keys.get('mark')}.")
     if console.place.panel.name == "comparison":

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mysqltop import units
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.section import NEEDS_TWO_READINGS, NOT_READ_YET, Gap, Section
 from mysqltop.tui.drawing.charts import AXIS_WIDTH, Format, chart
 from mysqltop.tui.drawing.lines import Line, Span, beside, dim, spans, strong, text_width, width_of, wrap
 from mysqltop.tui.page import Page, View
@@ -113,7 +113,7 @@ def spaced(*blocks: Sequence[Line]) -> list[Line]:
 
 
 def unavailable(view: View, gap: Gap) -> Page:
-    if not view.live and gap == Gap("not read yet"):
+    if not view.live and gap == NOT_READ_YET:
         gap = Gap("the recording has nothing of this up to this moment")
     return Page(gap_lines(view, gap))
 

@@ -97,7 +97,7 @@ def _variables(view: View, before: Snapshot, after: Snapshot) -> list[Line]:
 
 def draw(view: View) -> Page:
     if view.server not in view.subject:
-        return Page([dim("This server was not watched at the marked moment.")])
+        return Page([dim("The other moment does not have this server.")])
     first, second = sorted((view.subject[view.server], view.diagnosis), key=lambda each: each.now.clock)
     before, after = first.now, second.now
     if before.clock == after.clock:

@@ -1,0 +1,59 @@
+import asyncio
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mysqltop.sampling import pace
+from mysqltop.sampling.pace import LONGEST_STRETCH, WAVES, Pace, stagger
+
+
+@given(st.integers(0, 500), st.sampled_from([0.1, 1.0, 60.0]))
+def test_servers_begin_in_order_in_a_few_even_waves_within_one_interval(servers, interval):
+    delays = stagger(servers, interval)
+    assert len(delays) == servers and delays == sorted(delays)
+    assert all(0 <= delay < interval for delay in delays)
+    waves = Counter(delays)
+    assert len(waves) <= WAVES and all(size < servers / WAVES + 1 for size in waves.values())
+
+
+def test_the_interval_lengthens_under_strain_and_comes_back():
+    pace = Pace(1.0)
+    pace.adjust(0.6)
+    assert pace.interval == 1
+    for _ in range(20):
+        pace.adjust(0.95)
+    assert pace.interval == LONGEST_STRETCH
+    for _ in range(20):
+        pace.adjust(0.1)
+    assert pace.interval == 1
+
+
+def test_a_starved_machine_lengthens_the_interval_but_one_pause_does_not():
+    pace = Pace(1.0)
+    pace.adjust(0.3, [11.0] * 100 + [0.002] * 200)
+    assert pace.interval == 1
+    pace.adjust(0.3, [0.4] * 300)
+    assert pace.interval > 1
+
+
+async def test_a_tick_waits_for_a_key(monkeypatch):
+    monkeypatch.setattr(pace, "GIVE_WAY", 3600)
+    paced = Pace(1.0)
+    await paced.turn()
+    paced.give_way()
+    turn = asyncio.create_task(paced.turn())
+    for _ in range(10):
+        await asyncio.sleep(0)
+    assert not turn.done()
+    turn.cancel()
+
+
+async def test_a_key_that_is_held_down_does_not_stop_the_ticks():
+    paced = Pace(1.0)
+    turn = asyncio.create_task(paced.turn())
+    async with asyncio.timeout(60):
+        while not turn.done():
+            paced.give_way()
+            await asyncio.sleep(0)
+    assert turn.exception() is None
