@@ -134,7 +134,8 @@ def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[
     else:
         return None
     if differing or at != len(old_rows) or heading != memo.heading:
-        memo.heading, memo.rows, memo.payloads = heading, rows[:at], msgpack.encode(payloads[:at])
+        memo.heading, memo.rows = heading, rows[:at]
+        memo.payloads = memoryview(msgpack.encode(payloads[:at])).tobytes()  # Without the spare room.
     return memo.rows
 
 

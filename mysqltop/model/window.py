@@ -53,10 +53,13 @@ class Window:
         if len(self.snapshots) >= BUILT_TICKS:
             self.snapshots[-BUILT_TICKS].shed()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
-        kept = tuple(snapshots[index] for index in window_positions([s.clock for s in snapshots]))
-        if len(kept) > RECENT_TICKS and kept[-RECENT_TICKS - 1] is snapshots[-RECENT_TICKS - 1]:
+        kept = [snapshots[index] for index in window_positions([s.clock for s in snapshots])]
+        newest_landmark = -RECENT_TICKS - 1
+        if len(kept) > RECENT_TICKS and kept[newest_landmark] is snapshots[newest_landmark]:
+            # Without all that the slow advisors have built on it and remembered of it.
+            kept[newest_landmark] = Snapshot(kept[newest_landmark].frame)
             pack_landmarks(kept)
-        return Window(kept)
+        return Window(tuple(kept))
 
     @property
     def now(self) -> Snapshot:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from math import inf
 from operator import itemgetter
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from mysqltop.timeline import Mark, Vitals
 HOUR = 3600.0
 DEFAULT_BYTES = 32 * 2**20
 CHARTED_TICKS = 240
-"""The latest vitals are kept unpacked as well: the live screen asks for them at every tick."""
+"""Once a server is charted, its latest vitals are kept unpacked too: the screen asks at every tick."""
 _TICK_OVERHEAD = 90
 _MARK_OVERHEAD = 200
 
@@ -88,13 +89,18 @@ class Rewind(StoredPast):
         segment.size += size
         self.size += size
         self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
-        self._chart(tick, vitals)
+        if tick.server in self._charted:
+            self._chart(tick.server, tick.clock, rounded_vitals(vitals))
         while len(self._segments) > 1 and (
             self.size > self._limit or self._segments[1].first < tick.clock - self._seconds
         ):
             self._forget_oldest()
 
     def vitals(self, server: str, clock: float, count: int) -> Sequence[tuple[float, Vitals]]:
+        if server not in self._charted and server in self._spans:
+            self._charted[server] = deque(maxlen=CHARTED_TICKS)
+            for time, vitals in super().vitals(server, inf, CHARTED_TICKS):
+                self._chart(server, time, vitals)
         charted = self._charted.get(server, deque())
         end = bisect_right(charted, clock, key=itemgetter(0))
         if not charted or (end < count and charted[0][0] > self._spans[server][0]):
@@ -130,12 +136,10 @@ class Rewind(StoredPast):
         segment.size += len(base.packed)
         self._base_holders[base.number] = segment
 
-    def _chart(self, tick: Packed, vitals: Vitals) -> None:
-        charted = self._charted.setdefault(tick.server, deque(maxlen=CHARTED_TICKS))
-        rounded = rounded_vitals(vitals)
-        names = tuple(rounded)
+    def _chart(self, server: str, clock: float, vitals: Vitals) -> None:
+        charted, names = self._charted[server], tuple(vitals)
         shared = charted[-1][1] if charted and charted[-1][1] == names else names
-        charted.append((tick.clock, shared, array("d", rounded.values())))
+        charted.append((clock, shared, array("d", vitals.values())))
 
     def _forget_oldest(self) -> None:
         oldest, *self._segments = self._segments

@@ -102,7 +102,9 @@ def main():
         primary, replica = sandbox.start_pair("8.4")
         stage_errors(primary)
         primary.load("UPDATE products SET stock = stock + 1 WHERE id = 3", pause=0.05)
-        text = msgspec.json.encode([*cluster, *asyncio.run(capture(primary, replica))]).decode()
+        text = msgspec.json.encode(
+            [*cluster, *asyncio.run(capture(primary, replica))], enc_hook=list
+        ).decode()
         text = text.replace(str(sandbox.directory), "/srv").replace(str(Path.home()), "/opt")
         text = re.sub(rf'(?<=["/]){re.escape(socket.gethostname())}(?=["-]|\.(pid|log))', "db", text)
     CAPTURED.write_bytes(zstandard.compress(text.encode(), 19))

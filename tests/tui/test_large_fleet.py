@@ -62,7 +62,7 @@ def test_a_recording_of_many_servers_gives_back_every_tick(tmp_path):
     place = attrgetter("server", "clock")
     fleet_past().save(tmp_path / "fleet")
     read = sorted(open_past(tmp_path / "fleet").ticks(), key=place)
-    assert list(map(encode, read)) == list(map(encode, sorted(fleet_ticks(), key=place)))
+    assert encode(read) == encode(sorted(fleet_ticks(), key=place), enc_hook=list)
 
 
 @pytest.mark.parametrize(
