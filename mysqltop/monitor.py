@@ -43,7 +43,7 @@ class Monitor:
         self.sources = {source.name: source for source in (*builtin_sources(), *self.advisors.sources)}
         self._pipeline = Pipeline(self.advisors)
         self.episodes = self._pipeline.episodes
-        self._pace = Pace(interval)
+        self.pace = Pace(interval)
         self._redact = redact
         self._samplers: dict[str, Sampler] = {}
         self._moment: dict[str, Diagnosis] = {}
@@ -79,7 +79,7 @@ class Monitor:
         if target.heartbeat_table:
             heartbeat = heartbeat_source(target.heartbeat_table)
             sources[heartbeat.name] = heartbeat
-        self._samplers[target.name] = Sampler(target, sources.values(), self.interval)
+        self._samplers[target.name] = Sampler(target, sources.values(), self.pace)
         self._fit_thrift()
         if self._running:
             self._start(target.name, delay=0.0)
@@ -109,10 +109,6 @@ class Monitor:
     def hurry(self, server: str) -> None:
         """Read all of a server's sources in its next tick: something was just changed there."""
         self._samplers[server].hurry()
-
-    def give_way(self) -> None:
-        """Let a key that was just read be answered before more ticks are. Any thread may call it."""
-        self._pace.give_way()
 
     async def sample(self, *, everything: bool = True, patience: float = SAMPLE_PATIENCE) -> Moment:
         """One tick of every server, now: the alternative to sampling in the background."""
@@ -174,12 +170,9 @@ class Monitor:
         try:
             while True:
                 await asyncio.sleep(due - time())
-                self._pace.measure(late=time() - due)
-                await self._pace.turn()
-                tick = await sampler.tick()
-                await self._pace.turn()
-                self._publish(tick)
-                interval = sampler.interval = self._pace.interval
+                self.pace.measure(late=time() - due)
+                self._publish(await sampler.tick())
+                interval = sampler.interval = self.pace.interval
                 due += interval
                 # Missed ticks are skipped, whole ones at a time so that the servers stay staggered.
                 if (late := time() - due) > interval / 2:

@@ -3,6 +3,7 @@
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import zstandard
@@ -34,7 +35,7 @@ class PackedRows(Sequence[Row]):
         self._names: tuple[Value, ...] | None = None
         kept: Any = list(rows)
         # The names of counters are the bulk of their table, and the same in every reading.
-        if set(map(len, rows)) == {2} and isinstance(rows[0][0], str):
+        if set(map(len, rows)) == {2} and set(map(type, map(itemgetter(0), rows))) == {str}:
             names, kept = zip(*rows, strict=True)
             self._names = _shared(names)
         # A copy, since zstandard's result sits in a buffer far larger than itself.

@@ -51,6 +51,11 @@ class Pace:
         if (wait := self._giving_way_until - time.monotonic()) > 0:
             await asyncio.sleep(wait)
 
+    def set_aside(self, cpu_seconds: float) -> None:
+        """Work that fills what sampling leaves of the thread is no reason to sample less."""
+        if self._mark:
+            self._mark = (self._mark[0], self._mark[1] + cpu_seconds)
+
     def measure(self, late: float) -> None:
         """`late` is how long after its time a tick began: on a starved machine, CPU time tells nothing."""
         now, cpu = time.monotonic(), time.thread_time()

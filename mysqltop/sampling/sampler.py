@@ -19,6 +19,7 @@ from mysqltop.sampling import clock, thrift
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
 from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
+from mysqltop.sampling.pace import Pace
 from mysqltop.sampling.question import LinkLost, Question
 from mysqltop.sampling.watchdog import OVERTAKEN, Watchdog
 from mysqltop.sources.source import Source
@@ -36,10 +37,11 @@ RETRY_SECOND_CONNECTION = 30.0
 
 
 class Sampler:
-    def __init__(self, target: Target, sources: Iterable[Source], interval: float) -> None:
+    def __init__(self, target: Target, sources: Iterable[Source], pace: Pace) -> None:
         self.target = target
         self.route = Route(target)
-        self.interval = interval
+        self.interval = interval = pace.interval
+        self._pace = pace
         self._thrifty = False
         self._sources = sorted((each for each in sources if each.queries), key=lambda source: source.order)
         self._questions = [Question(source) for source in self._sources]
@@ -90,6 +92,7 @@ class Sampler:
             await connection.aclose()
 
     async def tick(self, patience: float | None = None) -> Tick:
+        await self._pace.turn()
         began = clock.now()
         patience = self._usual_patience(began) if patience is None else patience
         if self._status_wanted_since is None:
@@ -112,6 +115,8 @@ class Sampler:
         if self._host_is_due(began):
             self._host_asked = began
             await self._read_host(max(began + patience - clock.now(), 0.05))
+        # Before the tick gets its time, so that ticks are diagnosed in the order in which they replay.
+        await self._pace.turn()
         self._raise_crashes()
         return self._report()
 

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import signal
+import time
 import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
@@ -96,6 +97,7 @@ class Console(App[None], inherit_bindings=False):
         self.notice: Span | None = None
         self.zoom = 1
         self.last_search = ""
+        self.last_command_at = time.monotonic()
         self.marked: Moment | None = None
         """The moment to compare with."""
         self.before_leaving: list[Callable[[], Awaitable[object]]] = []
@@ -165,7 +167,7 @@ class Console(App[None], inherit_bindings=False):
         if isinstance(self._driver, TerminalDriver):
             self._driver.on_hangup(self.exit)
             if self.monitor:
-                self._driver.on_key = self.monitor.give_way
+                self._driver.on_key = self.monitor.pace.give_way
             for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         if problems := [*self.preferences.problems, *self.playhead.past.damage]:
@@ -253,7 +255,7 @@ class Console(App[None], inherit_bindings=False):
         """A plain command ends before the next key is read; an async one goes on as a worker."""
         if not self.playhead.moment and id != "quit":
             return
-        self.notice = None
+        self.notice, self.last_command_at = None, time.monotonic()
         outcome = None
         with self.reporting_errors():
             outcome = COMMANDS[id](self, *arguments)

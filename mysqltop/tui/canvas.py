@@ -1,6 +1,6 @@
 """The one widget that draws: it takes whole screens of lines, and repaints those that changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.segment import Segment
 from textual import events
@@ -11,6 +11,20 @@ from textual.widget import Widget
 
 from mysqltop.tui.drawing.lines import Line, spans, text_width
 from mysqltop.tui.themes import Palette
+
+
+class _Strip(Strip):
+    """Textual's own, when it need not be divided, caches itself: a cycle for every line ever drawn."""
+
+    __slots__ = ()
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        within = [cut for cut in cuts if cut <= self.cell_length]
+        return [self] if within == [self.cell_length] else super().divide(within)
+
+    def crop(self, start: int, end: int | None = None) -> Strip:
+        cropped = super().crop(start, end)
+        return self if cropped is self else _Strip(cropped, cropped.cell_length)
 
 
 def _strip(line: Line, width: int, palette: Palette) -> tuple[Strip, int]:
@@ -32,7 +46,7 @@ def _strip(line: Line, width: int, palette: Palette) -> tuple[Strip, int]:
     text = text.rstrip(" ")
     used = text_width(text) + sum(text_width(run) for run, _ in runs)
     runs.append((text + " " * (width - used), role))
-    strip = Strip([Segment(text, palette.style(role)) for text, role in runs if text], max(used, width))
+    strip = _Strip([Segment(text, palette.style(role)) for text, role in runs if text], max(used, width))
     return strip.crop(0, width) if used > width else strip, min(used, width)
 
 

@@ -78,9 +78,7 @@ def heading(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) ->
         slowed = Span(f"slowed to {units.duration(interval)} ", "warning") if interval > asked * 1.05 else ""
         state = "live" if view.now.state == "up" or whole_fleet else view.now.state
         status: Line = [slowed, dim(f"{time} " if width >= 100 else ""), state, " "]
-    elif (
-        playhead.seeking and not playhead.playing and playhead.is_unread(None if whole_fleet else view.server)
-    ):
+    elif playhead.seeking and playhead.is_outdated:
         target = view.time(playhead.position + view.now.wall - view.now.clock)
         status = f"GOING TO {target} {playhead.seeking.progress:4.0%} "
     elif playhead.monitor and playhead.past.span:

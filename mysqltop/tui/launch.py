@@ -14,15 +14,13 @@ from mysqltop.monitor import Monitor
 from mysqltop.store.rewind import Rewind
 from mysqltop.text import named
 from mysqltop.timeline import Past
+from mysqltop.tui.garbage import collect_when_idle
 from mysqltop.tui.logins import Logins
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences, load_preferences
 
 if TYPE_CHECKING:
     from mysqltop.tui.app import Console
-
-FIRST_ROUND = 3.0
-"""Seconds within which the servers that were watched from the start have all answered."""
 
 
 def live_playhead(monitor: Monitor) -> Playhead:
@@ -38,12 +36,6 @@ def live_console(monitor: Monitor, preferences: Preferences | None = None) -> "C
     return Console(live_playhead(monitor), preferences)
 
 
-def _opening(past: Past, start: float) -> float:
-    """Servers are sampled one after another, so at the very start there is only one of them."""
-    firsts = (past.step(server, start, 0) for server in past.servers)
-    return max((first for first in firsts if first - start <= FIRST_ROUND), default=start)
-
-
 def replay_console(
     past: Past, advisors: Advisors, at: float | None = None, preferences: Preferences | None = None
 ) -> "Console":
@@ -52,7 +44,7 @@ def replay_console(
     if past.span is None:
         raise UnreadableError("the recording holds no samples")
     playhead = Playhead(past, advisors)
-    playhead.seek(_opening(past, past.span[0]) if at is None else at)
+    playhead.seek(past.span[0] if at is None else at)
     return Console(playhead, preferences)
 
 
@@ -78,10 +70,12 @@ async def _check_first_answer(monitor: Monitor) -> None:
 async def show(console: "Console") -> int:
     # What has been built so far lives as long as the process; collecting it again and again costs ticks.
     gc.freeze()
-    # Samples make no cycles, and a full collection of a fleet's windows would hold up a key.
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     gc.enable()
-    await console.run_async()
+    collecting = asyncio.create_task(collect_when_idle(lambda: console.last_command_at))
+    try:
+        await console.run_async()
+    finally:
+        collecting.cancel()
     return console.return_code or 0
 
 

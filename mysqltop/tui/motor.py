@@ -29,7 +29,7 @@ class Motor:
         self._player.resume()
 
     def carry_on_seeking(self) -> None:
-        if self._playhead.seeking and (self._seeker is None or self._seeker.is_finished):
+        if self._playhead.has_reading_to_do and (self._seeker is None or self._seeker.is_finished):
             self._seeker = self._console.run_worker(self._seek(), group="seeking")
 
     def _play_on(self) -> None:
@@ -44,11 +44,13 @@ class Motor:
 
     async def _seek(self) -> None:
         playhead, drawn_at = self._playhead, time.monotonic()
-        while playhead.seeking:
-            shown, until = playhead.moment, time.monotonic() + SEEK_WORK
+        while playhead.has_reading_to_do:
+            shown, until, cpu = playhead.moment, time.monotonic() + SEEK_WORK, time.thread_time()
             with self._console.reporting_errors():
-                while playhead.seeking and time.monotonic() < until:
+                while playhead.has_reading_to_do and time.monotonic() < until:
                     playhead.seek_on()
+            if playhead.monitor:
+                playhead.monitor.pace.set_aside(time.thread_time() - cpu)
             arrived = playhead.moment is not shown or not playhead.seeking
             if arrived or time.monotonic() - drawn_at > FRAME_SECONDS:
                 self._console.redraw(fresh=arrived)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 SPEEDS = (0.5, 1, 2, 5, 10, 30, 60, 300)
 LONGEST_WAIT = 5.0
 """Seconds that playing may spend in a gap of the recording before it skips to the other side."""
+FIRST_ROUND = 3.0
+"""Seconds within which the servers that were watched from the start have all answered."""
 MOST_IN_ORDER = 10
 
 
@@ -38,6 +40,8 @@ class Playhead:
         """The server on screen, if it is not the whole fleet."""
         self.seeking: Seek | None = None
         """While it lasts, some of `moment` is still from before, and `seek_on` must be called."""
+        self._behind: frozenset[str] = frozenset()
+        """The servers that are shown as they were more than one frame of playing ago."""
         self._moment: Moment = {}
 
     @property
@@ -65,7 +69,8 @@ class Playhead:
         if not (span := self.past.span):
             return
         shown, first = self.moment, self.kin(self.in_view())
-        self.clock, self.paused = min(max(clock, span[0]), span[1]), False
+        self.clock, self.paused = min(max(clock, self._opening(span[0], clock)), span[1]), False
+        self._behind = frozenset(shown)
         everyone = Rebuilding(self.past, self.clock, self.advisors, self._servers())
         if shown and len(self.past.servers) > AT_ONCE:
             self.seeking = Seek(
@@ -74,6 +79,12 @@ class Playhead:
             self._moment = self.seeking.moment
         else:
             self.seeking, self._moment = None, everyone.finish()
+
+    def _opening(self, start: float, wanted: float) -> float:
+        """Servers are sampled one after another, so at the very start there is only one of them."""
+        servers = self.past.servers if wanted < start + FIRST_ROUND else ()
+        firsts = (self.past.step(server, start, 0) for server in servers)
+        return max((first for first in firsts if first - start <= FIRST_ROUND), default=start)
 
     def _servers(self) -> Sequence[str]:
         """A past has them in the order of their first answers, which among many is a matter of chance."""
@@ -90,17 +101,39 @@ class Playhead:
             return None
         return kin(server, {name: each.window for name, each in moment.items()})
 
+    @property
+    def has_reading_to_do(self) -> bool:
+        """While playing, servers that are out of view can wait: they would be behind again at once."""
+        if self.seeking is None or self.seeking.failed:
+            return False
+        return not self.playing or self.is_unread(self.in_view())
+
     def seek_on(self) -> None:
-        if seek := self.seeking:
-            self.seeking = seek if seek.step() else None
+        seek, span = self.seeking, self.past.span
+        if seek is None or self.clock is None:
+            return
+        if span and self.clock < span[0]:  # The rewind buffer has forgotten that moment meanwhile.
+            self.seek(span[0])
+        elif whole := seek.step():
+            self.seeking, self._moment = None, whole
+        else:
             self._moment = seek.moment
 
     def is_unread(self, server: str | None) -> bool:
         """Whether the server, or with None any server, is still shown as it was before the seek."""
         return self.seeking is not None and (server is None or server in self.seeking.unread)
 
-    def need(self, server: str | None) -> None:
-        if self.is_unread(server):
+    @property
+    def is_outdated(self) -> bool:
+        """Whether what is in view must say that it is not of this moment. Playing may be one frame behind."""
+        server = self.in_view()
+        if not self.is_unread(server):
+            return False
+        return not self.playing or (bool(self._behind) if server is None else server in self._behind)
+
+    def need_whole_moment(self) -> None:
+        if self.seeking:
+            self.playing = False
             raise UsageError("This moment is still being read.")
 
     def step(self, server: str, ticks: int) -> None:
@@ -154,7 +187,9 @@ class Playhead:
         if target >= span[1]:
             self.go_live()
         elif target >= following > self.clock or len(self.past.servers) > 1:
+            behind = self.seeking.unread if self.seeking else frozenset()
             self.seek(target)
+            self._behind = behind
         else:
             self.clock = target
             return False

@@ -83,7 +83,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         room = max(height - len(above) - len(below) - 1, 0)
         body = self._body(replace(view, height=room), place, width, fresh=fresh)
         outdated = outage and place.panel.name not in ("overview", "findings", "finding", "help")
-        if outdated or (playhead.is_unread(console.in_view) and not playhead.playing):
+        if outdated or playhead.is_outdated:
             body = [Span(plain(line), "dim") for line in body]
         keys = chrome.footer(view, place, playhead, width, console.navigator.back_to)
         # A long notice lies over the end of the panel, which so stays where it is.

@@ -1,7 +1,5 @@
 """Going to a moment of a large fleet, a server at a time: all at once would stop the keys for seconds."""
 
-from collections.abc import Iterator
-
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Moment
 
@@ -15,29 +13,32 @@ class Seek:
         self.moment = shown
         self.unread = frozenset(shown)
         """The servers that `moment` still has as they were shown before."""
-        self._everyone = everyone
-        self._under_way = everyone
+        self.failed = False
+        self._everyone = self._under_way = everyone
         if len(first.servers) <= AT_ONCE:
             self._take(first.finish())
         elif len(first.servers) < len(everyone.servers):
             self._under_way = first
-        self._steps = self._read()
+        self._steps = self._under_way.steps()
 
     @property
     def progress(self) -> float:
         return self._under_way.progress
 
-    def step(self) -> bool:
-        """A few milliseconds of work. False once the moment is whole."""
-        return next(self._steps, False) is None
-
-    def _read(self) -> Iterator[None]:
-        if self._under_way is not self._everyone:
-            yield from self._under_way.steps()
-            self._take(self._under_way.moment)
-            self._under_way = self._everyone
-        yield from self._everyone.steps()
-        self.moment, self.unread = self._everyone.moment, frozenset()
+    def step(self) -> Moment | None:
+        """A few milliseconds of work. The last step gives the whole moment."""
+        try:
+            for _ in self._steps:
+                return None
+        except Exception:
+            self.failed = True
+            raise
+        if self._under_way is self._everyone:
+            self.failed = not self._everyone.moment
+            return self._everyone.moment
+        self._take(self._under_way.moment)
+        self._under_way, self._steps = self._everyone, self._everyone.steps()
+        return None
 
     def _take(self, part: Moment) -> None:
         self.moment, self.unread = {**self.moment, **part}, self.unread.difference(part)

@@ -190,9 +190,9 @@ def test_remembered_findings_keep_no_snapshot_alive():
     for tick in _ticks(900):
         window = window.advance(tick) if window else Window.first(tick)
         advisors.diagnose("db", {"db": window})
-        references.append(weakref.ref(window.now))
+        references += map(weakref.ref, window.snapshots)
     gc.collect()
-    assert sum(reference() is not None for reference in references) == len(window.snapshots)
+    assert {reference() for reference in references} == {None, *window.snapshots}
 
 
 def test_an_episode_begins_worsens_and_ends_with_its_worst_finding():

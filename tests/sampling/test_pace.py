@@ -1,6 +1,8 @@
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,6 +37,21 @@ def test_a_starved_machine_lengthens_the_interval_but_one_pause_does_not():
     assert pace.interval == 1
     pace.adjust(0.3, [0.4] * 300)
     assert pace.interval > 1
+
+
+@pytest.mark.parametrize(("set_aside", "interval"), [(0.0, 1.5), (2.0, 1.0)])
+def test_work_that_is_set_aside_does_not_lengthen_the_interval(monkeypatch, set_aside, interval):
+    def after_full_load(seconds):
+        monkeypatch.setattr(
+            pace, "time", SimpleNamespace(monotonic=lambda: seconds, thread_time=lambda: seconds)
+        )
+        paced.measure(late=0.0)
+
+    paced = Pace(1.0)
+    after_full_load(0.0)
+    paced.set_aside(set_aside)
+    after_full_load(4.0)
+    assert paced.interval == interval
 
 
 async def test_a_tick_waits_for_a_key(monkeypatch):

@@ -2,6 +2,8 @@
 
 import asyncio
 import dataclasses
+import gc
+import weakref
 from functools import cache
 from operator import attrgetter
 
@@ -11,9 +13,11 @@ from msgspec.structs import replace
 
 from mysqltop.errors import UsageError
 from mysqltop.export.document import document
+from mysqltop.pipeline import Pipeline
 from mysqltop.store.moments import moment_at
 from mysqltop.store.open import open_past
 from mysqltop.store.recording.packer import FLEET
+from mysqltop.store.rewind import Rewind
 from mysqltop.tui.launch import replay_console
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences
@@ -76,7 +80,7 @@ def test_the_server_in_view_and_its_kin_come_first_and_then_the_whole_moment(in_
     assert figures(arrived) == {name: expected[name] for name in at_once}
     assert {name for name in before if not playhead.is_unread(name)} == at_once
     with pytest.raises(UsageError, match="still being read"):
-        playhead.need(None)
+        playhead.need_whole_moment()
     while playhead.seeking:
         playhead.seek_on()
     assert figures(playhead.moment) == expected
@@ -93,6 +97,62 @@ def test_a_second_seek_takes_the_place_of_the_first():
     assert figures(playhead.moment) == figures(moment_at(fleet_past(), clock, few_advisors()))
 
 
+def test_a_seek_that_is_given_up_frees_its_windows_without_the_collector():
+    playhead = at_the_start(None)
+    gc.disable()
+    try:
+        playhead.seek(fleet_past().span[1])
+        playhead.seek_on()
+        abandoned = weakref.ref(playhead.seeking)
+        playhead.seek(worst_clock(fleet_past()))
+        assert abandoned() is None
+    finally:
+        gc.enable()
+
+
+def test_playing_reads_only_what_is_in_view_and_owns_up_to_the_rest():
+    playhead = at_the_start("db2")
+    playhead.toggle()
+    for _ in range(3):
+        assert playhead.advance("db2", 1)
+        assert not playhead.has_reading_to_do and not playhead.is_outdated
+    for other_view in ("copy3", None):
+        playhead.in_view = lambda view=other_view: view
+        assert playhead.has_reading_to_do and playhead.is_outdated
+    while playhead.has_reading_to_do:
+        playhead.seek_on()
+    assert figures(playhead.moment) == figures(moment_at(fleet_past(), playhead.clock, few_advisors()))
+    assert playhead.advance("db2", 1) and playhead.has_reading_to_do and not playhead.is_outdated
+
+
+def test_a_seek_that_fails_does_not_pass_for_finished(monkeypatch):
+    playhead = at_the_start(None)
+    playhead.seek(fleet_past().span[1])
+    monkeypatch.setattr(fleet_past(), "step", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        playhead.seek_on()
+    assert playhead.is_outdated and not playhead.has_reading_to_do
+
+
+def test_a_seek_into_a_minute_that_is_forgotten_meanwhile_ends_with_every_server():
+    pipeline, past = Pipeline(few_advisors()), Rewind(seconds=100)
+    for tick in fleet_ticks():
+        past.append(pipeline.add(tick))
+    playhead = Playhead(past, few_advisors())
+    playhead.seek(past.span[1])
+    playhead.seek(past.span[0])
+    playhead.seek_on()
+    wanted = playhead.clock
+    for later in (1000, 2000):
+        for diagnosis in list(pipeline.moment.values()):
+            tick = diagnosis.now.frame.tick
+            past.append(pipeline.add(replace(tick, clock=tick.clock + later, readings=())))
+    assert past.span[0] > wanted
+    while playhead.has_reading_to_do:
+        playhead.seek_on()
+    assert set(playhead.moment) == set(pipeline.moment)
+
+
 async def test_the_screen_says_where_it_is_going_and_gets_there():
     console = replay_console(fleet_past(), few_advisors(), preferences=Preferences())
     async with driving(console) as screen:
@@ -106,8 +166,11 @@ async def test_the_screen_says_where_it_is_going_and_gets_there():
 
 
 async def test_going_live_gives_up_a_seek_and_rows_keep_their_order_in_the_past(mysql84):
-    names = list("fedcba")
-    async with live(*(dataclasses.replace(target_of(mysql84), name=name) for name in names)) as screen:
+    targets = [dataclasses.replace(target_of(mysql84), name=name) for name in "fedcba"]
+    targets[0] = dataclasses.replace(
+        targets[0], password_command=("sh", "-c", 'sleep 1; echo "$0"', mysql84.password)
+    )
+    async with live(*targets) as screen:
         console = screen.console
         await console.monitor.until(lambda now: all(len(d.window.snapshots) > 3 for d in now.values()), 60)
         await console.run_command("earlier")
@@ -116,4 +179,4 @@ async def test_going_live_gives_up_a_seek_and_rows_keep_their_order_in_the_past(
         assert console.playhead.seeking is None and "live" in screen.lines[0]
         await console.run_command("earlier")
         await screen.until("PAST")
-        assert list(console.playhead.moment) == names
+        assert list(console.playhead.moment) == list("fedcba")

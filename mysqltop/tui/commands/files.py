@@ -58,7 +58,7 @@ def _whole_panel(console: Console) -> str:
 
 
 async def export(console: Console) -> None:
-    console.playhead.need(console.in_view)
+    console.playhead.need_whole_moment()
     # Taken before the questions, so that the file holds what the user saw when pressing the key.
     moment, server, whole_fleet = console.playhead.moment, console.server, console.place.panel.whole_fleet
     texts = {"screen": console.text, "panel": _whole_panel(console)}

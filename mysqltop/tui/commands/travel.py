@@ -65,7 +65,7 @@ async def jump(console: Console) -> None:
 
 
 def mark(console: Console) -> None:
-    console.playhead.need(None)
+    console.playhead.need_whole_moment()
     console.marked = console.playhead.moment
     time = console.view.time(console.view.now.wall)
     console.say(f"Marked {time}. Go to another moment and press {console.keys.get('compare')} to compare.")
