@@ -1,12 +1,12 @@
 """The lines around a panel: the heading, the warning that figures are old, the timeline and the keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mysqltop import units
 from mysqltop.actions.offer import runs_by_key
-from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.advice.finding import SEVERITY_RANK, Finding, Severity
 from mysqltop.model.server import product
-from mysqltop.timeline import Mark
+from mysqltop.timeline import Diagnosis, Mark
 from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.drawing.charts import runs, sparkline
 from mysqltop.tui.drawing.findings import badge, incidents
@@ -28,9 +28,13 @@ def _fitting(parts: Sequence[tuple[int, Line]], width: int, separator: str = "  
     return joined([part for _, part, _ in kept], separator)
 
 
+def _worst_of_each(servers: Iterable[Diagnosis]) -> list[Severity]:
+    firsts = (found[0] for each in servers if (found := incidents(each.findings)))
+    return [finding.severity for finding in firsts if finding.severity != "info"]
+
+
 def _trouble_elsewhere(view: View) -> Line:
-    others = (incidents(each.findings) for name, each in view.moment.items() if name != view.server)
-    worst = [found[0].severity for found in others if found and found[0].severity != "info"]
+    worst = _worst_of_each(each for name, each in view.moment.items() if name != view.server)
     if not worst:
         return ""
     severity = max(worst, key=SEVERITY_RANK.__getitem__)
@@ -67,6 +71,10 @@ def _fleet_parts(view: View) -> list[tuple[int, Line]]:
     for state in ("stalled", "down"):
         if count := sum(snapshot.state == state for snapshot in snapshots):
             parts.append((1, Span(f"{count} {state}", "critical strong")))
+    troubled = _worst_of_each(each for each in view.moment.values() if each.now.state == "up")
+    for severity in ("critical", "warning"):
+        if count := troubled.count(severity):
+            parts.append((1, Span(f"{count} {severity}", f"{severity} strong")))
     rates = [server.queries_per_second for server in up if server.queries_per_second is not None]
     return [*parts, (2, f"{units.count(sum(rates) if rates else None)} qps")]
 

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import gc
+import re
 import weakref
 from functools import cache
 from operator import attrgetter
@@ -180,3 +181,19 @@ async def test_going_live_gives_up_a_seek_and_rows_keep_their_order_in_the_past(
         await console.run_command("earlier")
         await screen.until("PAST")
         assert list(console.playhead.moment) == list("fedcba")
+
+
+@pytest.mark.parametrize(
+    ("height", "first"), [(20, ["db1", "└ db2", "copy1"]), (50, ["copy1", "copy2", "copy3"])]
+)
+async def test_a_tree_in_trouble_comes_first_when_the_rows_do_not_fit(height, first):
+    calm = {}
+    for tick in fleet_ticks():
+        if tick.server in COPIES:
+            calm.setdefault(tick.server, tick)
+    ticks = [tick for tick in fleet_ticks() if calm.get(tick.server, tick) is tick]
+    past = past_of(ticks, few_advisors())
+    async with driving(replay_console(past, few_advisors(), worst_clock(past)), (100, height)) as screen:
+        top = next(y for y, line in enumerate(screen.lines) if "SERVER" in line) + 1
+        assert [line[1:].split("  ")[0] for line in screen.lines[top : top + 3]] == first
+        assert re.search(r"18 servers  1 (warning|critical) ", screen.lines[0])

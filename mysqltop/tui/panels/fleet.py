@@ -1,6 +1,6 @@
 """One row for each server, arranged as the replication tree, under the worst finding of all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mysqltop import units
@@ -15,7 +15,8 @@ from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels.signs import broken_channel, lag_of
 
 GLOSSARY = {
-    "SERVER": "Each replica hangs under its source, and the members of a cluster stand together.",
+    "SERVER": "Each replica hangs under its source, and the members of a cluster stand together. "
+    "When they do not all fit, those in trouble come first.",
     "ROLE": "With “ring” where replication runs in a circle, and “+1” for each further source.",
     "STATE": "stalled: connected, but no answer in time. down: no connection. Its old figures are not shown.",
     "RUN": "Threads running.",
@@ -107,6 +108,18 @@ def _columns(view: View) -> tuple[Column[Row], ...]:
     )
 
 
+def _troubled_first(rows: Sequence[Row]) -> list[Row]:
+    """Whole trees and clusters change places, so that each replica stays under its source."""
+    groups: list[list[Row]] = []
+    for row in rows:
+        node = row.node
+        if not groups or not (node.depth or (node.cluster and node.cluster == groups[-1][0].node.cluster)):
+            groups.append([])
+        groups[-1].append(row)
+    groups.sort(key=lambda group: -max(SEVERITY_RANK["info"], *(row.rank for row in group)))
+    return [row for group in groups for row in group]
+
+
 def draw(view: View) -> Page:
     rows = []
     for node in arrange(view.peers):
@@ -121,6 +134,8 @@ def draw(view: View) -> Page:
         lines = headline(view, worst.worst, worst.node.name, named=True)
     else:
         lines += ended_line(view, view.moment)
+    if len(rows) > view.height - len(lines) - 2:
+        rows = _troubled_first(rows)
     names = [row.node.name for row in rows]
     table = Table(
         _columns(view),
