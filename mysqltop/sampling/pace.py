@@ -12,8 +12,11 @@ TOO_LATE = 0.1
 ENOUGH_TICKS = 40
 STEP = 1.5
 LONGEST_STRETCH = 10.0
-GIVE_WAY = 0.02
-"""Seconds after a key in which no server's tick is begun or diagnosed."""
+GIVE_WAY = 0.06
+"""Sampling pauses after a key, until it is answered or for this many seconds."""
+LONGEST_TURN = 0.15
+"""A key that is held down must not stop sampling."""
+LOOK_AGAIN = 0.01
 STAGGER = 0.02
 WAVES = 10
 
@@ -46,10 +49,15 @@ class Pace:
         """A key is on its way to the event loop. Any thread may say so."""
         self._giving_way_until = time.monotonic() + GIVE_WAY
 
+    def carry_on(self) -> None:
+        """The key is answered."""
+        self._giving_way_until = 0.0
+
     async def turn(self) -> None:
-        """It waits once at most, so that a key that is held down cannot stop sampling."""
-        if (wait := self._giving_way_until - time.monotonic()) > 0:
-            await asyncio.sleep(wait)
+        """It looks again after every wait: a whole wave that went on unasked would hold up the next key."""
+        began = time.monotonic()
+        while time.monotonic() < min(self._giving_way_until, began + LONGEST_TURN):
+            await asyncio.sleep(LOOK_AGAIN)
 
     def set_aside(self, cpu_seconds: float) -> None:
         """Work that fills what sampling leaves of the thread is no reason to sample less."""

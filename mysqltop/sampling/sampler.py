@@ -201,6 +201,7 @@ class Sampler:
             try:
                 if not question.waits_behind(partner.asking) and self._is_due(question, now):
                     await self._read(question, lane)
+                    await self._pace.turn()
                     now = clock.now()
             except LinkLost:
                 raise

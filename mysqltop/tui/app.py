@@ -263,6 +263,8 @@ class Console(App[None], inherit_bindings=False):
             # A command returns False to say that only the cursor has moved.
             self.redraw(fresh=outcome is not False)
             self.main.paint_now()
+            if self.monitor:
+                self.monitor.pace.carry_on()
             return
         self.run_worker(self._finish(outcome), group=id)
         # Keys that were typed ahead belong to the dialog, so let the worker get as far as opening it.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from mysqltop.sandbox.replication import replicate
 from tests.benchmarks import keys, workload
 from tests.benchmarks.peer import MYSQLTOP, server_work
 from tests.benchmarks.table import figure, table
@@ -67,8 +68,11 @@ def _rewinds(terminal):
 
 
 def run(sandbox, options):
-    servers = [sandbox.start("8.4", workload.SERVER_OPTIONS) for _ in SHARES]
-    for server in servers:
+    replicating = options.fleet_replicas
+    servers = [sandbox.start("8.4", workload.SERVER_OPTIONS, replication=replicating) for _ in SHARES]
+    for replica in servers[1:] if replicating else ():
+        replicate(replica, servers[0])
+    for server in servers[:1] if replicating else servers:
         server.load(
             lambda chance: f"UPDATE orders SET total = {chance.randint(1, 999)} WHERE id = 1",
             seconds=options.fleet_seconds + 900,

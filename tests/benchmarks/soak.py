@@ -22,7 +22,8 @@ REPORTED = (10_000, 25_000, 50_000, 75_000, TICKS)
 async def capture(server, count, interval=0.2):
     ticks = []
     monitor = Monitor([target_of(server)], interval=interval)
-    monitor.subscribe(lambda update: ticks.append(update.tick))
+    # Copies, since the monitor's window packs its old readings in place.
+    monitor.subscribe(lambda u: ticks.append(replace(u.tick, readings=tuple(map(replace, u.tick.readings)))))
     async with monitor:
         await monitor.until(lambda _: len(ticks) >= count)
     return ticks

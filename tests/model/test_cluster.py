@@ -9,7 +9,9 @@ from mysqltop.advice.settings import AdviceSettings
 from mysqltop.model.discovery import undiscovered
 from mysqltop.model.topology import arrange, cluster_members, kin
 from mysqltop.sandbox.clusters import start_cluster
+from mysqltop.tui.launch import live_console
 from tests.support.replicas import watch, windows
+from tests.tui.driving import driving
 
 MULTI_PRIMARY = {"group_replication_single_primary_mode": "OFF"}
 
@@ -41,6 +43,10 @@ async def test_from_whole_to_no_quorum(sandbox, version):
         assert {node.cluster for node in arrange(peers)} == {cluster.name}
         assert all(kin(name, peers) == list(peers) for name in peers)
         assert undiscovered(peers) == ()
+        async with driving(live_console(watching.monitor)) as screen:
+            await screen.console.run_command("cluster")
+            assert f"{first.name} (this)" in screen.text and "1 more loss" in screen.text
+            assert all(f"{one.name}  " in screen.text for one in (second, third))
         assert {one.address for one in undiscovered({first.name: peers[first.name]})} == {
             second.name,
             third.name,

@@ -54,16 +54,21 @@ def test_work_that_is_set_aside_does_not_lengthen_the_interval(monkeypatch, set_
     assert paced.interval == interval
 
 
-async def test_a_tick_waits_for_a_key(monkeypatch):
+async def test_a_tick_waits_until_no_key_is_unanswered(monkeypatch):
     monkeypatch.setattr(pace, "GIVE_WAY", 3600)
+    monkeypatch.setattr(pace, "LONGEST_TURN", 3600)
+    monkeypatch.setattr(pace, "LOOK_AGAIN", 0)
     paced = Pace(1.0)
     await paced.turn()
     paced.give_way()
     turn = asyncio.create_task(paced.turn())
     for _ in range(10):
         await asyncio.sleep(0)
+        paced.carry_on()
+        paced.give_way()
     assert not turn.done()
-    turn.cancel()
+    paced.carry_on()
+    await asyncio.wait_for(turn, 60)
 
 
 async def test_a_key_that_is_held_down_does_not_stop_the_ticks():

@@ -55,6 +55,7 @@ class Packer:
         self._first_clock: float | None = None
         self._segment_clock: float | None = None
         self._large = False
+        self._renewals = 0
 
     def interrupt(self) -> None:
         """Begin a new segment with the next tick: the last one was not stored."""
@@ -77,7 +78,7 @@ class Packer:
             stream.block_bytes += len(data)
             self._large |= stream.block_bytes > LARGE_BLOCK
         else:
-            if stream is None or _needs_a_base(stream, frame):
+            if stream is None or _has_outgrown_its_base(stream, frame) or self._renews(stream):
                 base = Base(next(self._base_numbers), compress(pack_base(frame)))
                 rows = {source: len(reading.rows) for source, reading in frame.latest.items()}
                 stream = self._streams[tick.server] = _Stream(frame, base, rows)
@@ -88,17 +89,22 @@ class Packer:
         stream.frame = frame
         return Packed(tick.server, tick.clock, data, base, begins_segment)
 
+    def _renews(self, stream: _Stream) -> bool:
+        """A fleet's bases come due together, and all at once they would take seconds."""
+        is_due = stream.key_bytes > KEYS_PER_BASE * len(stream.base.packed)
+        self._renewals += is_due
+        return is_due and self._renewals <= max(FLEET, len(self._streams) // 10)
+
     def _begin_segment(self, clock: float) -> None:
         if self._first_clock is None:
             self._first_clock = clock
-        self._segment_clock, self._large = clock, False
+        self._segment_clock, self._large, self._renewals = clock, False, 0
         for server, stream in list(self._streams.items()):
             stream.writer = None
             if clock - stream.frame.tick.clock > 10 * max(stream.frame.tick.interval, LONG_PERIOD):
                 del self._streams[server]
 
 
-def _needs_a_base(stream: _Stream, frame: Frame) -> bool:
+def _has_outgrown_its_base(stream: _Stream, frame: Frame) -> bool:
     unknown = sum(len(each.rows) for source, each in frame.latest.items() if source not in stream.base_rows)
-    outgrown = unknown > sum(stream.base_rows.values()) / 2
-    return outgrown or stream.key_bytes > KEYS_PER_BASE * len(stream.base.packed)
+    return unknown > sum(stream.base_rows.values()) / 2
