@@ -1,12 +1,36 @@
 """The readings that have arrived since the last tick, and the restarts that they reveal."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from mysqltop.readings import Frame, Reading, Tick, number
 from mysqltop.sampling import clock
 
 UPTIME_SLACK = 3.0
+YOUNG, YOUNG_SLACK = 10, 1.01
+"""A server that crashes as it starts loses little uptime, so a young one is allowed only its rounding."""
+
+
+class _Run(NamedTuple):
+    uptime: float
+    clock: float
+    connection_id: int
+    times_asked: float | None
+
+
+def _is_same_run(last: _Run, now: _Run, took: float, reconnected: bool) -> bool:
+    is_young = now.uptime < YOUNG
+    # A restart within a second or two shows in neither the uptime nor the id, but our own reads are counted.
+    if is_young and reconnected and now.times_asked and now.times_asked <= (last.times_asked or 0):
+        return False
+    drift = now.uptime - last.uptime - (now.clock - last.clock)
+    # Uptime follows the server's wall clock, so on an unbroken connection drift proves nothing.
+    unbroken = now.connection_id == last.connection_id and not reconnected
+    if unbroken and drift > -max(last.uptime / 2, UPTIME_SLACK + took):
+        return True
+    if is_young and (now.connection_id < last.connection_id - 1 or drift < -YOUNG_SLACK - took):
+        return False
+    return abs(drift) <= UPTIME_SLACK + took and now.uptime >= last.uptime
 
 
 class Inbox:
@@ -15,7 +39,7 @@ class Inbox:
         self._readings: dict[str, Reading] = {}
         self._dropped: set[str] = set()
         self._started: float | None = None
-        self._last_status: tuple[float, float, int] | None = None
+        self._last_status: _Run | None = None
         self._sent = Frame(self._tick({}))
         self._frame: Frame | None = None
 
@@ -36,19 +60,13 @@ class Inbox:
             self._dropped.add(source)
             self._frame = None
 
-    def restarted(self, status: Reading, connection_id: int) -> bool:
+    def restarted(self, status: Reading, connection_id: int, reconnected: bool = False) -> bool:
         """Whether this is another run of mysqld than the last status came from; if so, forget that one."""
         uptime = number(status.pairs.get("Uptime")) or 0
-        last, self._last_status = self._last_status, (uptime, status.clock, connection_id)
-        if last is not None:
-            last_uptime, last_clock, last_id = last
-            drift = uptime - last_uptime - (status.clock - last_clock)
-            # Uptime follows the server's wall clock, so on an unbroken connection drift proves nothing.
-            if connection_id == last_id and drift > -max(last_uptime / 2, UPTIME_SLACK + status.took):
-                return False
-            young_with_old_id = uptime < 10 and connection_id < last_id - 1
-            if abs(drift) <= UPTIME_SLACK + status.took and uptime >= last_uptime and not young_with_old_id:
-                return False
+        run = _Run(uptime, status.clock, connection_id, number(status.pairs.get("Com_show_status")))
+        last, self._last_status = self._last_status, run
+        if last is not None and _is_same_run(last, run, status.took, reconnected):
+            return False
         self._started = round(status.wall - uptime, 3)
         self._readings.clear()
         self._dropped.clear()

@@ -56,6 +56,7 @@ class Sampler:
         self._watchdog = Watchdog(self._lanes, lambda: Lane(self.route, interval))
         self._status_wanted_since: float | None = None
         self._answered: float | None = None
+        self._status_came_by: Connection | None = None
 
     def be_thrifty(self, thrifty: bool) -> None:
         """Take up the cadences for a large fleet, or the usual ones again."""
@@ -233,11 +234,15 @@ class Sampler:
     def _receive(self, reading: Reading, lane: Lane) -> None:
         if reading.source == "status":
             self._status_wanted_since, self._answered = None, reading.wall
-            if not reading.failure and lane.connection and self._inbox.restarted(reading, lane.connection.id):
+            if not reading.failure and lane.connection and self._has_restarted(reading, lane.connection):
                 self._other.retry_at = 0.0
                 for question in self._questions:
                     question.reset()
         self._inbox.put(reading)
+
+    def _has_restarted(self, status: Reading, connection: Connection) -> bool:
+        before, self._status_came_by = self._status_came_by, connection
+        return self._inbox.restarted(status, connection.id, reconnected=connection is not before)
 
     async def _read_host(self, patience: float) -> None:
         async def read() -> None:
