@@ -1,4 +1,4 @@
-"""One of a server's two sampling connections."""
+"""One of a server's sampling connections."""
 
 import asyncio
 import math

@@ -2,12 +2,13 @@
 
 The quick lane asks what cannot block, the other lane what can. A statement that hangs keeps its lane
 and is never sent again until it returns; meanwhile the other lane takes over whatever does not wait
-on the same thing. A tick reports what has arrived by its deadline, so ticks never queue up.
+on the same thing. Should that hang too, a spare lane asks what cannot block. A tick reports what has
+arrived by its deadline, so ticks never queue up.
 """
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from mysqltop.connect.connection import Connection
@@ -48,7 +49,8 @@ class Sampler:
         self._blocking = [each for each in self._questions if each.source.blocks_on]
         self._never_blocking = [each for each in self._questions if not each.source.blocks_on]
         self._requests: list[Question] = []
-        self._quick, self._other = self._lanes = (Lane(self.route, interval), Lane(self.route, interval))
+        self._lanes = [Lane(self.route, interval) for _ in range(3)]
+        self._quick, self._other, self._spare = self._lanes
         self._inbox = Inbox(target.name)
         self._host = HostReader(self.route)
         self._host_round: asyncio.Task[None] | None = None
@@ -111,6 +113,11 @@ class Sampler:
         if not self._other.busy:
             self._other.round = asyncio.create_task(self._other_round())
             rounds.append(self._other.round)
+        if not self._status_has_no_lane(began):
+            await self._spare.close()
+        elif not self._spare.busy:
+            self._spare.round = asyncio.create_task(self._spare_round())
+            rounds.append(self._spare.round)
         if rounds:
             await asyncio.wait(rounds, timeout=patience)
         if self._host_is_due(began):
@@ -140,7 +147,7 @@ class Sampler:
         return thrift.host_is_due(self._inbox.frame, now - self._host_asked + self.interval / 2)
 
     async def _quick_round(self) -> None:
-        lane, other = self._lanes
+        lane, other = self._quick, self._other
         # A connection that was killed while idle is replaced within the same tick.
         for _ in range(2):
             if not lane.connected:
@@ -148,17 +155,15 @@ class Sampler:
                     return
                 self.hurry()
             with suppress(LinkLost):
-                await self._ask(lane, other, blocking=False)
+                await self._ask(lane, blocking=False)
                 if other.asking and other.waited(clock.now()) > STALLED_AFTER:
-                    await self._ask(lane, other, blocking=True)
-                await self._watchdog.look_through(lane, other)
+                    await self._ask(lane, blocking=True)
+                await self._watchdog.look_through(lane)
                 return
 
     async def _other_round(self) -> None:
-        quick, lane = self._lanes
-        if quick.round and quick.waited(clock.now()) < STALLED_AFTER:
-            connecting = not quick.connected and not lane.connected
-            await asyncio.wait([quick.round], timeout=None if connecting else HEAD_START)
+        quick, lane = self._quick, self._other
+        await self._let_quick_go_first()
         for _ in range(2):
             if not lane.connected and not await self._open_second():
                 await self._ask_on_the_only_connection()
@@ -168,14 +173,38 @@ class Sampler:
                     # Shows the watchdog that the link works, before this lane too may hang.
                     await lane.keep_alive(unused_for=0)
                 if not quick.connected or quick.waited(clock.now()) > STALLED_AFTER:
-                    await self._ask(lane, quick, blocking=False)
-                await self._ask(lane, quick, blocking=True)
-                await self._watchdog.look_through(lane, quick)
+                    await self._ask(lane, blocking=False)
+                await self._ask(lane, blocking=True)
+                await self._watchdog.look_through(lane)
                 await lane.keep_alive()
                 return
 
+    async def _let_quick_go_first(self) -> None:
+        """While connecting, for its whole round, unless a read in it hangs."""
+        quick = self._quick
+        if quick.round and quick.waited(clock.now()) < STALLED_AFTER:
+            connecting = not quick.connected and not self._other.connected
+            await asyncio.wait([quick.round], timeout=HEAD_START)
+            while connecting and quick.busy and not self._hangs_after_status(quick, clock.now()):
+                await asyncio.wait([quick.round], timeout=HEAD_START)
+
+    @staticmethod
+    def _hangs_after_status(lane: Lane, now: float) -> bool:
+        return bool(lane.asking and lane.asking.source.name != "status" and lane.waited(now) > PATIENCE)
+
+    def _status_has_no_lane(self, now: float) -> bool:
+        """Both hang in other reads, so our not asking would pass for the server's not answering."""
+        return self._hangs_after_status(self._quick, now) and self._hangs_after_status(self._other, now)
+
+    async def _spare_round(self) -> None:
+        lane = self._spare
+        if lane.connected or await lane.open():
+            with suppress(LinkLost):
+                await self._ask(lane, blocking=False)
+                await self._watchdog.look_through(lane)
+
     async def _open_second(self) -> bool:
-        quick, lane = self._lanes
+        quick, lane = self._quick, self._other
         if not quick.connected or clock.now() < lane.retry_at:
             return False
         if await lane.open():
@@ -184,23 +213,23 @@ class Sampler:
         return False
 
     async def _ask_on_the_only_connection(self) -> None:
-        quick, other = self._lanes
+        quick = self._quick
         if quick.round:
             await asyncio.wait([quick.round], timeout=STALLED_AFTER)
         if quick.connected and not quick.busy:
 
             async def borrowed_round() -> None:
                 with suppress(LinkLost):
-                    await self._ask(quick, other, blocking=True)
+                    await self._ask(quick, blocking=True)
 
             quick.round = asyncio.create_task(borrowed_round())
             await asyncio.wait([quick.round], timeout=STALLED_AFTER)
 
-    async def _ask(self, lane: Lane, partner: Lane, *, blocking: bool) -> None:
+    async def _ask(self, lane: Lane, *, blocking: bool) -> None:
         now = clock.now()
         for question in self._blocking if blocking else self._never_blocking:
             try:
-                if not question.waits_behind(partner.asking) and self._is_due(question, now):
+                if self._is_free(question) and self._is_due(question, now):
                     await self._read(question, lane)
                     await self._pace.turn()
                     now = clock.now()
@@ -210,9 +239,15 @@ class Sampler:
                 # A source's conditions may be a plugin's code, and must cost only that source.
                 message = f"source {question.source.name} failed: {type(error).__name__}: {error}"
                 self._inbox.put(question.failed(Failure(one_line(message, 200))))
-        while blocking and self._requests and not self._requests[0].waits_behind(partner.asking):
+        while blocking and self._requests and self._is_free(self._requests[0]):
             if self._is_due(request := self._requests.pop(0), clock.now()):
                 await self._read(request, lane)
+
+    def _is_free(self, question: Question) -> bool:
+        for lane in self._lanes:
+            if lane.asking and question.waits_behind(lane.asking):
+                return False
+        return True
 
     def _is_due(self, question: Question, now: float) -> bool:
         if question.dormant(now, self.interval):
@@ -234,7 +269,9 @@ class Sampler:
     def _receive(self, reading: Reading, lane: Lane) -> None:
         if reading.source == "status":
             self._status_wanted_since, self._answered = None, reading.wall
-            if not reading.failure and lane.connection and self._has_restarted(reading, lane.connection):
+            # The spare's id is the highest, and going back to a lower one would look like a restart.
+            connection = (self._quick if lane is self._spare else lane).connection
+            if not reading.failure and connection and self._has_restarted(reading, connection):
                 self._other.retry_at = 0.0
                 for question in self._questions:
                     question.reset()
@@ -254,13 +291,7 @@ class Sampler:
             await asyncio.wait([self._host_round], timeout=patience)
 
     def _raise_crashes(self) -> None:
-        tasks: Sequence[asyncio.Task[None] | None] = (
-            self._quick.round,
-            self._other.round,
-            self._host_round,
-            self._watchdog.task,
-        )
-        for task in tasks:
+        for task in (*[lane.round for lane in self._lanes], self._host_round, self._watchdog.task):
             if task and task.done() and not task.cancelled():
                 task.result()
 

@@ -44,16 +44,17 @@ class Watchdog:
         self._witnessed: float | None = None
         self.task: asyncio.Task[None] | None = None
 
-    async def look_through(self, lane: Lane, partner: Lane) -> None:
-        """A lane that answers asks about its silent partner."""
+    async def look_through(self, lane: Lane) -> None:
+        """A lane that answers asks about those that are silent."""
         now = clock.now()
-        if partner.connected and partner.waited(now) > SUSPECT_AFTER and now >= self._next_look:
+        silent = [each for each in self._lanes if each.waited(now) > SUSPECT_AFTER and each.connected]
+        if silent and now >= self._next_look:
             self._next_look = now + LOOK_EVERY
             with suppress(ServerError):
-                await _drop_dead([partner], lane)
+                await _drop_dead(silent, lane)
 
     def look_from_outside(self, now: float, frame: Frame) -> None:
-        """With every lane silent, a third connection asks, and only once.
+        """With every lane silent, a new connection asks, and only once.
 
         On MySQL 5.7 no thread can end while SHOW GLOBAL STATUS hangs, so each further one would stay.
         """

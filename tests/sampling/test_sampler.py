@@ -125,6 +125,28 @@ async def test_a_hanging_source_is_not_asked_again_and_the_others_go_on(mysql84)
         await watching.until(lambda now: "hangs" in now.frame.latest and "hangs" not in now.frame.failures)
 
 
+@pytest.mark.parametrize("kinds", [("innodb", "tables"), (None, "innodb")])
+async def test_a_server_is_not_stalled_because_both_connections_hang_in_other_reads(sandbox, kinds):
+    server = sandbox.start("8.4")  # A young one, whose restarts are told by its connection ids.
+    sources = []
+    for number, kind in enumerate(kinds):
+        server.session().run(f"SELECT GET_LOCK('gate{number}', 0)")
+        query = Query(f"SELECT /*+ MAX_EXECUTION_TIME(200000) */ GET_LOCK('gate{number}', 200)")
+        sources.append(Source(f"hangs{number}", (query,), blocks_on=kind, order=90 + number))
+    names = {source.name for source in sources}
+    url = server.create_user("watcher", "ALL ON *.*")
+    async with watch(url, advisors=reading(*sources)) as watching:
+        first = await watching.snapshot(lambda now: names <= now.frame.failures.keys(), 30)
+        await watching.until(lambda now: now.clock > first.clock + 2 and now.frame.age("sessions") == 0, 30)
+        now = await watching.snapshot(lambda now: now.state == "up")
+        assert {row["id"] for row in threads_of(server, "watcher")} == set(now.frame.tick.own_sessions)
+        assert len(now.frame.tick.own_sessions) == 3
+        server.close_sessions()
+        await watching.until(lambda now: names <= now.frame.latest.keys())
+        await watching.until(lambda now: len(now.frame.tick.own_sessions) == 2)
+        assert (await watching.ticks()).frame.tick.started == first.frame.tick.started
+
+
 async def test_everything_works_with_room_for_one_connection(server):
     url = server.create_user("watcher", "ALL ON *.*")
     server.sql("ALTER USER watcher WITH MAX_USER_CONNECTIONS 1")
