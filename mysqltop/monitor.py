@@ -140,6 +140,8 @@ class Monitor:
     async def __aenter__(self) -> Self:
         self._running = True
         for server, delay in zip(self._samplers, stagger(len(self._samplers), self.interval), strict=True):
+            if len(self._samplers) > LARGE_FLEET:
+                self._samplers[server].shift(delay / self.interval)
             self._start(server, delay)
         return self
 

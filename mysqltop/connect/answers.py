@@ -157,13 +157,13 @@ class Packets:
         payloads = []
         at, end, size, long = 0, 0, len(data), self._long
         while (start := at + 4) <= size:
-            length = data[at] + data[at + 1] * 256 + data[at + 2] * 65536
-            end = start + length
-            if end > size:
-                break
-            if long or length == MAX_PAYLOAD:
+            end = start + data[at]
+            if data[at + 1] or data[at + 2] or long or end > size:  # Few packets are any of these.
+                end += data[at + 1] * 256 + data[at + 2] * 65536
+                if end > size:
+                    break
                 long.append(data[start:end])
-                if length < MAX_PAYLOAD:
+                if end - start < MAX_PAYLOAD:
                     payloads.append(b"".join(long))
                     long.clear()
             else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from mysqltop.connect.answers import MAX_PAYLOAD, Answer, Memo, ProtocolError
@@ -38,6 +39,7 @@ class Connection:
         self.id = session.id
         self.tls_version = session.tls_version
         """Such as TLSv1.3; None without TLS."""
+        self.before_parsing: Callable[[], Awaitable[object]] | None = None
         self._reader, self._writer = session.reader, session.writer
         self._closed = False
         self._turn = asyncio.Lock()
@@ -75,6 +77,8 @@ class Connection:
         try:
             self._writer.write(_packets(_QUERY + sql.encode(errors="replace")))
             while data := await self._reader.read(_CHUNK):
+                if self.before_parsing:
+                    await self.before_parsing()
                 if (result := answer.feed(data)) is not None:
                     return result
         except OSError as error:

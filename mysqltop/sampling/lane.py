@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from mysqltop.connect.connection import Connection
@@ -48,6 +49,7 @@ class Lane:
         """When the statement or the login that is still unanswered was sent."""
         self.error: ServerError | None = None
         self.retry_at = 0.0
+        self.before_parsing: Callable[[], Awaitable[object]] | None = None
 
     @property
     def connected(self) -> bool:
@@ -95,6 +97,7 @@ class Lane:
         connection = self.connection
         if connection is None or connection.closed:
             raise LinkLost
+        connection.before_parsing = self.before_parsing
         sent = self.waiting_since = clock.now()
         try:
             result = await connection.query(sql)

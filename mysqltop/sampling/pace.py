@@ -12,11 +12,15 @@ TOO_LATE = 0.1
 ENOUGH_TICKS = 40
 STEP = 1.5
 LONGEST_STRETCH = 10.0
-GIVE_WAY = 0.06
+GIVE_WAY = 0.08
 """Sampling pauses after a key, until it is answered or for this many seconds."""
-LONGEST_TURN = 0.15
-"""A key that is held down must not stop sampling."""
+SENDING = 0.002
+"""For the thread that writes the answer to the terminal."""
+LONGEST_PAUSE = 0.25
+"""A key that is held down must not stop sampling, which after such a pause goes first for as long."""
 LOOK_AGAIN = 0.01
+SLICE = 0.008
+"""After this much sampling in one round of the event loop, the rest waits: answers and keys are read first."""
 STAGGER = 0.02
 WAVES = 10
 
@@ -39,7 +43,9 @@ class Pace:
         self._stretch = 1.0
         self._mark: tuple[float, float] | None = None
         self._lateness: list[float] = []
-        self._giving_way_until = 0.0
+        self._was_strained = False
+        self._giving_way_until = self._insisting_until = self._last_turn = 0.0
+        self._slice_ends = math.inf
 
     @property
     def interval(self) -> float:
@@ -51,13 +57,30 @@ class Pace:
 
     def carry_on(self) -> None:
         """The key is answered."""
-        self._giving_way_until = 0.0
+        self._giving_way_until = time.monotonic() + SENDING
+
+    async def after_keys(self) -> None:
+        """It looks again after every wait: a whole wave that went on unasked would hold up the next key."""
+        now = began = time.monotonic()
+        while self._insisting_until <= now < self._giving_way_until:
+            # Time spent queueing behind other servers' turns is no pause.
+            if now - max(began, self._last_turn) > LONGEST_PAUSE:
+                self._insisting_until = now + LONGEST_PAUSE
+            await asyncio.sleep(LOOK_AGAIN)
+            now = time.monotonic()
+        self._last_turn = now
 
     async def turn(self) -> None:
-        """It looks again after every wait: a whole wave that went on unasked would hold up the next key."""
-        began = time.monotonic()
-        while time.monotonic() < min(self._giving_way_until, began + LONGEST_TURN):
-            await asyncio.sleep(LOOK_AGAIN)
+        await self.after_keys()
+        while (now := time.monotonic()) > self._slice_ends:
+            await asyncio.sleep(0)
+            await self.after_keys()
+        if self._slice_ends == math.inf:
+            self._slice_ends = now + SLICE
+            asyncio.get_running_loop().call_soon(self._end_slice)
+
+    def _end_slice(self) -> None:
+        self._slice_ends = math.inf
 
     def set_aside(self, cpu_seconds: float) -> None:
         """Work that fills what sampling leaves of the thread is no reason to sample less."""
@@ -77,7 +100,10 @@ class Pace:
     def adjust(self, busy: float, lateness: Sequence[float] = ()) -> None:
         # The median of many, so that a pause of the whole process does not count.
         late = sorted(lateness)[len(lateness) // 2] if len(lateness) >= ENOUGH_TICKS else 0.0
-        if busy > TOO_BUSY or late > TOO_LATE:
+        strained = busy > TOO_BUSY or late > TOO_LATE
+        # Once is not enough: each minute begins with a key frame of every server.
+        lasts, self._was_strained = strained and self._was_strained, strained
+        if lasts:
             self._stretch = min(self._stretch * STEP, LONGEST_STRETCH)
         elif busy < RELAXED and late < TOO_LATE / 4:
             self._stretch = max(self._stretch / STEP, 1.0)

@@ -55,6 +55,8 @@ def _grant(query: Query, code: int | None, frame: Frame) -> str | None:
 class Question:
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.phase = 0.0
+        """One period is shorter by this share, so that a fleet's servers do not all come due together."""
         self._always_applies = any(query.applies is None for query in source.queries)
         self.reset()
 
@@ -145,7 +147,7 @@ class Question:
 
     def _reading(self, began: float, frame: Frame, result: Result, query: str) -> Reading:
         now = clock.now()
-        self._asked = began
+        self._asked = began - (self.phase * self.source.every if self._answers == 2 else 0)
         self._rest_if_slow(now - began, frame)
         source = self.source
         took = round(now - began, 3)

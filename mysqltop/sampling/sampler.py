@@ -66,6 +66,14 @@ class Sampler:
             self._thrifty = thrifty
             for question, source in zip(self._questions, self._sources, strict=True):
                 question.source = thrift.thrifty(source) if thrifty else source
+            for lane in self._lanes:
+                # It dates an answer a little late, which is worth it only when dozens arrive at once.
+                lane.before_parsing = self._pace.after_keys if thrifty else None
+
+    def shift(self, phase: float) -> None:
+        """Bring each source's cadence forward by this share of its period."""
+        for question in self._questions:
+            question.phase = phase
 
     def request(self, source: Source) -> None:
         """Read a source once, in the next tick."""
@@ -283,6 +291,7 @@ class Sampler:
 
     async def _read_host(self, patience: float) -> None:
         async def read() -> None:
+            await self._pace.turn()
             for reading in await self._host.read(self._inbox.frame):
                 self._inbox.put(reading)
 
@@ -298,6 +307,15 @@ class Sampler:
     def _status_is_late(self, now: float) -> bool:
         return self._status_wanted_since is not None and now - self._status_wanted_since >= STALLED_AFTER
 
+    def _delay_is_ours(self, now: float) -> bool:
+        """On an overloaded machine a round can outlast its tick, and the status has not even been asked."""
+        quick = self._quick
+        return (
+            quick.connected
+            and quick.connection is self._status_came_by
+            and all(lane.waited(now) < PATIENCE for lane in self._lanes)
+        )
+
     def _report(self) -> Tick:
         now = clock.now()
         state: State = "up"
@@ -306,7 +324,7 @@ class Sampler:
             refusal = self._quick.error
             if refusal and not any(lane.connected for lane in self._lanes):
                 state, error = "down", str(refusal)
-            elif self._status_is_late(now):
+            elif self._status_is_late(now) and not self._delay_is_ours(now):
                 state, error = "stalled", "the server does not answer"
         if state == "up":
             self._report_hanging_sources(now)

@@ -10,13 +10,15 @@ from collections.abc import Callable
 
 EVERY = 900.0
 IDLE = 60.0
+_SMALL_AND_OFTEN = (200, 0)
+"""A fleet frees as much as it makes, so by Python's own thresholds young objects would pile up."""
 _NEVER = 2**31 - 1
 
 
 async def collect_when_idle(last_key: Callable[[], float]) -> None:
     """Until it is cancelled, Python collects only young objects by itself."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(*thresholds[:2], _NEVER)
+    gc.set_threshold(*_SMALL_AND_OFTEN, _NEVER)
     try:
         while True:
             await asyncio.sleep(EVERY)

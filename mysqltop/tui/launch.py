@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -71,6 +72,8 @@ async def show(console: "Console") -> int:
     # What has been built so far lives as long as the process; collecting it again and again costs ticks.
     gc.freeze()
     gc.enable()
+    # A key passes through three threads, and at each would wait up to 5 ms for the interpreter.
+    sys.setswitchinterval(0.001)
     collecting = asyncio.create_task(collect_when_idle(lambda: console.last_command_at))
     try:
         await console.run_async()

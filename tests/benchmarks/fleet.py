@@ -13,7 +13,7 @@ from tests.benchmarks.table import figure, table
 from tests.benchmarks.terminal import Terminal
 
 SHARES = (30, 30, 30, 10)
-KEYS = {"\r": " qps ", "\x7f": "100 servers"}
+KEYS = {"\r": "MySQL 8.4", "\x7f": "100 servers"}
 REWINDS = {"{": "a minute back", "[": "a tick further"}
 SECONDS, PRESSES = 60, 300
 """Each takes a whole minute, since some work is done once in one."""

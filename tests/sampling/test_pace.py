@@ -33,10 +33,19 @@ def test_the_interval_lengthens_under_strain_and_comes_back():
 
 def test_a_starved_machine_lengthens_the_interval_but_one_pause_does_not():
     pace = Pace(1.0)
-    pace.adjust(0.3, [11.0] * 100 + [0.002] * 200)
+    for _ in range(2):
+        pace.adjust(0.3, [11.0] * 100 + [0.002] * 200)
     assert pace.interval == 1
-    pace.adjust(0.3, [0.4] * 300)
+    for _ in range(2):
+        pace.adjust(0.3, [0.4] * 300)
     assert pace.interval > 1
+
+
+def test_a_burst_of_work_does_not_lengthen_the_interval():
+    pace = Pace(1.0)
+    for busy in (0.6, 0.95, 0.6, 0.95, 0.6):
+        pace.adjust(busy)
+    assert pace.interval == 1
 
 
 @pytest.mark.parametrize(("set_aside", "interval"), [(0.0, 1.5), (2.0, 1.0)])
@@ -49,14 +58,15 @@ def test_work_that_is_set_aside_does_not_lengthen_the_interval(monkeypatch, set_
 
     paced = Pace(1.0)
     after_full_load(0.0)
-    paced.set_aside(set_aside)
-    after_full_load(4.0)
+    for seconds in (4.0, 8.0):
+        paced.set_aside(set_aside)
+        after_full_load(seconds)
     assert paced.interval == interval
 
 
 async def test_a_tick_waits_until_no_key_is_unanswered(monkeypatch):
     monkeypatch.setattr(pace, "GIVE_WAY", 3600)
-    monkeypatch.setattr(pace, "LONGEST_TURN", 3600)
+    monkeypatch.setattr(pace, "LONGEST_PAUSE", 3600)
     monkeypatch.setattr(pace, "LOOK_AGAIN", 0)
     paced = Pace(1.0)
     await paced.turn()
@@ -69,6 +79,45 @@ async def test_a_tick_waits_until_no_key_is_unanswered(monkeypatch):
     assert not turn.done()
     paced.carry_on()
     await asyncio.wait_for(turn, 60)
+
+
+async def test_a_backlog_of_slow_ticks_gives_way_to_every_key(monkeypatch):
+    now, done = [1.0], []
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(pace, "LOOK_AGAIN", 0)
+    paced = Pace(1.0)
+
+    async def tick():
+        await paced.turn()
+        now[0] += 0.03
+        done.append(now[0])
+        if len(done) % 20 == 0:
+            paced.give_way()
+
+    paced.give_way()
+    ticks = asyncio.gather(*(tick() for _ in range(100)))
+    for answered in range(5):
+        for _ in range(100):
+            await asyncio.sleep(0)
+        assert len(done) == answered * 20
+        paced.carry_on()
+        now[0] += 0.01
+    await asyncio.wait_for(ticks, 60)
+
+
+async def test_the_event_loop_comes_round_between_slow_ticks(monkeypatch):
+    now, events = [1.0], []
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    paced = Pace(1.0)
+
+    async def tick():
+        await paced.turn()
+        now[0] += 0.03
+        events.append("tick")
+        asyncio.get_running_loop().call_soon(events.append, "round")
+
+    await asyncio.gather(*(tick() for _ in range(20)))
+    assert events == ["tick", "round"] * 20
 
 
 async def test_a_key_that_is_held_down_does_not_stop_the_ticks():

@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -145,6 +146,22 @@ async def test_a_server_is_not_stalled_because_both_connections_hang_in_other_re
         await watching.until(lambda now: names <= now.frame.latest.keys())
         await watching.until(lambda now: len(now.frame.tick.own_sessions) == 2)
         assert (await watching.ticks()).frame.tick.started == first.frame.tick.started
+
+
+async def test_a_server_is_not_stalled_because_this_machine_is_too_busy_to_ask(mysql84, monkeypatch):
+    free = asyncio.Event()
+    async with watch(mysql84) as watching:
+        await watching.until(lambda now: "status" in now.frame.previous)
+
+        async def turn():
+            if "_quick_round" in asyncio.current_task().get_coro().__qualname__:
+                await free.wait()
+
+        monkeypatch.setattr(watching.monitor.pace, "turn", turn)
+        now = await watching.snapshot(lambda now: now.frame.age("status") > 4)
+        assert now.state == "up"
+        free.set()
+        await watching.until(lambda now: now.frame.age("status") == 0)
 
 
 async def test_everything_works_with_room_for_one_connection(server):

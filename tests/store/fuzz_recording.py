@@ -12,7 +12,7 @@ from pathlib import Path
 from mysqltop.errors import UnreadableError
 from mysqltop.store.recording import blocks, records
 from mysqltop.store.recording.packer import Base, Packed
-from mysqltop.store.recording.payload import PayloadWriter, pack_base, unpack_base
+from mysqltop.store.recording.payload import PayloadWriter, base_tables, pack_base, unpack_base
 from mysqltop.store.recording.reader import Recording
 from mysqltop.store.recording.writer import Layout
 from mysqltop.timeline import Mark
@@ -24,7 +24,7 @@ TICKS = 3
 @functools.cache
 def _originals():
     frames = [window.now.frame for window in live_windows(made_up_ticks(TICKS))]
-    base = pack_base(frames[0])
+    base = pack_base(base_tables(frames[0]))
     writer = PayloadWriter(unpack_base(base))
     return [frame.tick.clock for frame in frames], [base, *(writer.pack(f.tick, {"a": 1.0}) for f in frames)]
 

@@ -175,7 +175,7 @@ def test_what_cannot_be_read_is_refused_by_name(tmp_path, data, refusal):
 @pytest.mark.parametrize("part", ["base", "tick", "index"])
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, part):
     monkeypatch.setattr(blocks, "MAX_UNPACKED", 2**20)
-    bomb, empty = blocks.compress(bytes(2**21)), blocks.compress(pack_base(Frame(Tick("db", 0, 0))))
+    bomb, empty = blocks.compress(bytes(2**21)), blocks.compress(pack_base({}))
     tick = Packed("db", START, bomb, Base(0, bomb if part == "base" else empty), True)
     data = (
         records.HEADER + records.frame(records.Kind.INDEX, bomb)

@@ -21,19 +21,23 @@ _LONGEST_FILE = 16 * 2**20
 _shared: dict[object, tuple[float, Any]] = {}
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
+def _start(work: Callable[[], T]) -> Future[T]:
     """Unlike asyncio.to_thread, a read that hangs does not keep the program from ending."""
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # Now no waiter can cancel it for the others.
 
     def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
 
     threading.Thread(target=run, name="host", daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return future
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(_start(work))
 
 
 def _recent(key: object) -> Any:
@@ -123,7 +127,7 @@ def _sample(request: Request) -> Sample:
         with suppress(OSError):
             usage = psutil.disk_usage(directory)
             room[directory] = (usage.used, usage.free)
-    return _share(request, Sample(stamp, machine, figures, files, room))
+    return Sample(stamp, machine, figures, files, room)
 
 
 class LocalMachine:
@@ -142,5 +146,5 @@ class LocalMachine:
         return await _in_thread(lambda: {p: os.path.realpath(p) for p in paths if os.access(p, os.F_OK)})
 
     async def sample(self, request: Request) -> Sample:
-        recent: Sample | None = _recent(request)
-        return recent or await _in_thread(lambda: _sample(request))
+        reading: Future[Sample] = _recent(request) or _share(request, _start(lambda: _sample(request)))
+        return reading.result() if reading.done() else await asyncio.wrap_future(reading)

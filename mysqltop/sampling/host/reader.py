@@ -1,5 +1,6 @@
 """The host's readings for one server, the same whether its machine is this one or behind SSH."""
 
+import random
 import re
 from collections.abc import Mapping, Sequence
 
@@ -56,7 +57,9 @@ class HostReader:
     async def _read(self, machine: Machine, frame: Frame) -> list[Reading]:
         if clock.now() >= self._survey_due:
             self._survey = await survey(machine, frame)
-            self._survey_due = clock.now() + (SURVEY_EVERY if self._survey else self._retry_after)
+            # Not evenly, or a fleet's surveys would all come due together.
+            wait = SURVEY_EVERY * random.uniform(0.75, 1) if self._survey else self._retry_after
+            self._survey_due = clock.now() + wait
             self._retry_after = min(self._retry_after * 4, SURVEY_EVERY)
         if self._survey is None:
             return _failure(frame, _ELSEWHERE[machine.source])

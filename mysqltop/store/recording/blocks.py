@@ -121,12 +121,11 @@ def _compressor(base: bytes, lean: bool) -> zstandard.ZstdCompressor:
 
 
 class BlockWriter:
-    def __init__(self, packed_base: bytes, lean: bool = False) -> None:
+    def __init__(self, packed_base: bytes, tables: Mapping[str, Table], lean: bool = False) -> None:
         """A fleet holds a stream for each server, so `lean` gives up some compression for less memory."""
-        base, tables = _open_base(packed_base)
         self._payloads = PayloadWriter(tables)
         self._first = True
-        self._stream: Any = _compressor(base, lean).chunker(chunk_size=_CHUNK)
+        self._stream: Any = _compressor(decompress(packed_base), lean).chunker(chunk_size=_CHUNK)
 
     def pack(self, frame: Frame, vitals: Vitals) -> bytes:
         payload = self._payloads.pack(frame.tick, vitals, carried_readings(frame) if self._first else ())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mysqltop.readings import Frame
 from mysqltop.store.recording.blocks import BlockWriter, compress
-from mysqltop.store.recording.payload import pack_base
+from mysqltop.store.recording.payload import Table, base_tables, pack_base
 from mysqltop.timeline import Vitals
 
 # A window keeps the first tick of each of these periods, so a seek finds most of its ticks in key frames.
@@ -40,7 +40,8 @@ class Packed(NamedTuple):
 class _Stream:
     frame: Frame
     base: Base
-    base_rows: dict[str, int]
+    tables: dict[str, Table]
+    """The base's. Most of their rows are still in use, and are seen to be unchanged by their identity."""
     writer: BlockWriter | None = None
     key_bytes: int = 0
     block_bytes: int = 0
@@ -79,10 +80,10 @@ class Packer:
             self._large |= stream.block_bytes > LARGE_BLOCK
         else:
             if stream is None or _has_outgrown_its_base(stream, frame) or self._renews(stream):
-                base = Base(next(self._base_numbers), compress(pack_base(frame)))
-                rows = {source: len(reading.rows) for source, reading in frame.latest.items()}
-                stream = self._streams[tick.server] = _Stream(frame, base, rows)
-            stream.writer = BlockWriter(stream.base.packed, lean=len(self._streams) > FLEET)
+                tables = base_tables(frame)
+                base = Base(next(self._base_numbers), compress(pack_base(tables)))
+                stream = self._streams[tick.server] = _Stream(frame, base, tables)
+            stream.writer = BlockWriter(stream.base.packed, stream.tables, lean=len(self._streams) > FLEET)
             data, base = stream.writer.pack(frame, vitals), stream.base
             stream.key_bytes += len(data)
             stream.block_bytes = 0
@@ -106,5 +107,5 @@ class Packer:
 
 
 def _has_outgrown_its_base(stream: _Stream, frame: Frame) -> bool:
-    unknown = sum(len(each.rows) for source, each in frame.latest.items() if source not in stream.base_rows)
-    return unknown > sum(stream.base_rows.values()) / 2
+    unknown = sum(len(each.rows) for source, each in frame.latest.items() if source not in stream.tables)
+    return unknown > sum(len(table.rows) for table in stream.tables.values()) / 2

@@ -102,14 +102,18 @@ def _shape(reading: Reading) -> Shape:
     return Shape(reading.columns, reading.query, reading.version)
 
 
-def pack_base(frame: Frame) -> bytes:
+def base_tables(frame: Frame) -> dict[str, Table]:
     """Every source's latest table in full: what key frames are differences from."""
+    return {source: Table(_shape(reading), reading.rows) for source, reading in frame.latest.items()}
+
+
+def pack_base(tables: Mapping[str, Table]) -> bytes:
     numbers: list[int] = []
-    tables = [
-        (source, _shape(reading), diff((), reading.rows, len(reading.columns), numbers))
-        for source, reading in frame.latest.items()
+    deltas = [
+        (source, shape, diff((), rows, len(shape.columns), numbers))
+        for source, (shape, rows) in tables.items()
     ]
-    return _pack((tables, pack_numbers(numbers)))
+    return _pack((deltas, pack_numbers(numbers)))
 
 
 def unpack_base(data: bytes) -> dict[str, Table]:
