@@ -28,6 +28,9 @@ class Failure(Struct, frozen=True):
     """The GRANT statement that mends it, when a privilege is what is missing."""
 
 
+UNANSWERED = Failure("the server has not answered this read")
+
+
 @lru_cache(maxsize=32)
 def _positions(names: tuple[str, ...]) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
@@ -155,6 +158,11 @@ class Frame:
                 previous[source] = latest[source]
             latest[source] = reading
         return Frame(tick, latest, previous, failures)
+
+    @property
+    def unanswered(self) -> list[str]:
+        """The sources whose reads hang in the server. Others may be waiting behind them."""
+        return [source for source, failure in self.failures.items() if failure == UNANSWERED]
 
     def records(self, source: str) -> list[dict[str, Any]]:
         reading = self.latest.get(source)

@@ -20,7 +20,7 @@ LONGEST_PAUSE = 0.25
 """A key that is held down must not stop sampling, which after such a pause goes first for as long."""
 LOOK_AGAIN = 0.01
 SLICE = 0.008
-"""After this much sampling in one round of the event loop, the rest waits: answers and keys are read first."""
+"""After this much sampling in one round of the event loop, the rest waits for answers and keys."""
 STAGGER = 0.02
 WAVES = 10
 

@@ -76,8 +76,10 @@ class Question:
             index: refusal for index, refusal in self._refused.items() if refusal[1].code not in DENIED
         }
 
-    def waits_behind(self, other: "Question") -> bool:
+    def waits_behind(self, other: "Question | None") -> bool:
         """Whether asking this while `other` is unanswered could hang on the same thing."""
+        if other is None:
+            return False
         return other is self or bool(
             self.source.blocks_on and other.source.blocks_on == self.source.blocks_on
         )

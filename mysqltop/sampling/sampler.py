@@ -15,7 +15,7 @@ from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import ServerError
-from mysqltop.readings import Failure, Reading, State, Tick
+from mysqltop.readings import UNANSWERED, Failure, Reading, State, Tick
 from mysqltop.sampling import clock, thrift
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
@@ -252,10 +252,11 @@ class Sampler:
                 await self._read(request, lane)
 
     def _is_free(self, question: Question) -> bool:
-        for lane in self._lanes:
-            if lane.asking and question.waits_behind(lane.asking):
-                return False
-        return True
+        return not (
+            question.waits_behind(self._quick.asking)
+            or question.waits_behind(self._other.asking)
+            or question.waits_behind(self._spare.asking)
+        )
 
     def _is_due(self, question: Question, now: float) -> bool:
         if question.dormant(now, self.interval):
@@ -341,7 +342,6 @@ class Sampler:
     def _report_hanging_sources(self, now: float) -> None:
         for lane in self._lanes:
             question = lane.asking
-            if question and lane.waited(now) > STALLED_AFTER:
-                failure = Failure("the server has not answered this read")
-                if self._inbox.frame.failures.get(question.source.name) != failure:
-                    self._inbox.put(question.failed(failure))
+            hangs = lane.waited(now) > STALLED_AFTER
+            if question and hangs and question.source.name not in self._inbox.frame.unanswered:
+                self._inbox.put(question.failed(UNANSWERED))

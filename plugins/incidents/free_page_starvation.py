@@ -16,6 +16,7 @@ from ._innodb import (
 )
 
 SECONDS = 8
+FRESH = 2.5
 SLOW_WRITE = 0.005
 SLOW_QUEUE = 0.2
 ALMOST_NONE = 8
@@ -48,7 +49,7 @@ def _evicting(snapshot: Snapshot) -> int:
     status = snapshot.innodb_status
     return (
         (status.pending_io.lru_writes or 0) + (status.pending_io.single_page_writes or 0)
-        if status.age <= 2.5
+        if status.age <= FRESH
         else 0
     )
 
@@ -59,6 +60,9 @@ def _nothing_moves(snapshot: Snapshot) -> bool:
     if flushing.free_pages is None or flushing.free_pages > ALMOST_NONE or flushing.flushed_pages_per_second:
         return False
     writing = flushing.pending_writes if snapshot.server.flavor == "mariadb" else _evicting(snapshot)
+    if not writing and snapshot.frame.unanswered and snapshot.innodb_status.age > FRESH:
+        # Our own reads can wait for a page too, and keep InnoDB's status from being read.
+        writing = int(snapshot.frame.status("Innodb_data_pending_writes") or 0)
     return bool(writing) and stuck_sessions(snapshot) > 0
 
 

@@ -64,6 +64,23 @@ def _unreachable(now: Snapshot) -> Finding:
     )
 
 
+def _reads_hang(window: Window) -> Iterator[Finding]:
+    """With both connections stuck most sources go unread, so a calm screen would prove nothing."""
+    now = window.now
+    if len(hanging := now.frame.unanswered) >= 2:
+        yield Finding(
+            severity="warning",
+            key="reads",
+            title="The server gives its counters, but other reads hang, so most incidents cannot be seen",
+            evidence=(f"Unanswered: {', '.join(hanging)}.",),
+            fix=(
+                Fix("On its host, see if mysqld is waiting for disk: iostat -x 1, dmesg."),
+                Fix(f"Read {_error_log(now)} for long semaphore waits."),
+            ),
+            explained_by=("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full"),
+        )
+
+
 def _restart(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     started, uptime = now.frame.tick.started, now.server.uptime
@@ -84,11 +101,12 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
 
 @advisor("server-stalled", thresholds={"restart_seconds": 60}, when_unreachable=True)
 def server_stalled(window: Window, context: Context) -> Iterator[Finding]:
-    """The server has stopped answering, cannot be reached, or has just restarted.
+    """The server has stopped answering some or all reads, cannot be reached, or has just restarted.
 
     It gives since when, and the last state seen. A restart is shown for `restart_seconds`.
     """
     if window.now.state == "up":
+        yield from _reads_hang(window)
         yield from _restart(window, context)
     else:
         yield _unreachable(window.now)

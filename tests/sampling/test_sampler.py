@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from mysqltop.advice.engine import Advisors
+from mysqltop.advice.loader import load_advisors
 from mysqltop.api import Query, Source, advisor
 from mysqltop.monitor import Monitor
 from mysqltop.sampling.thrift import LARGE_FLEET
@@ -142,6 +143,8 @@ async def test_a_server_is_not_stalled_because_both_connections_hang_in_other_re
         now = await watching.snapshot(lambda now: now.state == "up")
         assert {row["id"] for row in threads_of(server, "watcher")} == set(now.frame.tick.own_sessions)
         assert len(now.frame.tick.own_sessions) == 3
+        found = load_advisors(user=False).diagnose(now.name, {now.name: watching.diagnosis.window})
+        assert ("server-stalled", "reads") in [(finding.id, finding.key) for finding in found]
         server.close_sessions()
         await watching.until(lambda now: names <= now.frame.latest.keys())
         await watching.until(lambda now: len(now.frame.tick.own_sessions) == 2)

@@ -6,7 +6,6 @@ import pytest
 
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.model.window import Window
-from mysqltop.readings import Frame, Tick
 from mysqltop.store.open import open_past
 from mysqltop.store.recording import blocks, records, writer
 from mysqltop.store.recording.packer import Base, Packed
