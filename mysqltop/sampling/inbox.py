@@ -14,7 +14,7 @@ YOUNG, YOUNG_SLACK = 10, 1.01
 class _Run(NamedTuple):
     uptime: float
     clock: float
-    connection_id: int
+    connection_id: int | None
     times_asked: float | None
 
 
@@ -28,7 +28,8 @@ def _is_same_run(last: _Run, now: _Run, took: float, reconnected: bool) -> bool:
     unbroken = now.connection_id == last.connection_id and not reconnected
     if unbroken and drift > -max(last.uptime / 2, UPTIME_SLACK + took):
         return True
-    if is_young and (now.connection_id < last.connection_id - 1 or drift < -YOUNG_SLACK - took):
+    ids_fell = now.connection_id and last.connection_id and now.connection_id < last.connection_id - 1
+    if is_young and (ids_fell or drift < -YOUNG_SLACK - took):
         return False
     return abs(drift) <= UPTIME_SLACK + took and now.uptime >= last.uptime
 
@@ -60,7 +61,7 @@ class Inbox:
             self._dropped.add(source)
             self._frame = None
 
-    def restarted(self, status: Reading, connection_id: int, reconnected: bool = False) -> bool:
+    def restarted(self, status: Reading, connection_id: int | None, reconnected: bool = False) -> bool:
         """Whether this is another run of mysqld than the last status came from; if so, forget that one."""
         uptime = number(status.pairs.get("Uptime")) or 0
         run = _Run(uptime, status.clock, connection_id, number(status.pairs.get("Com_show_status")))

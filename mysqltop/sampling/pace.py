@@ -46,6 +46,7 @@ class Pace:
         self._was_strained = False
         self._giving_way_until = self._insisting_until = self._last_turn = 0.0
         self._slice_ends = math.inf
+        self._queue = asyncio.Lock()
 
     @property
     def interval(self) -> float:
@@ -71,13 +72,15 @@ class Pace:
         self._last_turn = now
 
     async def turn(self) -> None:
-        await self.after_keys()
-        while (now := time.monotonic()) > self._slice_ends:
-            await asyncio.sleep(0)
+        # In a queue, or one that has waited could lose every slice to newcomers.
+        async with self._queue:
             await self.after_keys()
-        if self._slice_ends == math.inf:
-            self._slice_ends = now + SLICE
-            asyncio.get_running_loop().call_soon(self._end_slice)
+            while (now := time.monotonic()) > self._slice_ends:
+                await asyncio.sleep(0)
+                await self.after_keys()
+            if self._slice_ends == math.inf:
+                self._slice_ends = now + SLICE
+                asyncio.get_running_loop().call_soon(self._end_slice)
 
     def _end_slice(self) -> None:
         self._slice_ends = math.inf

@@ -1,9 +1,8 @@
 """Sampling one server over two connections.
 
-The quick lane asks what cannot block, the other lane what can. A statement that hangs keeps its lane
-and is never sent again until it returns; meanwhile the other lane takes over whatever does not wait
-on the same thing. Should that hang too, a spare lane asks what cannot block. A tick reports what has
-arrived by its deadline, so ticks never queue up.
+A statement that hangs keeps its lane and is never sent again until it returns; meanwhile another lane
+takes over whatever does not wait on the same thing. A tick reports what has arrived by its deadline,
+so ticks never queue up.
 """
 
 import asyncio
@@ -20,6 +19,7 @@ from mysqltop.sampling import clock, thrift
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
 from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
+from mysqltop.sampling.lanes import PATIENCE, STALLED_AFTER, Lanes, hangs_after_status
 from mysqltop.sampling.pace import Pace
 from mysqltop.sampling.question import LinkLost, Question
 from mysqltop.sampling.watchdog import OVERTAKEN, Watchdog
@@ -27,14 +27,12 @@ from mysqltop.sources.source import Source
 from mysqltop.store.scrub import remove_passwords
 from mysqltop.text import one_line
 
-PATIENCE = 0.8
-"""How long a tick waits for its answers."""
-STALLED_AFTER = 1.5
 FIRST_ANSWER = 2.5
 FIRST_ANSWER_OVER_SSH = 15.0
 HEAD_START = 0.3
 """How long the second lane waits for the first, whose readings are its signals."""
 RETRY_SECOND_CONNECTION = 30.0
+INTERRUPTED = Failure("the connection went before this read was answered")
 
 
 class Sampler:
@@ -49,13 +47,14 @@ class Sampler:
         self._blocking = [each for each in self._questions if each.source.blocks_on]
         self._never_blocking = [each for each in self._questions if not each.source.blocks_on]
         self._requests: list[Question] = []
-        self._lanes = [Lane(self.route, interval) for _ in range(3)]
+        self._lanes = Lanes(self.route, interval)
         self._quick, self._other, self._spare = self._lanes
+        self._hung: list[Question] = []
         self._inbox = Inbox(target.name)
         self._host = HostReader(self.route)
         self._host_round: asyncio.Task[None] | None = None
         self._host_asked = -math.inf
-        self._watchdog = Watchdog(self._lanes, lambda: Lane(self.route, interval))
+        self._watchdog = Watchdog(list(self._lanes), lambda: Lane(self.route, interval))
         self._status_wanted_since: float | None = None
         self._answered: float | None = None
         self._status_came_by: Connection | None = None
@@ -91,10 +90,10 @@ class Sampler:
         try:
             connection = await self.route.connect(FIRST_CONNECT_TIMEOUT)
         except ServerError as error:
-            idle = [lane for lane in self._lanes if lane.connected and lane.waited(clock.now()) < PATIENCE]
-            if error.code not in NO_ROOM or not idle or idle[-1].connection is None:
+            idle = self._lanes.idle_connection(clock.now())
+            if error.code not in NO_ROOM or idle is None:
                 raise
-            yield idle[-1].connection
+            yield idle
             return
         try:
             await asyncio.wait_for(connection.query(ACTION_SETTINGS), FIRST_CONNECT_TIMEOUT)
@@ -121,11 +120,13 @@ class Sampler:
         if not self._other.busy:
             self._other.round = asyncio.create_task(self._other_round())
             rounds.append(self._other.round)
-        if not self._status_has_no_lane(began):
-            await self._spare.close()
-        elif not self._spare.busy:
-            self._spare.round = asyncio.create_task(self._spare_round())
-            rounds.append(self._spare.round)
+        # Hanging up on a spare that waits would leave its thread in the server, and the next spare's too.
+        if not self._spare.busy:
+            if self._lanes.need_the_spare(began):
+                self._spare.round = asyncio.create_task(self._spare_round())
+                rounds.append(self._spare.round)
+            else:
+                await self._spare.close()
         if rounds:
             await asyncio.wait(rounds, timeout=patience)
         if self._host_is_due(began):
@@ -193,16 +194,8 @@ class Sampler:
         if quick.round and quick.waited(clock.now()) < STALLED_AFTER:
             connecting = not quick.connected and not self._other.connected
             await asyncio.wait([quick.round], timeout=HEAD_START)
-            while connecting and quick.busy and not self._hangs_after_status(quick, clock.now()):
+            while connecting and quick.busy and not hangs_after_status(quick, clock.now()):
                 await asyncio.wait([quick.round], timeout=HEAD_START)
-
-    @staticmethod
-    def _hangs_after_status(lane: Lane, now: float) -> bool:
-        return bool(lane.asking and lane.asking.source.name != "status" and lane.waited(now) > PATIENCE)
-
-    def _status_has_no_lane(self, now: float) -> bool:
-        """Both hang in other reads, so our not asking would pass for the server's not answering."""
-        return self._hangs_after_status(self._quick, now) and self._hangs_after_status(self._other, now)
 
     async def _spare_round(self) -> None:
         lane = self._spare
@@ -237,7 +230,7 @@ class Sampler:
         now = clock.now()
         for question in self._blocking if blocking else self._never_blocking:
             try:
-                if self._is_free(question) and self._is_due(question, now):
+                if self._lanes.may_ask(question) and self._is_due(question, now):
                     await self._read(question, lane)
                     await self._pace.turn()
                     now = clock.now()
@@ -247,16 +240,9 @@ class Sampler:
                 # A source's conditions may be a plugin's code, and must cost only that source.
                 message = f"source {question.source.name} failed: {type(error).__name__}: {error}"
                 self._inbox.put(question.failed(Failure(one_line(message, 200))))
-        while blocking and self._requests and self._is_free(self._requests[0]):
+        while blocking and self._requests and self._lanes.may_ask(self._requests[0]):
             if self._is_due(request := self._requests.pop(0), clock.now()):
                 await self._read(request, lane)
-
-    def _is_free(self, question: Question) -> bool:
-        return not (
-            question.waits_behind(self._quick.asking)
-            or question.waits_behind(self._other.asking)
-            or question.waits_behind(self._spare.asking)
-        )
 
     def _is_due(self, question: Question, now: float) -> bool:
         if question.dormant(now, self.interval):
@@ -278,17 +264,19 @@ class Sampler:
     def _receive(self, reading: Reading, lane: Lane) -> None:
         if reading.source == "status":
             self._status_wanted_since, self._answered = None, reading.wall
-            # The spare's id is the highest, and going back to a lower one would look like a restart.
-            connection = (self._quick if lane is self._spare else lane).connection
-            if not reading.failure and connection and self._has_restarted(reading, connection):
+            if not reading.failure and self._has_restarted(reading, lane):
                 self._other.retry_at = 0.0
                 for question in self._questions:
                     question.reset()
         self._inbox.put(reading)
 
-    def _has_restarted(self, status: Reading, connection: Connection) -> bool:
+    def _has_restarted(self, status: Reading, lane: Lane) -> bool:
+        if (connection := lane.connection) is None:
+            return False
         before, self._status_came_by = self._status_came_by, connection
-        return self._inbox.restarted(status, connection.id, reconnected=connection is not before)
+        # The spare's id is the highest, and going back to a lower one would look like a restart.
+        connection_id = None if lane is self._spare else connection.id
+        return self._inbox.restarted(status, connection_id, reconnected=connection is not before)
 
     async def _read_host(self, patience: float) -> None:
         async def read() -> None:
@@ -333,15 +321,16 @@ class Sampler:
             state=state,
             error=error,
             since=None if state == "up" else self._answered,
-            own_sessions=tuple(
-                lane.connection.id for lane in self._lanes if lane.connection and lane.connected
-            ),
+            own_sessions=self._lanes.session_ids,
             interval=self.interval,
         )
 
     def _report_hanging_sources(self, now: float) -> None:
-        for lane in self._lanes:
-            question = lane.asking
-            hangs = lane.waited(now) > STALLED_AFTER
-            if question and hangs and question.source.name not in self._inbox.frame.unanswered:
+        hung, self._hung = self._hung, self._lanes.hanging(now)
+        told = self._inbox.frame.unanswered if hung or self._hung else []
+        for question in self._hung:
+            if question.source.name not in told:
                 self._inbox.put(question.failed(UNANSWERED))
+        for question in hung:
+            if question.source.name in told and question not in self._hung:
+                self._inbox.put(question.failed(INTERRUPTED))

@@ -106,18 +106,38 @@ async def test_a_backlog_of_slow_ticks_gives_way_to_every_key(monkeypatch):
 
 
 async def test_the_event_loop_comes_round_between_slow_ticks(monkeypatch):
-    now, events = [1.0], []
+    now, rounds = [1.0], 0
     monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
     paced = Pace(1.0)
 
     async def tick():
         await paced.turn()
         now[0] += 0.03
-        events.append("tick")
-        asyncio.get_running_loop().call_soon(events.append, "round")
+        return rounds
 
-    await asyncio.gather(*(tick() for _ in range(20)))
-    assert events == ["tick", "round"] * 20
+    ticks = asyncio.gather(*(tick() for _ in range(20)))
+    while not ticks.done():
+        rounds += 1
+        await asyncio.sleep(0)
+    assert len(set(ticks.result())) == 20
+
+
+async def test_turns_come_in_the_order_in_which_they_were_asked_for(monkeypatch):
+    now, asked, served = [1.0], [], []
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    paced = Pace(1.0)
+
+    async def sample(server):
+        for _ in range(20):
+            asked.append(server)
+            await paced.turn()
+            served.append(server)
+            now[0] += 0.03
+            for _ in range(server):
+                await asyncio.sleep(0)
+
+    await asyncio.gather(*map(sample, range(5)))
+    assert served == asked
 
 
 async def test_a_key_that_is_held_down_does_not_stop_the_ticks():

@@ -24,6 +24,9 @@ def status(uptime, clock):
         pytest.param((20, 1000, 9), (100, 1300, 70), True, id="restarted while away"),
         pytest.param((1, 1000, 14), (1, 1002, 8), True, id="restarted just after starting"),
         pytest.param((1, 1000, 8), (2, 1003.46, 10), True, id="the same, with a higher connection id"),
+        pytest.param((1, 1000, 14), (2, 1001, None), False, id="told by the spare connection"),
+        pytest.param((1, 1000, None), (2, 1001, 8), False, id="after the spare connection"),
+        pytest.param((500, 1000, 9), (90000, 1002, None), True, id="the spare reached another server"),
         pytest.param((500, 1000, 9), (90000, 1002, 70), True, id="an older server took the address"),
     ],
 )

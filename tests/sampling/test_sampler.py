@@ -1,24 +1,12 @@
-import asyncio
 from dataclasses import replace
 
 import pytest
 
-from mysqltop.advice.engine import Advisors
-from mysqltop.advice.loader import load_advisors
-from mysqltop.api import Query, Source, advisor
+from mysqltop.api import Query, Source
 from mysqltop.monitor import Monitor
 from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sandbox import wait_for
-from tests.support.watching import target_of, watch
-
-
-def reading(*sources):
-    """Advisors whose only effect is that these sources are sampled."""
-    return Advisors([advisor("reader", sources=sources)(lambda window, context: ())])
-
-
-def threads_of(server, user):
-    return [row for row in server.records("SHOW PROCESSLIST") if row["user"] == user]
+from tests.support.watching import reading, target_of, threads_of, watch
 
 
 async def test_two_connections_that_hold_nothing(server):
@@ -107,64 +95,6 @@ async def test_a_slow_source_backs_off_and_shows_its_age(mysql84):
     async with watch(mysql84, advisors=reading(slow)) as watching:
         now = await watching.snapshot(lambda now: (now.frame.age("slow") or 0) > 1.5)
     assert now.frame.age("status") == 0
-
-
-async def test_a_hanging_source_is_not_asked_again_and_the_others_go_on(mysql84):
-    mysql84.session().run("SELECT GET_LOCK('gate', 0)")
-    hangs = Source(
-        "hangs", (Query("SELECT /*+ MAX_EXECUTION_TIME(200000) */ GET_LOCK('gate', 200)"),), order=3
-    )
-    later = Source("later", (Query("SELECT 1"),), blocks_on="replication", order=99)
-    url = mysql84.create_user("watcher", "ALL ON *.*")
-    async with watch(url, advisors=reading(hangs, later)) as watching:
-        await watching.until(lambda now: "hangs" in now.frame.failures)
-        began = watching.now.clock
-        # Long enough for the watchdog to have looked at the silent connection.
-        await watching.until(lambda now: now.clock > began + 4 and now.frame.age("later") == 0)
-        asking = [row for row in threads_of(mysql84, "watcher") if "gate" in (row["info"] or "")]
-        assert [row["time"] >= 4 for row in asking] == [True]
-        mysql84.close_sessions()
-        await watching.until(lambda now: "hangs" in now.frame.latest and "hangs" not in now.frame.failures)
-
-
-@pytest.mark.parametrize("kinds", [("innodb", "tables"), (None, "innodb")])
-async def test_a_server_is_not_stalled_because_both_connections_hang_in_other_reads(sandbox, kinds):
-    server = sandbox.start("8.4")  # A young one, whose restarts are told by its connection ids.
-    sources = []
-    for number, kind in enumerate(kinds):
-        server.session().run(f"SELECT GET_LOCK('gate{number}', 0)")
-        query = Query(f"SELECT /*+ MAX_EXECUTION_TIME(200000) */ GET_LOCK('gate{number}', 200)")
-        sources.append(Source(f"hangs{number}", (query,), blocks_on=kind, order=90 + number))
-    names = {source.name for source in sources}
-    url = server.create_user("watcher", "ALL ON *.*")
-    async with watch(url, advisors=reading(*sources)) as watching:
-        first = await watching.snapshot(lambda now: names <= now.frame.failures.keys(), 30)
-        await watching.until(lambda now: now.clock > first.clock + 2 and now.frame.age("sessions") == 0, 30)
-        now = await watching.snapshot(lambda now: now.state == "up")
-        assert {row["id"] for row in threads_of(server, "watcher")} == set(now.frame.tick.own_sessions)
-        assert len(now.frame.tick.own_sessions) == 3
-        found = load_advisors(user=False).diagnose(now.name, {now.name: watching.diagnosis.window})
-        assert ("server-stalled", "reads") in [(finding.id, finding.key) for finding in found]
-        server.close_sessions()
-        await watching.until(lambda now: names <= now.frame.latest.keys())
-        await watching.until(lambda now: len(now.frame.tick.own_sessions) == 2)
-        assert (await watching.ticks()).frame.tick.started == first.frame.tick.started
-
-
-async def test_a_server_is_not_stalled_because_this_machine_is_too_busy_to_ask(mysql84, monkeypatch):
-    free = asyncio.Event()
-    async with watch(mysql84) as watching:
-        await watching.until(lambda now: "status" in now.frame.previous)
-
-        async def turn():
-            if "_quick_round" in asyncio.current_task().get_coro().__qualname__:
-                await free.wait()
-
-        monkeypatch.setattr(watching.monitor.pace, "turn", turn)
-        now = await watching.snapshot(lambda now: now.frame.age("status") > 4)
-        assert now.state == "up"
-        free.set()
-        await watching.until(lambda now: now.frame.age("status") == 0)
 
 
 async def test_everything_works_with_room_for_one_connection(server):

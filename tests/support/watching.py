@@ -2,6 +2,8 @@
 
 import contextlib
 
+from mysqltop.advice.engine import Advisors
+from mysqltop.api import advisor
 from mysqltop.connect.target import Target
 from mysqltop.monitor import Monitor
 
@@ -48,6 +50,15 @@ class Watch:
         return await self.monitor.until(
             lambda moment: self.name in moment and condition(moment[self.name]), timeout
         )
+
+
+def reading(*sources):
+    """Advisors whose only effect is that these sources are sampled."""
+    return Advisors([advisor("reader", sources=sources)(lambda window, context: ())])
+
+
+def threads_of(server, user):
+    return [row for row in server.records("SHOW PROCESSLIST") if row["user"] == user]
 
 
 def target_of(server):
