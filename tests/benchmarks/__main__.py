@@ -2,13 +2,21 @@
 
 import argparse
 import importlib
+import multiprocessing
 import os
 import platform
+import sys
 
 from mysqltop.sandbox import Sandbox
 from tests.benchmarks.workload import allow_many_files
 
 PARTS = ("peer", "size", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording")
+
+
+def run(part, options):
+    with Sandbox() as sandbox:
+        importlib.import_module(f"tests.benchmarks.{part}").run(sandbox, options)
+
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
@@ -26,5 +34,9 @@ if unknown := set(options.parts) - set(PARTS):
 allow_many_files()
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n", flush=True)
 for part in options.parts or PARTS:
-    with Sandbox() as sandbox:
-        importlib.import_module(f"tests.benchmarks.{part}").run(sandbox, options)
+    # Some parts measure their own process's memory, which must not hold what an earlier part left.
+    process = multiprocessing.get_context("fork").Process(target=run, args=(part, options))
+    process.start()
+    process.join()
+    if process.exitcode:
+        sys.exit(f"the part {part} failed")
