@@ -161,7 +161,7 @@ class Frame:
 
     @property
     def unanswered(self) -> list[str]:
-        """The sources whose reads hang in the server. Others may be waiting behind them."""
+        """The sources whose reads hang in the server or were lost on the way. Others may be held up too."""
         return [source for source, failure in self.failures.items() if failure == UNANSWERED]
 
     def records(self, source: str) -> list[dict[str, Any]]:

@@ -54,5 +54,10 @@ class Lanes:
         shorter, longer = sorted((self.quick.waited(now), self.other.waited(now)))
         return shorter > PATIENCE or longer > STALLED_AFTER
 
+    def status_is_held_up(self, now: float) -> bool:
+        """The server keeps a lane waiting that asks for the status, or is meant to."""
+        lanes = (lane for lane in self._all if lane is not self.other or not _is_past_status(lane))
+        return any(lane.waited(now) >= PATIENCE for lane in lanes)
+
     def hanging(self, now: float) -> list[Question]:
         return [lane.asking for lane in self._all if lane.asking and lane.waited(now) > STALLED_AFTER]

@@ -302,7 +302,7 @@ class Sampler:
         return (
             quick.connected
             and quick.connection is self._status_came_by
-            and all(lane.waited(now) < PATIENCE for lane in self._lanes)
+            and not self._lanes.status_is_held_up(now)
         )
 
     def _report(self) -> Tick:

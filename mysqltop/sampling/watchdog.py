@@ -6,6 +6,7 @@ its thread is gone or idle.
 """
 
 import asyncio
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -40,16 +41,16 @@ async def _drop_dead(silent: Sequence[Lane], witness: Lane) -> None:
 class Watchdog:
     def __init__(self, lanes: Sequence[Lane], new_lane: Callable[[], Lane]) -> None:
         self._lanes, self._new_lane = lanes, new_lane
-        self._next_look = 0.0
+        self._last_look = -math.inf
         self._witnessed: float | None = None
         self.task: asyncio.Task[None] | None = None
 
     async def look_through(self, lane: Lane) -> None:
-        """A lane that answers asks about those that are silent."""
-        now = clock.now()
+        """A lane that answers asks about those that are silent: at once about each, then now and again."""
+        now, last = clock.now(), self._last_look
         silent = [each for each in self._lanes if each.waited(now) > SUSPECT_AFTER and each.connected]
-        if silent and now >= self._next_look:
-            self._next_look = now + LOOK_EVERY
+        if any(each.waited(last) <= SUSPECT_AFTER or now - last >= LOOK_EVERY for each in silent):
+            self._last_look = now
             with suppress(ServerError):
                 await _drop_dead(silent, lane)
 

@@ -3,6 +3,8 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 
 LOGIN_REFUSED = ("access denied", "not allowed to connect", "is blocked", "account is locked", "expired")
+LINK_RULED_OUT = 4
+"""By then the sampler has replaced the connections whose threads are not at work in the server."""
 
 
 def _last_seen(now: Snapshot) -> Iterator[str]:
@@ -64,21 +66,30 @@ def _unreachable(now: Snapshot) -> Finding:
     )
 
 
+def _both_connections_wait(snapshot: Snapshot) -> bool:
+    return len(snapshot.frame.unanswered) >= 2
+
+
 def _reads_hang(window: Window) -> Iterator[Finding]:
     """With both connections stuck most sources go unread, so a calm screen would prove nothing."""
     now = window.now
-    if len(hanging := now.frame.unanswered) >= 2:
-        yield Finding(
-            severity="warning",
-            key="reads",
-            title="The server gives its counters, but other reads hang, so most incidents cannot be seen",
-            evidence=(f"Unanswered: {', '.join(hanging)}.",),
-            fix=(
-                Fix("On its host, see if mysqld is waiting for disk: iostat -x 1, dmesg."),
-                Fix(f"Read {_error_log(now)} for long semaphore waits."),
-            ),
-            explained_by=("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full"),
-        )
+    if not _both_connections_wait(now):
+        return
+    in_the_server = window.held(_both_connections_wait, LINK_RULED_OUT)
+    verb = "hang" if in_the_server else "get no answer"
+    wait = Fix("Give it a few seconds: if the network lost our connections, new ones replace them.")
+    yield Finding(
+        severity="warning",
+        key="reads",
+        title=f"The server gives its counters, but other reads {verb}, so most incidents cannot be seen",
+        evidence=(f"Unanswered: {', '.join(now.frame.unanswered)}.",),
+        fix=(
+            *(() if in_the_server else (wait,)),
+            Fix("On its host, see if mysqld is waiting for disk: iostat -x 1, dmesg."),
+            Fix(f"Read {_error_log(now)} for long semaphore waits."),
+        ),
+        explained_by=("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full"),
+    )
 
 
 def _restart(window: Window, context: Context) -> Iterator[Finding]:

@@ -12,7 +12,11 @@ class Link:
         self.server_port = server.port
         self.delay = 0.0
         self._cut_next_answer = False
+        self.lets_in = threading.Event()
+        """While it is clear, new connections wait."""
+        self.lets_in.set()
         self._silenced = set()
+        self._doomed = {}
         self._sockets = []
         self._listener = socket.create_server(("127.0.0.1", port))
         threading.Thread(target=self._accept, daemon=True).start()
@@ -22,6 +26,13 @@ class Link:
         self._silenced.update(self._sockets)
         for upstream in self._sockets[1::2]:
             _hang_up(upstream)
+
+    def lose_connections_at(self, *words):
+        """Each present connection goes silent at its next request with one of these words, unless in TLS.
+
+        Neither end is told, as when a firewall forgets a connection.
+        """
+        self._doomed = dict.fromkeys(self._sockets[::2], words)
 
     def cut_next_answer(self):
         self._cut_next_answer = True
@@ -34,6 +45,7 @@ class Link:
         with contextlib.suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
+                self.lets_in.wait()
                 try:
                     upstream = socket.create_connection(("127.0.0.1", self.server_port))
                 except OSError:
@@ -46,6 +58,8 @@ class Link:
     def _carry(self, source, sink, answers):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 20):
+                if any(word.encode() in data for word in self._doomed.get(source, ())):
+                    self._silenced.update((source, sink))
                 if source in self._silenced:
                     continue
                 if not answers:
@@ -63,6 +77,7 @@ class Link:
         return self
 
     def __exit__(self, *_):
+        self.lets_in.set()
         for each in (self._listener, *self._sockets):
             _hang_up(each)
             each.close()

@@ -121,8 +121,11 @@ async def test_a_link_that_is_slow_cut_in_mid_packet_and_half_open(sandbox, serv
             await eventually(lambda: not link.cut_is_pending)
             await observers.see_all_well()
 
+            # Were new connections let in, a spare one might keep the status coming: see test_lost_link.py.
+            link.lets_in.clear()
             link.go_half_open()
             await observers.see(lambda now: now.state == "stalled", on_screen="stalled")
+            link.lets_in.set()
             await observers.see_all_well()
             await two_connections_each(server)
             assert "restart" not in observers.marks()

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from mysqltop.advice.loader import load_advisors
 from mysqltop.api import Query, Source
+from mysqltop.errors import ServerError
 from mysqltop.sampling.sampler import INTERRUPTED
 from tests.support.watching import reading, threads_of, watch
 
@@ -47,15 +47,15 @@ async def test_a_server_is_not_stalled_because_both_connections_hang_in_other_re
     sources = [hanging(server, f"hangs{n}", blocks_on=kind, order=90 + n) for n, kind in enumerate(kinds)]
     names = {source.name for source in sources}
     url = server.create_user("watcher", "ALL ON *.*")
-    async with watch(url, advisors=reading(*sources)) as watching:
+    async with watch(url, advisors=reading(*sources, beside="server-stalled")) as watching:
         first = await watching.snapshot(lambda now: names <= now.frame.failures.keys(), 30)
         await watching.until(lambda now: now.clock > first.clock + 2 and now.frame.age("sessions") == 0, 30)
         now = await watching.snapshot(lambda now: now.state == "up")
         assert {row["id"] for row in threads_of(server, "watcher")} == set(now.frame.tick.own_sessions)
         assert len(now.frame.tick.own_sessions) == 3
         assert (await watching.ticks(4)).frame.tick.own_sessions == now.frame.tick.own_sessions
-        found = load_advisors(user=False).diagnose(now.name, {now.name: watching.diagnosis.window})
-        assert ("server-stalled", "reads") in [(finding.id, finding.key) for finding in found]
+        finding = await watching.finding("server-stalled", lambda finding: "reads hang" in finding.title)
+        assert "disk" in finding.fix[0].text
         server.close_sessions()
         await watching.until(lambda now: names <= now.frame.latest.keys())
         await watching.until(lambda now: len(now.frame.tick.own_sessions) == 2)
@@ -84,16 +84,34 @@ async def test_a_spare_connection_that_hangs_too_is_kept_and_not_replaced(mysql8
         assert spare["id"] in (await watching.ticks(6)).frame.tick.own_sessions
 
 
-async def test_a_server_is_not_stalled_because_this_machine_is_too_busy_to_ask(mysql84, monkeypatch):
+async def test_the_spare_connection_is_never_lent_for_an_action(mysql84):
+    sources = [hanging(mysql84, "hangs0", order=90), hanging(mysql84, "hangs1", blocks_on=None, order=91)]
+    url = mysql84.create_user("watcher", "ALL ON *.*")
+    mysql84.sql("ALTER USER watcher WITH MAX_USER_CONNECTIONS 3")
+    async with watch(url, advisors=reading(*sources)) as watching:
+        await watching.until(lambda now: len(now.frame.unanswered) == 2)
+        await watching.until(lambda now: len(now.frame.tick.own_sessions) == 3)
+        with pytest.raises(ServerError, match="max_user_connections"):
+            async with watching.monitor.connection(watching.name):
+                pass
+
+
+@pytest.mark.parametrize("another_read_hangs", [False, True])
+async def test_a_server_is_not_stalled_because_this_machine_is_too_busy_to_ask(
+    mysql84, monkeypatch, another_read_hangs
+):
     free = asyncio.Event()
     async with watch(mysql84) as watching:
         await watching.until(lambda now: "status" in now.frame.previous)
+        if another_read_hangs:
+            watching.monitor.request(watching.name, hanging(mysql84, "once"))
+            await watching.until(lambda now: now.frame.unanswered)
 
         async def turn():
             if "_quick_round" in asyncio.current_task().get_coro().__qualname__:
                 await free.wait()
 
         monkeypatch.setattr(watching.monitor.pace, "turn", turn)
-        await watching.until(lambda now: now.frame.age("status") > 4 and now.state == "up")
+        assert (await watching.snapshot(lambda now: now.frame.age("status") > 4)).state == "up"
         free.set()
         await watching.until(lambda now: now.frame.age("status") == 0)

@@ -3,6 +3,7 @@
 import contextlib
 
 from mysqltop.advice.engine import Advisors
+from mysqltop.advice.loader import load_advisors
 from mysqltop.api import advisor
 from mysqltop.connect.target import Target
 from mysqltop.monitor import Monitor
@@ -52,9 +53,10 @@ class Watch:
         )
 
 
-def reading(*sources):
-    """Advisors whose only effect is that these sources are sampled."""
-    return Advisors([advisor("reader", sources=sources)(lambda window, context: ())])
+def reading(*sources, beside=None):
+    """Advisors whose only effect is that these sources are sampled, beside one built-in advisor if named."""
+    built_in = [load_advisors(user=False).by_id[beside]] if beside else []
+    return Advisors([advisor("reader", sources=sources)(lambda window, context: ()), *built_in])
 
 
 def threads_of(server, user):
