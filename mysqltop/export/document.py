@@ -55,26 +55,6 @@ def _sessions(window: Window, _: Peers) -> Part:
     return _whole(sessions, lambda: [_session(session) for session in sessions.all])
 
 
-def _lock_waits(window: Window, _: Peers) -> Part:
-    locks = window.now.locks
-    return _whole(locks, lambda: plain(locks.waits))
-
-
-def _semaphore_waits(window: Window, _: Peers) -> Part:
-    semaphores = window.now.semaphores
-    return _whole(semaphores, lambda: plain(semaphores.waits))
-
-
-def _deadlock(window: Window, _: Peers) -> Part:
-    status = window.now.innodb_status
-    return _whole(status, lambda: plain(status.deadlock))
-
-
-def _foreign_key_error(window: Window, _: Peers) -> Part:
-    status = window.now.innodb_status
-    return _whole(status, lambda: plain(status.foreign_key_error))
-
-
 def _innodb(window: Window, _: Peers) -> Part:
     now = window.now
     purge, redo = fields(now.purge), fields(now.redo)
@@ -132,22 +112,16 @@ def _cluster(window: Window, _: Peers) -> Part:
     return _whole(cluster, lambda: fields(cluster) if cluster.kind else None)
 
 
-def _statements(window: Window, _: Peers) -> Part:
-    statements = window.now.statements
-    return _whole(statements, lambda: plain(statements.digests))
-
-
-def _ddl(window: Window, _: Peers) -> Part:
-    ddl = ddl_over(window)
-    return _whole(ddl, lambda: plain(ddl.changes))
-
-
-def _rows(read: Callable[[Snapshot], Section], field: str) -> Callable[[Window, Peers], Part]:
+def _field(section_of: Callable[[Window], Section], name: str) -> Callable[[Window, Peers], Part]:
     def build(window: Window, _: Peers) -> Part:
-        section = window.now.derive(read)
-        return _whole(section, lambda: plain(getattr(section, field)))
+        section = section_of(window)
+        return _whole(section, lambda: plain(getattr(section, name)))
 
     return build
+
+
+def _rows(read: Callable[[Snapshot], Section], name: str) -> Callable[[Window, Peers], Part]:
+    return _field(lambda window: window.now.derive(read), name)
 
 
 def _pairs(source: str) -> Callable[[Window, Peers], Part]:
@@ -170,22 +144,22 @@ def _number_or_text(value: Any) -> Any:
 PARTS: dict[str, Callable[[Window, Peers], Part]] = {
     "server": lambda window, _: _whole(window.now.server),
     "sessions": _sessions,
-    "lock_waits": _lock_waits,
-    "semaphore_waits": _semaphore_waits,
-    "deadlock": _deadlock,
-    "foreign_key_error": _foreign_key_error,
+    "lock_waits": _field(lambda window: window.now.locks, "waits"),
+    "semaphore_waits": _field(lambda window: window.now.semaphores, "waits"),
+    "deadlock": _field(lambda window: window.now.innodb_status, "deadlock"),
+    "foreign_key_error": _field(lambda window: window.now.innodb_status, "foreign_key_error"),
     "innodb": _innodb,
     "page_cleaner": _page_cleaner,
     "replication": _replication,
     "cluster": _cluster,
     "memory": lambda window, _: _whole(window.now.memory),
     "host": lambda window, _: _whole(window.now.host),
-    "statements": _statements,
+    "statements": _field(lambda window: window.now.statements, "digests"),
     "table_io": _rows(read_table_io, "tables"),
     "file_io": _rows(read_file_io, "files"),
     "wait_events": _rows(read_waits, "events"),
     "accounts": _rows(read_users, "accounts"),
-    "ddl": _ddl,
+    "ddl": _field(ddl_over, "changes"),
     "error_log": _rows(read_error_log, "entries"),
     "table_sizes": _rows(read_tables, "sizes"),
     "spare_indexes": _rows(read_tables, "spare_indexes"),
