@@ -11,6 +11,7 @@ import pytest
 
 from tests.faults.link import Link
 from tests.faults.observers import ACCOUNTS, connections, create_accounts, eventually, observing
+from tests.support.watching import threads_of
 
 
 @pytest.fixture
@@ -21,10 +22,9 @@ def server(sandbox):
 
 
 def kill_ours(server):
-    for row in server.records("SHOW PROCESSLIST"):
-        if row["user"] in ACCOUNTS:
-            with contextlib.suppress(pymysql.Error):
-                server.sql(f"KILL {row['id']}")
+    for row in threads_of(server, *ACCOUNTS):
+        with contextlib.suppress(pymysql.Error):
+            server.sql(f"KILL {row['id']}")
 
 
 async def two_connections_each(server):

@@ -17,7 +17,7 @@ from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid, paralle
 from mysqltop.sandbox.replication import catch_up, change_source, channel_status, control, replicate
 from mysqltop.store.redact import redact_frames
 from tests.support.replicas import watch, windows
-from tests.support.watching import target_of
+from tests.support.watching import target_of, threads_of
 
 pytestmark = pytest.mark.server
 
@@ -69,7 +69,7 @@ async def test_a_healthy_pair(pair):
         assert (channel.heartbeat_period, channel.net_timeout, channel.uses_gtids) == (30, 60, True)
         assert str(channel.read_position) == f"{own['source_log_file']}:{own['read_source_log_pos']}"
         assert now.replication.gtid_executed == channel.executed == executed(source)
-        threads = {row["id"] for row in replica.records("SHOW PROCESSLIST") if row["user"] == "system user"}
+        threads = {row["id"] for row in threads_of(replica, "system user")}
         assert len({worker.session for worker in channel.workers} & threads) == 4
         assert now.replication.semi_sync.replica_active
 

@@ -59,8 +59,8 @@ def reading(*sources, beside=None):
     return Advisors([advisor("reader", sources=sources)(lambda window, context: ()), *built_in])
 
 
-def threads_of(server, user):
-    return [row for row in server.records("SHOW PROCESSLIST") if row["user"] == user]
+def threads_of(server, *users):
+    return [row for row in server.records("SHOW PROCESSLIST") if row["user"] in users]
 
 
 def target_of(server):
