@@ -2,11 +2,11 @@
 
 from mysqltop.readings import Frame, number
 
-MOST_TABLES = 3000
-MOST_CONNECTIONS = 500
-MOST_ACCOUNTS = 50
-MOST_ROWS = 200
-MOST_DEFINITIONS = 1000
+MAX_TABLES = 3000
+MAX_CONNECTIONS = 500
+MAX_ACCOUNTS = 50
+MAX_ROWS = 200
+MAX_DEFINITIONS = 1000
 """Tables that one request for definitions and sizes looks at."""
 
 
@@ -27,10 +27,10 @@ def is_mysql_8_or_later(frame: Frame) -> bool:
 def has_few_tables(frame: Frame) -> bool:
     """A table's figures outlast its place in the definition cache, so its file is counted too."""
     files = number(frame.value("instruments", "files"))
-    return files is not None and max(files, frame.status("Open_table_definitions") or 0) <= MOST_TABLES
+    return files is not None and max(files, frame.status("Open_table_definitions") or 0) <= MAX_TABLES
 
 
 def has_few_clients(frame: Frame) -> bool:
     accounts = frame.latest.get("accounts")
     connections = frame.status("Threads_connected") or 0
-    return accounts is not None and len(accounts.rows) <= MOST_ACCOUNTS and connections <= MOST_CONNECTIONS
+    return accounts is not None and len(accounts.rows) <= MAX_ACCOUNTS and connections <= MAX_CONNECTIONS

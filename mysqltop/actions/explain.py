@@ -7,7 +7,7 @@ from mysqltop.actions.inspection import Inspection, Record, read_tables, reading
 from mysqltop.actions.run import check_allowed, note
 from mysqltop.actions.statement import as_select
 from mysqltop.errors import ServerError, UsageError
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_text import SECRET, normalize, remove_passwords
@@ -33,7 +33,7 @@ def may_be_cut(statement: str, seen: Snapshot) -> bool:
 
 def explainable(found: Inspection) -> str | None:
     """The statement that may be offered. Half of one would have a plan of its own, and mislead."""
-    if not found.statement or "statement" in found.gaps or SECRET in found.statement:
+    if not found.statement or "statement" in found.unavailable or SECRET in found.statement:
         return None
     select = as_select(found.statement)
     return select and EXPLAIN + select
@@ -42,7 +42,7 @@ def explainable(found: Inspection) -> str | None:
 async def inspect_sample(monitor: Monitor, seen: Snapshot, sample: str, db: str | None) -> Inspection:
     found = Inspection(seen.name, remove_passwords(sample), db)
     if may_be_cut(sample, seen):
-        found.gaps["statement"] = Gap("the sample is cut short", "open a session that runs it")
+        found.unavailable["statement"] = Unavailable("the sample is cut short", "open a session that runs it")
     async with reading(monitor, seen.name) as connection:
         await read_tables(connection, found)
     return found
@@ -85,6 +85,6 @@ async def explain(monitor: Monitor, found: Inspection) -> None:
         found.explained, result = sql.removeprefix(EXPLAIN), "Done"
     except (ServerError, TimeoutError) as error:
         reason = _REASONS.get(getattr(error, "code", 0)) or remove_passwords(str(error))
-        found.gaps["plan"], result = Gap(reason or f"no plan came in {DEADLINE:g} s"), "Failed"
+        found.unavailable["plan"], result = Unavailable(reason or f"no plan came in {DEADLINE:g} s"), "Failed"
     # Marks go into recordings, which may be redacted.
     note(monitor, found.server, f"{result}: {one_line(normalize(sql), 200)}")

@@ -10,7 +10,7 @@ from mysqltop.actions.plan import Step, TableFacts, plan_tree
 from mysqltop.actions.statement import TableName, outline
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_text import remove_passwords
@@ -18,14 +18,14 @@ from mysqltop.sampling import clock, lane
 from mysqltop.text import sql_name, sql_string
 
 DEADLINE = 20.0
-MOST_TABLES = 8
+MAX_TABLES = 8
 
 Record = dict[str, Any]
 
 
 @dataclass
 class Inspection:
-    """All its text is free of passwords. `gaps` says, by field, why a part is empty or incomplete."""
+    """All its text is free of passwords. `unavailable` says, by field, why a part is empty or incomplete."""
 
     server: str
     statement: str | None
@@ -43,11 +43,11 @@ class Inspection:
     locks: Sequence[Record] = ()
     memory: Sequence[Record] = ()
     client: Sequence[Record] = ()
-    gaps: dict[str, Gap] = field(default_factory=dict)
+    unavailable: dict[str, Unavailable] = field(default_factory=dict)
 
     def take_plan(self, rows: Sequence[Record]) -> None:
         self.plan = plan_tree(rows, outline(self.statement or "", self.db), self.tables)
-        self.gaps.pop("plan", None)
+        self.unavailable.pop("plan", None)
 
 
 async def records(connection: Connection, sql: str) -> list[Record]:
@@ -124,7 +124,7 @@ async def read_tables(connection: Connection, found: Inspection) -> None:
     named = outline(found.statement or "", found.db).tables.values()
     names = list(dict.fromkeys(table for same_alias in named for table in same_alias))
     tables, unseen = [], []
-    for name in names[:MOST_TABLES]:
+    for name in names[:MAX_TABLES]:
         try:
             table = await _table(connection, name.db, name.name) if name.db else None
         except ServerError as error:
@@ -134,6 +134,6 @@ async def read_tables(connection: Connection, found: Inspection) -> None:
     found.tables = tables
     if unseen:
         reason = f"{', '.join(unseen)}: temporary, a part of the statement, or hidden from this account"
-        found.gaps["tables"] = Gap(reason, "REFERENCES ON *.* shows definitions and no data")
-    elif len(names) > MOST_TABLES:
-        found.gaps["tables"] = Gap(f"only the first {MOST_TABLES} of {len(names)} were read")
+        found.unavailable["tables"] = Unavailable(reason, "REFERENCES ON *.* shows definitions and no data")
+    elif len(names) > MAX_TABLES:
+        found.unavailable["tables"] = Unavailable(f"only the first {MAX_TABLES} of {len(names)} were read")

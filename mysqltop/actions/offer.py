@@ -7,7 +7,7 @@ from typing import Literal
 
 from mysqltop.advice.finding import Fix
 from mysqltop.errors import UsageError
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 
@@ -78,7 +78,7 @@ def fix_offer(now: Snapshot, fix: Fix) -> Offer:
     return Offer(now, (Step(fix.sql, fix.undo),))
 
 
-def enable_offer(now: Snapshot, gaps: Iterable[Gap]) -> Offer:
+def enable_offer(now: Snapshot, unavailable: Iterable[Unavailable]) -> Offer:
     """Only what can be turned off again: a missing grant is not ours to give."""
-    steps = (Step(gap.sql, gap.undo) for gap in gaps if gap.sql and gap.undo)
+    steps = (Step(missing.sql, missing.undo) for missing in unavailable if missing.sql and missing.undo)
     return Offer(now, tuple(dict.fromkeys(steps)))

@@ -9,18 +9,18 @@ from mysqltop.actions.transaction_history import read_earlier
 from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_text import remove_passwords
 from mysqltop.sources.session_signals import threads_of
 
-MOST_ROW_LOCKS = 10_000
+MAX_ROW_LOCKS = 10_000
 """On the whole server: data_locks goes through them all, and stalls other sessions while it does."""
 PROCESSLIST_BYTES = 65_535
 
-_UNCOUNTED = Gap("none is counted for this session")
+_UNCOUNTED = Unavailable("none is counted for this session")
 _NO_PLAN = {
     1045: "MySQL shows another account's plan only to an account with ALL ON *.*",
     3012: "the server gives no plan for this kind of statement, nor for one that waits for a metadata lock",
@@ -56,12 +56,12 @@ async def _read_plan(connection: Connection, found: Inspection, session: Session
     try:
         rows = await records(connection, sql)
     except ServerError as error:
-        found.gaps["plan"] = Gap(_NO_PLAN.get(error.code or 0) or refusal(connection, error))
+        found.unavailable["plan"] = Unavailable(_NO_PLAN.get(error.code or 0) or refusal(connection, error))
         return
     if await _running_text(connection, session.id) != found.statement:
-        found.gaps["plan"] = Gap("the statement ended before its plan was read")
+        found.unavailable["plan"] = Unavailable("the statement ended before its plan was read")
     elif not rows or "Plan isn't ready yet" in (rows[0]["extra"] or ""):
-        found.gaps["plan"] = Gap("the statement has no plan yet")
+        found.unavailable["plan"] = Unavailable("the statement has no plan yet")
     else:
         found.take_plan(rows)
 
@@ -78,16 +78,18 @@ async def _read_statement(connection: Connection, found: Inspection, session: Se
             )
             found.statement = last[0]["text"] if last else None
         except ServerError as error:
-            found.gaps["statement"] = Gap(refusal(connection, error))
-    if not found.statement and (gap := now.sessions.gaps.get("last_statement")):
-        found.gaps["statement"] = gap
+            found.unavailable["statement"] = Unavailable(refusal(connection, error))
+    if not found.statement and (missing := now.sessions.unavailable.get("last_statement")):
+        found.unavailable["statement"] = missing
     elif not running and may_be_cut(found.statement or "", now):
-        found.gaps["statement"] = Gap("the server keeps only this much of a statement that has ended")
+        found.unavailable["statement"] = Unavailable(
+            "the server keeps only this much of a statement that has ended"
+        )
     await read_tables(connection, found)
     if running:
         await _read_plan(connection, found, session, now)
     elif found.statement:
-        found.gaps["plan"] = Gap("the statement has ended, so the session has no plan")
+        found.unavailable["plan"] = Unavailable("the statement has ended, so the session has no plan")
 
 
 async def _read_locks(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
@@ -99,16 +101,18 @@ async def _read_locks(connection: Connection, found: Inspection, session: Sessio
         " GROUP BY 1, 2, 3, 4 ORDER BY 4 DESC, 1 LIMIT 100",
     )
     found.locks = [{**lock, "kind": f"metadata, {lock['kind']}"} for lock in found.locks]
-    if gap := now.locks.gaps.get("metadata"):
-        found.gaps["metadata locks"] = gap
+    if missing := now.locks.unavailable.get("metadata"):
+        found.unavailable["metadata locks"] = missing
     if session.transaction is None:
         return
     counts = [each.rows_locked for each in now.sessions.transactions]
     if not is_mysql_8_or_later(now.frame):
-        found.gaps["locks"] = Gap("only MySQL 8 and later list the row locks that a transaction holds")
-    elif None in counts or "transactions" in now.frame.failures or sum(filter(None, counts)) > MOST_ROW_LOCKS:
-        found.gaps["locks"] = Gap(
-            f"row locks are not listed while over {MOST_ROW_LOCKS:,} may be held: that would stall the server"
+        found.unavailable["locks"] = Unavailable(
+            "only MySQL 8 and later list the row locks that a transaction holds"
+        )
+    elif None in counts or "transactions" in now.frame.failures or sum(filter(None, counts)) > MAX_ROW_LOCKS:
+        found.unavailable["locks"] = Unavailable(
+            f"row locks are not listed while over {MAX_ROW_LOCKS:,} may be held: that would stall the server"
         )
     else:
         # Not by thread_id, which names the waiter for the lock of an uncommitted INSERT.
@@ -138,7 +142,9 @@ async def _read_memory(connection: Connection, found: Inspection, session: Sessi
         )
     found.memory = await records(connection, sql)
     if not found.memory:
-        found.gaps["memory"] = now.memory.missing or next(iter(now.memory.gaps.values()), _UNCOUNTED)
+        found.unavailable["memory"] = now.memory.missing or next(
+            iter(now.memory.unavailable.values()), _UNCOUNTED
+        )
 
 
 async def _read_client(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
@@ -175,16 +181,16 @@ async def inspect_session(monitor: Monitor, seen: Snapshot, id: int) -> Inspecti
         session = replace(session, thread_id=next(iter(threads_of(now.frame, [id])), None))
         found = Inspection(seen.name, session.last_statement, session.db, session)
         found.moved_on = bool(before and before.statement and before.statement != session.statement)
-        no_thread = now.sessions.gaps.get("last_statement") or Gap(
+        no_thread = now.sessions.unavailable.get("last_statement") or Unavailable(
             "performance_schema does not list the session"
         )
         no_thread = no_thread if now.frame.enabled("performance_schema") else PERFORMANCE_SCHEMA_OFF
         for name, read in _PARTS.items():
             if not (session.thread_id or name == "plan" or (name == "memory" and is_mariadb(now.frame))):
-                found.gaps[name] = no_thread
+                found.unavailable[name] = no_thread
                 continue
             try:
                 await read(connection, found, session, now)
             except ServerError as error:
-                found.gaps[name] = Gap(refusal(connection, error))
+                found.unavailable[name] = Unavailable(refusal(connection, error))
     return found

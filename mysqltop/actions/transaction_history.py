@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from mysqltop.actions.inspection import Inspection, Record, records
 from mysqltop.connect.connection import Connection
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
-from mysqltop.model.summaries import consumer_gap
+from mysqltop.model.summaries import consumer_unavailable
 from mysqltop.parsing.sql_text import normalize
 
-_HISTORY_OFF = consumer_gap(
+_HISTORY_OFF = consumer_unavailable(
     "the server keeps no history of statements",
     "events_statements_history",
     "A copy of each statement into a buffer of ten for its session. Only later statements are kept.",
@@ -65,7 +65,7 @@ async def read_earlier(connection: Connection, found: Inspection, session: Sessi
             connection, "SELECT name FROM performance_schema.setup_consumers WHERE enabled = 'YES'"
         )
         if {"name": "events_statements_history"} not in consumers:
-            found.gaps["earlier"] = _HISTORY_OFF
+            found.unavailable["earlier"] = _HISTORY_OFF
         return
     # Asked second, so that a transaction which began in between hides statements and never adds any.
     first = next((row["first"] for row in await records(connection, tracked)), None)
@@ -77,6 +77,6 @@ async def read_earlier(connection: Connection, found: Inspection, session: Sessi
         whole = not inside or bool(_BEGINS.match(normalize(inside[-1]["text"] or "")))
     found.earlier = [row for row in reversed(inside) if row["text"]]
     if not whole and inside:
-        found.gaps["earlier"] = Gap(
+        found.unavailable["earlier"] = Unavailable(
             "it may have begun earlier: the server keeps a session's last few statements"
         )

@@ -61,13 +61,13 @@ def readable(name: str, value: Setting) -> str:
     return plain(value) or "''"
 
 
-def shown(frame: Frame, *names: str) -> tuple[str, ...]:
+def variable_evidence(frame: Frame, *names: str) -> tuple[str, ...]:
     """Evidence: "name = value", for those of the variables that the server has."""
     found = filter(None, (spelling(frame, name) for name in names))
     return tuple(f"{name} = {readable(name, _current(frame, name))}" for name in found)
 
 
-def change(
+def set_variables_fix(
     frame: Frame,
     text: str,
     values: Mapping[str, Setting],

@@ -47,7 +47,7 @@ def _source_objection(source: object, known: Mapping[str, Source]) -> str | None
             return f"source {source.name}: each query must be a Query"
         if reason := why_not_read_only(query.sql):
             return f"source {source.name} is not read-only: {reason}"
-        signals = (source.when, source.sooner, query.applies, query.arguments)
+        signals = (source.when, source.trigger, query.applies, query.arguments)
         if not all(signal is None or callable(signal) for signal in signals):
-            return f"source {source.name}: `when`, `sooner`, `applies` and `arguments` must be functions"
+            return f"source {source.name}: `when`, `trigger`, `applies` and `arguments` must be functions"
     return None

@@ -3,7 +3,7 @@
 from mysqltop import units
 from mysqltop.advice.advisor import Advisor, Context, advisor
 from mysqltop.advice.finding import Finding, Fix, Severity
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.readings import Frame, Reading, number
@@ -16,12 +16,12 @@ __all__ = [
     "Finding",
     "Fix",
     "Frame",
-    "Gap",
     "Query",
     "Reading",
     "Severity",
     "Snapshot",
     "Source",
+    "Unavailable",
     "Window",
     "advisor",
     "number",

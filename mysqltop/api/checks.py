@@ -1,20 +1,20 @@
 """For checks written in Python: showing and changing variables, and the table definitions read on request."""
 
-from mysqltop.advice.variables import change, shown, since_changed
-from mysqltop.capabilities import MOST_DEFINITIONS, is_mariadb
+from mysqltop.advice.variables import set_variables_fix, since_changed, variable_evidence
+from mysqltop.capabilities import MAX_DEFINITIONS, is_mariadb
 from mysqltop.sources.schema import ON_REQUEST as SCHEMA_SOURCES
-from mysqltop.sources.schema import is_partial
+from mysqltop.sources.schema import has_unread_tables
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, has_performance_schema
 
 __all__ = [
-    "MOST_DEFINITIONS",
+    "MAX_DEFINITIONS",
     "PERFORMANCE_SCHEMA",
     "PROCESS",
     "SCHEMA_SOURCES",
-    "change",
     "has_performance_schema",
+    "has_unread_tables",
     "is_mariadb",
-    "is_partial",
-    "shown",
+    "set_variables_fix",
     "since_changed",
+    "variable_evidence",
 ]

@@ -1,5 +1,5 @@
 """Memory, for plugins."""
 
-from mysqltop.model.memory import Memory, SessionMemory, Use, memory_over, session_memory
+from mysqltop.model.memory import Memory, MemoryUsage, SessionMemory, memory_over, session_memory
 
-__all__ = ["Memory", "SessionMemory", "Use", "memory_over", "session_memory"]
+__all__ = ["Memory", "MemoryUsage", "SessionMemory", "memory_over", "session_memory"]

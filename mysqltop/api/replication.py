@@ -11,21 +11,21 @@ from mysqltop.model.replication.syntax import (
     skip_statements,
 )
 from mysqltop.model.topology import (
-    Absence,
+    AbsentMember,
     absent_members,
     clock_skew,
     cluster_members,
     errant_gtids,
-    fellows,
-    silence,
+    receive_lag,
+    seconds_since_received,
     source_of,
     true_lag,
-    unreceived_for,
     unreceived_transactions,
+    watched_members,
 )
 
 __all__ = [
-    "Absence",
+    "AbsentMember",
     "Channel",
     "Cluster",
     "FlowControl",
@@ -44,13 +44,13 @@ __all__ = [
     "cluster_members",
     "empty_transaction",
     "errant_gtids",
-    "fellows",
     "parse_set",
+    "receive_lag",
     "scanned_table",
-    "silence",
+    "seconds_since_received",
     "skip_statements",
     "source_of",
     "true_lag",
-    "unreceived_for",
     "unreceived_transactions",
+    "watched_members",
 ]

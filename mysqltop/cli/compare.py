@@ -10,7 +10,7 @@ from mysqltop.cli.discover import read_once
 from mysqltop.cli.parser import warn
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.model.compare import Difference, compare_variables
-from mysqltop.model.section import source_gap
+from mysqltop.model.section import source_unavailable
 from mysqltop.text import one_line
 
 WIDEST_COLUMN = 40
@@ -30,8 +30,8 @@ def run(args: Namespace) -> int:
         raise UsageError("compare needs two or more servers")
     peers = {}
     for name, window in asyncio.run(read_once(targets)).items():
-        if gap := source_gap(window.now.frame, "variables"):
-            warn(f"{name}: {gap}")
+        if missing := source_unavailable(window.now.frame, "variables"):
+            warn(f"{name}: {missing}")
         else:
             peers[name] = window
     if len(peers) > 1:

@@ -21,7 +21,7 @@ from mysqltop.model.window import Window
 from mysqltop.monitor import Monitor
 from mysqltop.text import named, one_line
 
-MOST_SERVERS = 1000
+MAX_SERVERS = 1000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     walk = _Walk()
     walk.visit(options.resolve_targets(args))
-    while len(walk.targets) < MOST_SERVERS and (candidate := walk.next_candidate()):
+    while len(walk.targets) < MAX_SERVERS and (candidate := walk.next_candidate()):
         target = options.derive_target(
             args, walk.targets[candidate.learnt_from], candidate.host, candidate.port
         )
@@ -42,8 +42,8 @@ def run(args: Namespace) -> int:
             walk.visit([target])
         else:
             walk.declined.append(candidate)
-    if len(walk.targets) >= MOST_SERVERS:
-        warn(f"stopped at the limit of {MOST_SERVERS} servers")
+    if len(walk.targets) >= MAX_SERVERS:
+        warn(f"stopped at the limit of {MAX_SERVERS} servers")
     if walk.peers:
         sys.stdout.write(snippet(walk.peers, walk.targets, walk.declined))
     return walk.status

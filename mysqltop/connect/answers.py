@@ -25,7 +25,7 @@ _OK, _NULL, _LOCAL_INFILE, _EOF, _ERROR = 0x00, 0xFB, 0xFB, 0xFE, 0xFF
 _LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
 _MORE_RESULTS = 0x08
 
-_LONGEST_WORD, _MOST_WORDS = 64, 20_000
+_LONGEST_WORD, _MAX_WORDS = 64, 20_000
 _words: dict[str, str] = {}
 """One copy of each name, user and state. From Python 3.12, sys.intern would keep every one for ever."""
 
@@ -124,7 +124,7 @@ def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[
     differing = list(compress(count(), map(ne, old, payloads)))
     moved = {old[at]: old_rows[at] for at in chain(differing, range(len(payloads), len(old)))}
     rows: list[Any] = [*old_rows, *repeat(None, len(payloads) - len(old))]
-    if len(_words) > _MOST_WORDS:
+    if len(_words) > _MAX_WORDS:
         _words.clear()
     for at in chain(differing, range(len(old), len(payloads))):
         payload = payloads[at]

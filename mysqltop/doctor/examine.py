@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mysqltop.connect.connection import Connection
 from mysqltop.doctor.grants import Privilege, family_of, privileges_for, sql_account
 from mysqltop.errors import ServerError
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.sampling.question import DENIED
@@ -44,7 +44,7 @@ class Probed:
 
 @dataclass
 class Problem:
-    gap: Gap
+    missing: Unavailable
     limits: list[str] = field(default_factory=list)
 
 
@@ -73,18 +73,18 @@ async def _lacks(connection: Connection, privilege: Privilege) -> bool:
     return False
 
 
-def _gaps(snapshot: Snapshot, sources: Mapping[str, Source]) -> Iterator[tuple[str, Gap]]:
+def _unavailable(snapshot: Snapshot, sources: Mapping[str, Source]) -> Iterator[tuple[str, Unavailable]]:
     reasons = []
     for name, read in SECTIONS.items():
         section = read(snapshot)
-        for gap in (section.missing,) if section.missing else section.gaps.values():
-            if gap != NEEDS_TWO_READINGS:
-                reasons.append(gap.reason)
-                yield name, gap
+        for missing in (section.missing,) if section.missing else section.unavailable.values():
+            if missing != NEEDS_TWO_READINGS:
+                reasons.append(missing.reason)
+                yield name, missing
     for name, failure in snapshot.frame.failures.items():
         if not any(failure.message in reason for reason in reasons):
             about = sources[name].about if name in sources else ""
-            yield f"{name} ({about})" if about else name, Gap(failure.message, sql=failure.grant)
+            yield f"{name} ({about})" if about else name, Unavailable(failure.message, sql=failure.grant)
 
 
 def find_problems(snapshot: Snapshot, sources: Mapping[str, Source], probed: Probed) -> Sequence[Problem]:
@@ -97,16 +97,18 @@ def find_problems(snapshot: Snapshot, sources: Mapping[str, Source], probed: Pro
     def lack(privilege: Privilege) -> Problem:
         kind = "the optional " if privilege.optional else ""
         reason = f"the account lacks {kind}{privilege.grant}, which shows {privilege.shows}"
-        return Problem(Gap(reason, sql=grant(privilege)))
+        return Problem(Unavailable(reason, sql=grant(privilege)))
 
     known = {grant(privilege): privilege for privilege in privileges_for(())}
     problems = {grant(privilege): lack(privilege) for privilege in probed.lacking}
-    for name, gap in _gaps(snapshot, sources):
-        key = gap.sql or str(gap)
-        problem = problems.setdefault(key, lack(known[key]) if key in known else Problem(gap))
+    for name, missing in _unavailable(snapshot, sources):
+        key = missing.sql or str(missing)
+        problem = problems.setdefault(key, lack(known[key]) if key in known else Problem(missing))
         if name not in problem.limits and (name in SECTIONS or key not in known):
             problem.limits.append(name)
     if probed.error:
         reason = f"the privileges that only an incident needs could not be tried: {probed.error}"
-        problems[reason] = Problem(Gap(reason))
-    return sorted(problems.values(), key=lambda problem: (not problem.gap.sql, not problem.gap.remedy))
+        problems[reason] = Problem(Unavailable(reason))
+    return sorted(
+        problems.values(), key=lambda problem: (not problem.missing.sql, not problem.missing.remedy)
+    )

@@ -45,19 +45,19 @@ def describe(snapshot: Snapshot, link: str | None, problems: Sequence[Problem]) 
     if complete := [name for name in SECTIONS if name not in limited]:
         yield from _wrap(f"Complete: {', '.join(complete)}.", "  ", "    ")
     for problem in problems:
-        gap = problem.gap
+        missing = problem.missing
         yield ""
-        yield from _wrap(gap.reason, "  - ", "    ")
+        yield from _wrap(missing.reason, "  - ", "    ")
         details = {
             "Limits": ", ".join(problem.limits),
-            "Note" if gap.sql else "Mend": gap.remedy,
-            "Cost": gap.cost,
+            "Note" if missing.sql else "Mend": missing.remedy,
+            "Cost": missing.cost,
         }
         for label, text in details.items():
             if text:
                 yield from _wrap(f"{label}: {text}", "    ", "      ")
-        if gap.sql:
-            yield f"      {_statement(gap.sql)}"
+        if missing.sql:
+            yield f"      {_statement(missing.sql)}"
 
 
 def list_statements(sources: Iterable[Source], interval: float) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _cadence(source: Source, interval: float) -> str:
     return (
         cadence
         + (" while it is needed" if source.when else "")
-        + (", or on a signal" if source.sooner else "")
+        + (", or on a signal" if source.trigger else "")
     )
 
 

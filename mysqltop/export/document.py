@@ -12,7 +12,7 @@ from mysqltop.model.flushing import flush_checklist
 from mysqltop.model.purge import purge_trend, read_views
 from mysqltop.model.redo import redo_trend
 from mysqltop.model.rocksdb import read_rocksdb
-from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.model.settings import read_origins
 from mysqltop.model.snapshot import Snapshot
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 
     value: Any
     sections: tuple[Section, ...]
-    gaps: Mapping[str, Gap] = {}
+    unavailable: Mapping[str, Unavailable] = {}
 
 
 def _whole(section: Section, value: Callable[[], Any] | None = None) -> Part:
@@ -68,16 +68,16 @@ def _innodb(window: Window, _: Peers) -> Part:
         "redo_written_per_hour": plain(rates.written_per_hour),
         "redo_seconds_held": plain(rates.seconds_held),
     }
-    gaps = dict(trend.gaps)
+    unavailable = dict(trend.unavailable)
     if now.purge.missing:
-        gaps["history_list_length"] = now.purge.missing
+        unavailable["history_list_length"] = now.purge.missing
     if now.redo.missing:
-        gaps.update(
+        unavailable.update(
             dict.fromkeys(
                 ("lsn", "checkpoint_age", "checkpoint_stall_age", "redo_capacity"), now.redo.missing
             )
         )
-    return Part(value, (now.purge, now.redo), gaps)
+    return Part(value, (now.purge, now.redo), unavailable)
 
 
 def _page_cleaner(window: Window, _: Peers) -> Part:
@@ -85,7 +85,7 @@ def _page_cleaner(window: Window, _: Peers) -> Part:
 
     def value() -> Document:
         checklist = [
-            {**fields(line, "name", "passed", "seen"), "unavailable": line.gap and str(line.gap)}
+            {**fields(line, "name", "passed", "seen"), "unavailable": line.missing and str(line.missing)}
             for line in flush_checklist(window)
         ]
         return {**fields(flushing), "checklist": checklist}
@@ -101,7 +101,7 @@ def _replication(window: Window, peers: Peers) -> Part:
     errant = value["errant_gtids"] = errant_gtids(name, peers)
     for entry, channel in zip(value["channels"], replication.channels, strict=True):
         entry["lag"] = plain(true_lag(name, channel, peers))
-    unknown = Gap("they can be told only with GTIDs on and every source among the targets")
+    unknown = Unavailable("they can be told only with GTIDs on and every source among the targets")
     return Part(
         value, (replication,), {"errant_gtids": unknown} if errant is None and replication.channels else {}
     )
@@ -128,7 +128,9 @@ def _pairs(source: str) -> Callable[[Window, Peers], Part]:
     def build(window: Window, _: Peers) -> Part:
         frame = window.now.frame
         reading = frame.latest.get(source)
-        section = Section(missing=None if reading else source_gap(frame, source), age=frame.age(source) or 0)
+        section = Section(
+            missing=None if reading else source_unavailable(frame, source), age=frame.age(source) or 0
+        )
         pairs = reading.pairs if reading else {}
         return _whole(section, lambda: {name: _number_or_text(value) for name, value in pairs.items()})
 
@@ -190,8 +192,10 @@ def finding_document(finding: Finding) -> Document:
 
 def _unavailable(key: str, part: Part) -> dict[str, str]:
     whole = {key: str(part.sections[0].missing)} if all(section.missing for section in part.sections) else {}
-    gaps = {name: gap for section in part.sections for name, gap in section.gaps.items()} | dict(part.gaps)
-    return whole | {f"{key}.{name}": str(gap) for name, gap in gaps.items()}
+    unavailable = {
+        name: missing for section in part.sections for name, missing in section.unavailable.items()
+    } | dict(part.unavailable)
+    return whole | {f"{key}.{name}": str(missing) for name, missing in unavailable.items()}
 
 
 def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:

@@ -77,15 +77,15 @@ def _vital_signs(now: Snapshot) -> Iterator[Sample]:
         flushed_pages_total=status("Innodb_buffer_pool_pages_flushed"),
         free_page_waits_total=status("Innodb_buffer_pool_wait_free"),
     )
-    if now.locks.waiting or "row" not in now.locks.gaps:
+    if now.locks.waiting or "row" not in now.locks.unavailable:
         yield from _fresh(
             now.locks, lock_waiting_sessions=now.locks.waiting, lock_wait_longest_seconds=now.locks.longest
         )
-    if "transactions" not in now.sessions.gaps:
+    if "transactions" not in now.sessions.unavailable:
         yield from _fresh(
             now.sessions, transaction_oldest_seconds=transactions[0].seconds if transactions else 0
         )
-    if "longest" not in now.semaphores.gaps:
+    if "longest" not in now.semaphores.unavailable:
         yield from _fresh(now.semaphores, semaphore_wait_longest_seconds=now.semaphores.longest or 0)
     yield from _fresh(now.purge, history_list_length=now.purge.history_list_length)
     yield from _fresh(

@@ -7,7 +7,7 @@ from mysqltop.export.document import Document
 from mysqltop.model.server import product
 from mysqltop.units import count, duration, percent, plural, size
 
-MOST_ROWS = 40
+MAX_ROWS = 40
 
 
 class Table(NamedTuple):
@@ -112,7 +112,7 @@ def vitals(server: Document) -> list[tuple[str, str]]:
 
 def _table(title: str, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> Iterator[Table]:
     if rows:
-        yield Table(title, columns, rows[:MOST_ROWS], max(len(rows) - MOST_ROWS, 0))
+        yield Table(title, columns, rows[:MAX_ROWS], max(len(rows) - MAX_ROWS, 0))
 
 
 def _busy_sessions(server: Document) -> list[tuple[Any, ...]]:

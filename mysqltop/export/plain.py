@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-_SECTION_NOTES = frozenset({"missing", "gaps", "age"})
+_SECTION_NOTES = frozenset({"missing", "unavailable", "age"})
 _TIME_FIELDS = frozenset({"time", "since", "started"})
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from mysqltop.model.rows import select
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.summaries import consumer_gap, instrument_gap, is_off
+from mysqltop.model.summaries import consumer_unavailable, instrument_unavailable, is_off
 from mysqltop.model.window import Window
 from mysqltop.parsing.ddl import is_ddl
 from mysqltop.readings import Frame
@@ -18,12 +18,14 @@ PACE_OVER = 60.0
 PACE_AFTER = 3.0
 """The first seconds read what is cached, and say little about the rest."""
 
-_STAGES_UNKEPT = consumer_gap(
+_STAGES_UNKEPT = consumer_unavailable(
     "the server does not keep the stages of statements",
     "events_stages_current",
     "Negligible. DDL that already runs is counted only from its next stage, if at all.",
 )
-_STAGES_OFF = instrument_gap("InnoDB's stages are not counted", "stage/innodb/alter table%", "Negligible.")
+_STAGES_OFF = instrument_unavailable(
+    "InnoDB's stages are not counted", "stage/innodb/alter table%", "Negligible."
+)
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -79,18 +81,18 @@ def _seconds_left(window: Window, session: Session, now: _Progress) -> float | N
     return None
 
 
-def _gaps(frame: Frame) -> dict[str, Gap]:
+def _unavailable(frame: Frame) -> dict[str, Unavailable]:
     if frame.variable("performance_schema") == "OFF":
         return {"progress in place": PERFORMANCE_SCHEMA_OFF}
     failed = next(
         (name for name in ("instruments", "ddl_stages", "ddl_progress") if name in frame.failures), ""
     )
-    gaps = {
+    unavailable = {
         "progress": _STAGES_UNKEPT if is_off(frame, "events_stages_current") else None,
         "progress in place": _STAGES_OFF if is_off(frame, "stages") else None,
-        "done": source_gap(frame, failed) if failed else None,
+        "done": source_unavailable(frame, failed) if failed else None,
     }
-    return {name: gap for name, gap in gaps.items() if gap}
+    return {name: missing for name, missing in unavailable.items() if missing}
 
 
 def ddl_over(window: Window) -> Ddl:
@@ -116,4 +118,4 @@ def ddl_over(window: Window) -> Ddl:
                 )
             )
     changes.sort(key=lambda change: -change.seconds)
-    return Ddl(gaps=_gaps(window.now.frame), age=sessions.age, changes=changes)
+    return Ddl(unavailable=_unavailable(window.now.frame), age=sessions.age, changes=changes)

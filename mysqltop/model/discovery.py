@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from mysqltop.model.replication.channels import address
-from mysqltop.model.topology import Peers, fellows, source_of
+from mysqltop.model.topology import Peers, source_of, watched_members
 from mysqltop.model.topology.links import index
 from mysqltop.model.topology.members import host_of
 
@@ -76,7 +76,7 @@ def _told_by(
             yield candidate(replica.host, replica.port, "replica", f"a replica of {name}"), replica.uuid
 
     cluster = snapshot.cluster
-    watched = fellows(name, peers)
+    watched = watched_members(name, peers)
     for member in cluster.members:
         if member.address and member.address not in watched:
             host = host_of(member.address)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from mysqltop.model.rows import select
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 
 
@@ -30,16 +30,20 @@ def read_error_log(snapshot: Snapshot) -> ErrorLog:
     if "status" in frame.latest and written is None:
         file = frame.variable("log_error") or "stderr"
         where = "mysqld's standard error, often in the system's journal" if file == "stderr" else file
-        return ErrorLog(missing=Gap("only MySQL 8.0.22 and later serve their log by SQL", f"read {where}"))
+        return ErrorLog(
+            missing=Unavailable("only MySQL 8.0.22 and later serve their log by SQL", f"read {where}")
+        )
     if frame.variable("performance_schema") == "OFF":
         return ErrorLog(missing=PERFORMANCE_SCHEMA_OFF)
-    gap = source_gap(frame, "error_log")
+    missing = source_unavailable(frame, "error_log")
     if "error_log" not in frame.latest:
-        return ErrorLog(missing=gap)
+        return ErrorLog(missing=missing)
     rows = select(frame, "error_log", "microseconds", "level", "code", "subsystem", "message")
     entries = [Entry((row[0] or 0) / 1e6, *row[1:]) for row in rows]
     # It is read when it grows, so an old reading is still the present.
     behind = (written or 0) > (rows[0][0] or 0 if rows else 0)
     return ErrorLog(
-        gaps={"entries": gap} if gap else {}, age=behind * (frame.age("error_log") or 0.0), entries=entries
+        unavailable={"entries": missing} if missing else {},
+        age=behind * (frame.age("error_log") or 0.0),
+        entries=entries,
     )

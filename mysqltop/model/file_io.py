@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_gap
+from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
 from mysqltop.readings import counter_rate, number
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def read_file_io(snapshot: Snapshot) -> FileIo:
         return FileIo(missing=PERFORMANCE_SCHEMA_OFF)
     now, before = frame.latest.get("file_io"), frame.previous.get("file_io")
     if now is None or before is None:
-        return FileIo(missing=source_gap(frame, "file_io") or NEEDS_TWO_READINGS)
+        return FileIo(missing=source_unavailable(frame, "file_io") or NEEDS_TWO_READINGS)
     old = {row[0]: row[2:] for row in before.rows}
     # A file absent from a list that was cut short has an unknown past; from a whole list, it is new.
     whole = len(before.rows) < 500
@@ -73,9 +73,9 @@ def read_file_io(snapshot: Snapshot) -> FileIo:
             files.append(
                 File(name, _kind(name, str(event)), reads, writes, read, written, picoseconds / 1e12)
             )
-    stale = source_gap(frame, "file_io")
+    stale = source_unavailable(frame, "file_io")
     return FileIo(
         age=frame.age("file_io") or 0.0,
-        gaps={"files": stale} if stale else {},
+        unavailable={"files": stale} if stale else {},
         files=sorted(files, key=lambda file: -file.waiting),
     )

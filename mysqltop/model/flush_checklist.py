@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from mysqltop import units
-from mysqltop.model.innodb_counters import counter_gap, pass_milliseconds
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap
+from mysqltop.model.innodb_counters import counter_unavailable, pass_milliseconds
+from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable
 
 if TYPE_CHECKING:
     from mysqltop.model.window import Window
@@ -21,22 +21,26 @@ class ChecklistLine(Struct, frozen=True, kw_only=True):
     name: str
     """What should hold: "No waits for room in the redo log"."""
     passed: bool | None
-    """None when it cannot be told; `gap` says why."""
+    """None when it cannot be told; `missing` says why."""
     seen: str = ""
-    gap: Gap | None = None
+    missing: Unavailable | None = None
 
 
 def _unknown(window: Window, name: str, counter: str) -> ChecklistLine:
     return ChecklistLine(
-        name=name, passed=None, gap=counter_gap(window.now.frame, counter) or NEEDS_TWO_READINGS
+        name=name, passed=None, missing=counter_unavailable(window.now.frame, counter) or NEEDS_TWO_READINGS
     )
 
 
 def _age(window: Window) -> ChecklistLine:
     name, redo = "Checkpoint age is clear of the redo log's limit", window.now.redo
     if redo.pressure is None:
-        gap = redo.missing or redo.gaps.get("checkpoint_age") or redo.gaps.get("checkpoint_stall_age")
-        return ChecklistLine(name=name, passed=None, gap=gap)
+        missing = (
+            redo.missing
+            or redo.unavailable.get("checkpoint_age")
+            or redo.unavailable.get("checkpoint_stall_age")
+        )
+        return ChecklistLine(name=name, passed=None, missing=missing)
     seen = f"{units.size(redo.checkpoint_age)} of {units.size(redo.checkpoint_stall_age)}"
     return ChecklistLine(
         name=name, passed=redo.pressure < 1 and redo.zone not in ("sync", "stall"), seen=seen

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mysqltop.model.flush_checklist import ChecklistLine, flush_checklist
-from mysqltop.model.innodb_counters import counter_gap, pass_milliseconds
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.innodb_counters import counter_unavailable, pass_milliseconds
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
@@ -27,7 +27,7 @@ _COUNTED_BY = {
     "free_page_loops_per_second": "buffer_LRU_get_free_loops",
     "evicted_pages_per_second": "buffer_LRU_batch_evict_total_pages",
 }
-_NOT_IN_TEXT = Gap("InnoDB status does not give it")
+_NOT_IN_TEXT = Unavailable("InnoDB status does not give it")
 
 
 class Flushing(Section, frozen=True, kw_only=True):
@@ -71,9 +71,9 @@ def _from_text(snapshot: Snapshot) -> Flushing:
     status = snapshot.innodb_status
     pool = status.buffer_pool
     if pool.dirty is None:
-        return Flushing(missing=status.missing or Gap("InnoDB status has no BUFFER POOL section"))
+        return Flushing(missing=status.missing or Unavailable("InnoDB status has no BUFFER POOL section"))
     return Flushing(
-        gaps=dict.fromkeys((*_COUNTED_BY, "free_page_waits_per_second", "io_capacity"), _NOT_IN_TEXT),
+        unavailable=dict.fromkeys((*_COUNTED_BY, "free_page_waits_per_second", "io_capacity"), _NOT_IN_TEXT),
         dirty_pages=pool.dirty,
         free_pages=pool.free,
         total_pages=pool.size,
@@ -95,13 +95,15 @@ def read_flushing(snapshot: Snapshot) -> Flushing:
     milliseconds = pass_milliseconds(frame)
     # Innodb_buffer_pool_pages_flushed moves only when a pass ends, and so stands still on a slow disk.
     flushed, waits = frame.rate("Innodb_pages_written"), frame.rate("Innodb_buffer_pool_wait_free")
-    gaps = {field: gap for field, name in _COUNTED_BY.items() if (gap := counter_gap(frame, name))}
+    unavailable = {
+        field: missing for field, name in _COUNTED_BY.items() if (missing := counter_unavailable(frame, name))
+    }
     if flushed is None:
-        gaps["flushed_pages_per_second"] = NEEDS_TWO_READINGS
+        unavailable["flushed_pages_per_second"] = NEEDS_TWO_READINGS
     if waits is None:
-        gaps["free_page_waits_per_second"] = NEEDS_TWO_READINGS
+        unavailable["free_page_waits_per_second"] = NEEDS_TWO_READINGS
     return Flushing(
-        gaps=gaps,
+        unavailable=unavailable,
         age=frame.age("status") or 0.0,
         dirty_pages=dirty,
         free_pages=free,

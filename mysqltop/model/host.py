@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section, source_gap
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable, source_unavailable
 from mysqltop.readings import Frame, counter_rate, number
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
     from mysqltop.model.window import Window
 
-_NOT_REPORTED = Gap("this operating system does not report it")
-_NO_PRESSURE = Gap("the kernel keeps no pressure figures", "it needs Linux 4.20, and on some systems psi=1")
-_NO_ACCESS = Gap("mysqld's process may not be inspected", "run mysqltop as root or as mysqld's own user")
-_NO_DEVICE = Gap("the data directory is on no single block device, so all disks are shown")
+_NOT_REPORTED = Unavailable("this operating system does not report it")
+_NO_PRESSURE = Unavailable(
+    "the kernel keeps no pressure figures", "it needs Linux 4.20, and on some systems psi=1"
+)
+_NO_ACCESS = Unavailable(
+    "mysqld's process may not be inspected", "run mysqltop as root or as mysqld's own user"
+)
+_NO_DEVICE = Unavailable("the data directory is on no single block device, so all disks are shown")
 
 
 class Disk(Struct, frozen=True):
@@ -52,7 +56,7 @@ class Volume(Struct, frozen=True):
         return self.free / self.total if self.total else 1.0
 
 
-class Limits(Struct, frozen=True):
+class CgroupLimits(Struct, frozen=True):
     """Those of mysqld's container or service. None means that there is no such limit."""
 
     memory: int | None = None
@@ -63,7 +67,7 @@ class Limits(Struct, frozen=True):
     """The share of scheduling periods in which the CPU limit held mysqld back."""
 
 
-class Arc(Struct, frozen=True):
+class ZfsArc(Struct, frozen=True):
     """ZFS's cache."""
 
     size: int
@@ -106,8 +110,8 @@ class Host(Section, frozen=True, kw_only=True):
     mysqld_major_faults_per_second: float | None = None
     allocator: str | None = None
     """glibc, jemalloc, tcmalloc, mimalloc or musl."""
-    limits: Limits = Limits()
-    arc: Arc | None = None
+    limits: CgroupLimits = CgroupLimits()
+    arc: ZfsArc | None = None
     """None without ZFS."""
     disks: Sequence[Disk] = ()
     """The data directory's first."""
@@ -204,24 +208,26 @@ def disks_over(window: Window, seconds: float) -> list[Disk]:
     return _disks(now, window.ago(seconds).frame, _volumes(now))
 
 
-def _gaps(frame: Frame, figures: dict[str, Any]) -> dict[str, Gap]:
-    gaps = {}
+def _unavailable(frame: Frame, figures: dict[str, Any]) -> dict[str, Unavailable]:
+    unavailable = {}
     first = "host" not in frame.previous or "host_process" not in frame.previous
     for name, value in figures.items():
         if value is not None:
             continue
         if name.endswith("_pressure"):
-            gaps[name] = _NO_PRESSURE
+            unavailable[name] = _NO_PRESSURE
         elif first and (name.endswith(("_per_second", "_cpu")) or name.startswith("cpu_")):
-            gaps[name] = NEEDS_TWO_READINGS
+            unavailable[name] = NEEDS_TWO_READINGS
         else:
-            gaps[name] = _NO_ACCESS if name == "allocator" and figures["system"] == "Linux" else _NOT_REPORTED
-    return gaps
+            unavailable[name] = (
+                _NO_ACCESS if name == "allocator" and figures["system"] == "Linux" else _NOT_REPORTED
+            )
+    return unavailable
 
 
 def read_host(snapshot: Snapshot) -> Host:
     frame = snapshot.frame
-    if missing := source_gap(frame, "host"):
+    if missing := source_unavailable(frame, "host"):
         return Host(missing=missing)
 
     def machine(name: str) -> Any:
@@ -246,26 +252,26 @@ def read_host(snapshot: Snapshot) -> Host:
         "mysqld_swapped": process("swapped"),
         "mysqld_major_faults_per_second": frame.rate("major_faults", "host_process"),
     }
-    gaps = _gaps(frame, figures)
+    unavailable = _unavailable(frame, figures)
     volumes = _volumes(frame)
     disks = _disks(frame, None, volumes)
     if not any("data" in volume.holds for volume in volumes):
-        gaps["volumes"] = gaps["disks"] = _NO_ACCESS
+        unavailable["volumes"] = unavailable["disks"] = _NO_ACCESS
     elif not any("data" in disk.holds for disk in disks):
-        gaps["disks"] = _NO_DEVICE
+        unavailable["disks"] = _NO_DEVICE
     elif "host_disks" not in frame.previous:
-        gaps["disks"] = NEEDS_TWO_READINGS
+        unavailable["disks"] = NEEDS_TWO_READINGS
     arc_rates = [frame.rate(f"arc_metadata_{kind}", "host") for kind in ("hits", "misses")]
     return Host(
         age=frame.age("host") or 0.0,
-        gaps=gaps,
-        limits=Limits(
+        unavailable=unavailable,
+        limits=CgroupLimits(
             process("memory_limit"),
             process("memory_used"),
             _known(frame, "host_facts", "cpu_limit"),
             _share(frame.rate("throttled", "host_process"), frame.rate("periods", "host_process")),
         ),
-        arc=Arc(machine("arc_size"), machine("arc_limit"), *arc_rates) if machine("arc_size") else None,
+        arc=ZfsArc(machine("arc_size"), machine("arc_limit"), *arc_rates) if machine("arc_size") else None,
         disks=disks,
         volumes=volumes,
         **figures,

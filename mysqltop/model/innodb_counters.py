@@ -3,10 +3,10 @@
 from functools import cache
 
 from mysqltop.capabilities import is_mariadb
-from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.readings import Frame
 
-NOT_COUNTED = Gap("this version does not count it")
+NOT_COUNTED = Unavailable("this version does not count it")
 
 # Narrow patterns, so that the undo turns off nothing that is on by default.
 _COMMON = ("buffer_flush%", "buffer_LRU_get_free%", "purge_dml%")
@@ -15,12 +15,12 @@ _MYSQL_8 = (*_MYSQL, "log_on_file_space%")
 
 
 @cache
-def _switch(patterns: tuple[str, ...]) -> Gap:
+def _switch(patterns: tuple[str, ...]) -> Unavailable:
     # The server takes one pattern a value, not a list.
     def statement(variable: str) -> str:
         return "SET GLOBAL " + ", ".join(f"{variable} = '{pattern}'" for pattern in patterns)
 
-    return Gap(
+    return Unavailable(
         "InnoDB's flushing counters are off",
         sql=statement("innodb_monitor_enable"),
         undo=statement("innodb_monitor_disable"),
@@ -28,14 +28,14 @@ def _switch(patterns: tuple[str, ...]) -> Gap:
     )
 
 
-def counter_gap(frame: Frame, name: str) -> Gap | None:
+def counter_unavailable(frame: Frame, name: str) -> Unavailable | None:
     """Why this metric cannot be read; None if it can."""
     if frame.metric(name) is not None:
         return None
     if "status" not in frame.latest and frame.tick.state == "up":
-        return Gap("InnoDB status does not give it")
-    if gap := source_gap(frame, "metrics"):
-        return gap
+        return Unavailable("InnoDB status does not give it")
+    if missing := source_unavailable(frame, "metrics"):
+        return missing
     if is_mariadb(frame):
         patterns: tuple[str, ...] = _COMMON
     else:

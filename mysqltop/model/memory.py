@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec import Struct
 
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.readings import Frame, Reading, number
 
 if TYPE_CHECKING:
@@ -21,22 +21,22 @@ _SWITCH = (
     "UPDATE performance_schema.setup_instruments SET enabled = '{}'"
     " WHERE name LIKE 'memory/%' AND name NOT LIKE 'memory/performance_schema/%'"
 )
-_INSTRUMENTS_OFF = Gap(
+_INSTRUMENTS_OFF = Unavailable(
     "the memory instruments are off",
     sql=_SWITCH.format("YES"),
     undo=_SWITCH.format("NO"),
     cost="Little. Only what is allocated from then on is counted.",
 )
-_TURNED_ON_LATE = Gap(
+_TURNED_ON_LATE = Unavailable(
     "the memory instruments were turned on after start-up, so the buffer pool and more are not counted",
     "set performance_schema_instrument='memory/%=ON' and restart",
 )
-_TOO_MANY_SESSIONS = Gap(
+_TOO_MANY_SESSIONS = Unavailable(
     "adding up each session's memory costs too much on this version with so many sessions"
 )
 
 
-class Use(Struct, frozen=True, gc=False):
+class MemoryUsage(Struct, frozen=True, gc=False):
     """An event, such as memory/innodb/buf_buf_pool, or a code area, such as innodb."""
 
     name: str
@@ -50,12 +50,12 @@ class SessionMemory(Struct, frozen=True):
     account: str
     bytes: int
     growth_per_second: float | None = None
-    events: Sequence[Use] = ()
+    events: Sequence[MemoryUsage] = ()
     """Largest first; read only for sessions that hold much."""
 
 
 class Memory(Section, frozen=True, kw_only=True):
-    """All lists have the largest first. Gaps: `total`, `events`, `sessions` and `resident`."""
+    """All lists have the largest first. Unavailable: `total`, `events`, `sessions` and `resident`."""
 
     total: int | None = None
     """All that the instruments count."""
@@ -66,8 +66,8 @@ class Memory(Section, frozen=True, kw_only=True):
     """As configured."""
     reported: int | None = None
     """MariaDB's own count, which leaves out the buffer pool."""
-    events: Sequence[Use] = ()
-    areas: Sequence[Use] = ()
+    events: Sequence[MemoryUsage] = ()
+    areas: Sequence[MemoryUsage] = ()
     sessions: Sequence[SessionMemory] = ()
     """The twenty largest."""
 
@@ -85,9 +85,9 @@ def _by_area(events: Mapping[str, int]) -> Counter[str]:
     return areas
 
 
-def _uses(now: Mapping[str, int], before: Mapping[str, int], seconds: float) -> list[Use]:
+def _uses(now: Mapping[str, int], before: Mapping[str, int], seconds: float) -> list[MemoryUsage]:
     uses = [
-        Use(name, size, (size - before.get(name, 0)) / seconds if seconds > 0 else None)
+        MemoryUsage(name, size, (size - before.get(name, 0)) / seconds if seconds > 0 else None)
         for name, size in now.items()
     ]
     return sorted(uses, key=lambda use: -use.bytes)
@@ -108,7 +108,7 @@ def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMe
 def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[SessionMemory]:
     events = defaultdict(list)
     for row in frame.records("memory_session_events"):
-        events[row["id"]].append(Use(row["event"], int(row["bytes"])))
+        events[row["id"]].append(MemoryUsage(row["event"], int(row["bytes"])))
     sessions = []
     for row in frame.records("memory_sessions"):
         id, size = row["id"], int(number(row["bytes"]) or 0)
@@ -128,10 +128,10 @@ def _remembered(reading: Reading | None, key: tuple[object, ...], build: Callabl
     return cast("T", kept[name][1])
 
 
-def _summary(reading: Reading | None) -> tuple[int, Gap | None]:
+def _summary(reading: Reading | None) -> tuple[int, Unavailable | None]:
     """The sum of all events, and why it is not the whole."""
 
-    def build() -> tuple[int, Gap | None]:
+    def build() -> tuple[int, Unavailable | None]:
         events = _sizes(reading)
         # performance_schema's own instruments cannot be turned off.
         if all(name.startswith("memory/performance_schema/") for name in events):
@@ -143,30 +143,32 @@ def _summary(reading: Reading | None) -> tuple[int, Gap | None]:
 
 def memory_total(frame: Frame) -> int | None:
     """Memory.total alone, which costs next to nothing."""
-    total, gap = _summary(frame.latest.get("memory_events"))
-    return None if gap else total
+    total, missing = _summary(frame.latest.get("memory_events"))
+    return None if missing else total
 
 
-def _events_and_areas(now: Reading | None, before: Reading | None) -> tuple[list[Use], list[Use]]:
+def _events_and_areas(
+    now: Reading | None, before: Reading | None
+) -> tuple[list[MemoryUsage], list[MemoryUsage]]:
     events, old, seconds = _sizes(now), _sizes(before), _between(now, before)
     return _uses(events, old, seconds), _uses(_by_area(events), _by_area(old), seconds)
 
 
-def _events_gap(frame: Frame) -> Gap | None:
+def _events_unavailable(frame: Frame) -> Unavailable | None:
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF
     if "memory_events" not in frame.latest:
-        return source_gap(frame, "memory_events")
+        return source_unavailable(frame, "memory_events")
     return _summary(frame.latest["memory_events"])[1]
 
 
-def _sessions_gap(frame: Frame, unknown: Gap | None) -> Gap | None:
+def _sessions_unavailable(frame: Frame, unknown: Unavailable | None) -> Unavailable | None:
     if "memory_sessions" in frame.latest:
-        return source_gap(frame, "memory_sessions")
+        return source_unavailable(frame, "memory_sessions")
     failure = frame.failures.get("memory_sessions")
     # An older MySQL has no total for a session (1054), and then only the costly way is left.
     too_costly = (frame.status("Threads_connected") or 0) > 300 and (not failure or failure.code == 1054)
-    return unknown or (_TOO_MANY_SESSIONS if too_costly else source_gap(frame, "memory_sessions"))
+    return unknown or (_TOO_MANY_SESSIONS if too_costly else source_unavailable(frame, "memory_sessions"))
 
 
 def _read(frame: Frame, earlier: Frame | None) -> Memory:
@@ -175,20 +177,20 @@ def _read(frame: Frame, earlier: Frame | None) -> Memory:
     seconds = _between(now, before)
     pool, reported = frame.setting("innodb_buffer_pool_size"), frame.status("Memory_used")
     resident = None if "host" in frame.failures else number(frame.value("host_process", "resident"))
-    partial = _events_gap(frame)
+    partial = _events_unavailable(frame)
     unknown = None if partial is _TURNED_ON_LATE else partial
     events, areas = (
         ([], []) if unknown else _remembered(now, ("uses", seconds), lambda: _events_and_areas(now, before))
     )
-    gaps = {
-        "events": partial or source_gap(frame, "memory_events"),
+    unavailable = {
+        "events": partial or source_unavailable(frame, "memory_events"),
         "total": partial,
-        "sessions": _sessions_gap(frame, unknown),
-        "resident": source_gap(frame, "host"),
+        "sessions": _sessions_unavailable(frame, unknown),
+        "resident": source_unavailable(frame, "host"),
     }
     return Memory(
         missing=unknown if "memory_sessions" not in frame.latest else None,
-        gaps={name: gap for name, gap in gaps.items() if gap},
+        unavailable={name: missing for name, missing in unavailable.items() if missing},
         age=frame.age("memory_events") or 0.0,
         total=None if partial else _summary(now)[0],
         growth_per_second=(_summary(now)[0] - _summary(before)[0]) / seconds

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from mysqltop.model.innodb_counters import counter_gap
+from mysqltop.model.innodb_counters import counter_unavailable
 from mysqltop.model.innodb_status import SOURCE
 from mysqltop.model.read_views import ReadView, read_views
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
 from mysqltop.readings import counter_rate
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class PurgeTrend(Struct, frozen=True, kw_only=True):
     purged_per_second: float | None = None
     """Transactions."""
     seconds_to_clear: float | None = None
-    gaps: dict[str, Gap] = {}
+    unavailable: dict[str, Unavailable] = {}
 
 
 def read_purge(snapshot: Snapshot) -> Purge:
@@ -49,14 +49,14 @@ def read_purge(snapshot: Snapshot) -> Purge:
         source, length = SOURCE, snapshot.innodb_status.history_list_length
     if length is None or length < 0:
         return Purge(
-            missing=snapshot.innodb_status.missing or Gap("InnoDB status has no history list length")
+            missing=snapshot.innodb_status.missing or Unavailable("InnoDB status has no history list length")
         )
     max_lag, delay = frame.setting("innodb_max_purge_lag"), frame.metric("purge_dml_delay_usec")
     if max_lag == 0:
         delay = 0
-    gap = counter_gap(frame, "purge_dml_delay_usec") if delay is None else None
+    missing = counter_unavailable(frame, "purge_dml_delay_usec") if delay is None else None
     return Purge(
-        gaps={"dml_delay": gap} if gap else {},
+        unavailable={"dml_delay": missing} if missing else {},
         age=frame.age(source) or 0.0,
         history_list_length=int(length),
         max_lag=max_lag,
@@ -88,10 +88,10 @@ def purge_trend(window: Window, seconds: float = 60) -> PurgeTrend:
     if shrinking:
         purged = max(purged or 0, shrinking)
     unknown = {"growth_per_second": growth, "purged_per_second": purged}
-    gap = window.now.purge.missing or NEEDS_TWO_READINGS
+    missing = window.now.purge.missing or NEEDS_TWO_READINGS
     return PurgeTrend(
         growth_per_second=growth,
         purged_per_second=purged,
         seconds_to_clear=(window.now.purge.history_list_length or 0) / shrinking if shrinking else None,
-        gaps={name: gap for name, value in unknown.items() if value is None},
+        unavailable={name: missing for name, value in unknown.items() if value is None},
     )

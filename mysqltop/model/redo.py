@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from mysqltop.model.innodb_status import SOURCE, previous_status
-from mysqltop.model.redo_limits import Limits, classic_limits, mysql8_limits, redo_capacity
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.redo_limits import RedoLimits, classic_limits, mysql8_limits, redo_capacity
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
 from mysqltop.readings import Frame, counter_rate
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ _COUNTERS = (
     # Not log_lsn_checkpoint_age, which 5.7 brings up to date only now and then.
     ("metrics", "log_lsn_current", "log_lsn_last_checkpoint"),
 )
-_NO_SIZE = Gap(
+_NO_SIZE = Unavailable(
     "the size of the redo log is not known", "it is among the server's variables, not in this text"
 )
-_NO_POSITION = Gap("InnoDB status has no LOG section")
+_NO_POSITION = Unavailable("InnoDB status has no LOG section")
 _ALMOST = 0.98
 """Writers are let through a little at a time, so a stalled log hovers just under its limit."""
 
@@ -68,7 +68,7 @@ def _counters(frame: Frame) -> tuple[str, str, int, int] | None:
     return None
 
 
-def _limits(snapshot: Snapshot) -> Limits | None:
+def _limits(snapshot: Snapshot) -> RedoLimits | None:
     frame, server = snapshot.frame, snapshot.server
     if capacity := redo_capacity(frame):
         if frame.variable("innodb_log_spin_cpu_abs_lwm") is not None:
@@ -78,7 +78,7 @@ def _limits(snapshot: Snapshot) -> Limits | None:
     return mysql8_limits(frame, capacity) if capacity else None
 
 
-def _zone(age: int, limits: Limits) -> Zone:
+def _zone(age: int, limits: RedoLimits) -> Zone:
     if age >= limits.stall * _ALMOST:
         return "stall"
     if age >= limits.asynchronous:
@@ -119,7 +119,7 @@ def read_redo(snapshot: Snapshot) -> Redo:
     online = frame.variable("innodb_redo_log_capacity") is not None
     return Redo(
         missing=unread if limits is None and lsn is None else None,
-        gaps={name: gap for name, (value, gap) in needed.items() if value is None and gap},
+        unavailable={name: missing for name, (value, missing) in needed.items() if value is None and missing},
         age=frame.age(source) or 0.0,
         lsn=lsn,
         checkpoint_age=age,

@@ -12,7 +12,7 @@ _FILE_HEADER = 2048
 _BLOCK, _BLOCK_DATA = 512, 496
 
 
-class Limits(NamedTuple):
+class RedoLimits(NamedTuple):
     capacity: int
     adaptive: int
     asynchronous: int
@@ -38,17 +38,17 @@ def _low_water_mark(frame: Frame) -> float:
     return (10 if percent is None else percent) / 100
 
 
-def mysql8_limits(frame: Frame, capacity: int) -> Limits:
+def mysql8_limits(frame: Frame, capacity: int) -> RedoLimits:
     """The log_max_modified_age counters leave out a margin, and writers wait before either is reached."""
     reported = frame.metric("log_max_modified_age_sync")
     # Of 32 files, 2.1 are kept spare, and 5% of the rest is for the log writer alone.
     usable = reported * 16 / 15 if reported else capacity * 29.9 / 32 * 0.95 - 185_000
     margin = min(_reserved_for_threads(frame) + usable * 0.05, usable / 2) * _BLOCK / _BLOCK_DATA
     ages = (usable * 7 / 8 - margin, usable * 15 / 16 - margin, usable - margin)
-    return Limits(capacity, int((usable - margin) * _low_water_mark(frame)), *map(int, ages))
+    return RedoLimits(capacity, int((usable - margin) * _low_water_mark(frame)), *map(int, ages))
 
 
-def classic_limits(frame: Frame, capacity: int, mariadb: bool) -> Limits:
+def classic_limits(frame: Frame, capacity: int, mariadb: bool) -> RedoLimits:
     """MySQL 5.7, where writers wait at the synchronous point, and MariaDB, which has moved that point up."""
     usable = (capacity - _FILE_HEADER * (frame.setting("innodb_log_files_in_group") or 6)) * 0.9
     extra = 8 * (frame.setting("innodb_page_size") or 16384)
@@ -57,4 +57,4 @@ def classic_limits(frame: Frame, capacity: int, mariadb: bool) -> Limits:
     )
     stall = int(oldest if mariadb else frame.metric("log_max_modified_age_sync") or oldest * 15 / 16)
     asynchronous = min(int(oldest * 7 / 8), stall)
-    return Limits(capacity, int(usable * _low_water_mark(frame)), asynchronous, stall, stall)
+    return RedoLimits(capacity, int(usable * _low_water_mark(frame)), asynchronous, stall, stall)

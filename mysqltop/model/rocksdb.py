@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mysqltop.model.section import NEEDS_TWO_READINGS, Gap, Section
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
 from mysqltop.readings import Frame
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
-_ABSENT = Gap("MyRocks is not loaded")
+_ABSENT = Unavailable("MyRocks is not loaded")
 _CAUSES = {
     "memtable limit": "memtable_limit",
     "level 0 files": "l0_file_count_limit",
@@ -54,7 +54,7 @@ def read_rocksdb(snapshot: Snapshot) -> Rocksdb:
         for cause, name in _CAUSES.items()
     }
     return Rocksdb(
-        gaps={"stalled": NEEDS_TWO_READINGS} if microseconds is None else {},
+        unavailable={"stalled": NEEDS_TWO_READINGS} if microseconds is None else {},
         age=frame.age("status") or 0.0,
         enabled=True,
         stalled=None if microseconds is None else microseconds / 1e6,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from mysqltop.readings import Frame
 
 
-class Gap(Struct, frozen=True):
+class Unavailable(Struct, frozen=True):
     """Why something cannot be seen, and what mends that."""
 
     reason: str
@@ -25,27 +25,27 @@ class Gap(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True, kw_only=True):
-    missing: Gap | None = None
+    missing: Unavailable | None = None
     """Set when the whole section is unknown."""
-    gaps: Mapping[str, Gap] = {}
+    unavailable: Mapping[str, Unavailable] = {}
     """By field, for each figure that is None, stale or partial."""
     age: float = 0.0
     """Seconds since it was read, if that was before this tick."""
 
 
-NOT_READ_YET = Gap("not read yet")
-NEEDS_TWO_READINGS = Gap("a rate needs two readings")
-PERFORMANCE_SCHEMA_OFF = Gap("performance_schema is off", "set performance_schema=ON and restart")
+NOT_READ_YET = Unavailable("not read yet")
+NEEDS_TWO_READINGS = Unavailable("a rate needs two readings")
+PERFORMANCE_SCHEMA_OFF = Unavailable("performance_schema is off", "set performance_schema=ON and restart")
 
 
-def source_gap(frame: Frame, source: str) -> Gap | None:
+def source_unavailable(frame: Frame, source: str) -> Unavailable | None:
     """Why the source's last attempt failed, or that it has not answered yet; None if all is well."""
     if failure := frame.failures.get(source):
-        return Gap(failure.message, sql=failure.grant)
+        return Unavailable(failure.message, sql=failure.grant)
     if source not in frame.latest:
         tick = frame.tick
         if tick.error:
-            return Gap(tick.error)
+            return Unavailable(tick.error)
         # Only imported text comes from a server that is up without a connection of ours.
-        return NOT_READ_YET if tick.own_sessions else Gap("not in this file")
+        return NOT_READ_YET if tick.own_sessions else Unavailable("not in this file")
     return None

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from mysqltop.model.innodb_status import SemaphoreWait
-from mysqltop.model.section import Gap, Section
+from mysqltop.model.section import Section, Unavailable
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
-NOT_REPORTED = Gap("this version of MariaDB does not report semaphore waits")
+NOT_REPORTED = Unavailable("this version of MariaDB does not report semaphore waits")
 _DEFAULT_ABORT_AFTER = 600
 
 # (parts of a latch's name or of a source file's, the subsystem, its area); the first that fits is taken.
@@ -134,11 +134,11 @@ def _latch(waits: Sequence[SemaphoreWait], by_thread: Mapping[int | None, Semaph
 def read_semaphores(snapshot: Snapshot) -> Semaphores:
     status = snapshot.innodb_status
     if status.semaphore_waits is None:
-        return Semaphores(missing=status.missing or Gap("InnoDB status has no SEMAPHORES section"))
+        return Semaphores(missing=status.missing or Unavailable("InnoDB status has no SEMAPHORES section"))
     if not status.parsed.reports_semaphores:
         # Saved text does list no waits, whatever the reason.
         live = "status" in snapshot.frame.latest
-        return Semaphores(missing=NOT_REPORTED) if live else Semaphores(gaps={"longest": NOT_REPORTED})
+        return Semaphores(missing=NOT_REPORTED) if live else Semaphores(unavailable={"longest": NOT_REPORTED})
     waits = tuple(sorted(status.semaphore_waits, key=lambda wait: -wait.seconds))
     by_thread = {wait.thread: wait for wait in waits}
     groups: dict[tuple[str, str, int], list[SemaphoreWait]] = {}
@@ -146,7 +146,7 @@ def read_semaphores(snapshot: Snapshot) -> Semaphores:
         groups.setdefault((wait.latch, wait.file, wait.line), []).append(wait)
     abort_after = snapshot.frame.setting("innodb_fatal_semaphore_wait_threshold") or _DEFAULT_ABORT_AFTER
     return Semaphores(
-        gaps={"waits": status.gaps["text"]} if "text" in status.gaps else {},
+        unavailable={"waits": status.unavailable["text"]} if "text" in status.unavailable else {},
         age=status.age,
         waits=waits,
         latches=tuple(_latch(group, by_thread) for group in groups.values()),

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from mysqltop.capabilities import is_mariadb
-from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_gap
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
 from mysqltop.readings import Frame, number
 
 
@@ -39,8 +39,8 @@ def read_server(frame: Frame) -> Server:
     server_time = number(identity.get("server_time"))
     queries = frame.rate("Questions")
     return Server(
-        missing=None if "status" in frame.latest else source_gap(frame, "status"),
-        gaps={} if queries is not None else {"queries_per_second": NEEDS_TWO_READINGS},
+        missing=None if "status" in frame.latest else source_unavailable(frame, "status"),
+        unavailable={} if queries is not None else {"queries_per_second": NEEDS_TWO_READINGS},
         age=frame.age("status") or 0.0,
         flavor="mariadb" if mariadb else "mysql" if banner else None,
         version=version[0] if version else None,

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from mysqltop.capabilities import is_mysql_8_or_later
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame, Value
 
@@ -58,10 +58,10 @@ def read_origins(snapshot: Snapshot) -> Origins:
     if "origins" not in frame.latest:
         if snapshot.server.flavor == "mysql":
             if not is_mysql_8_or_later(frame):
-                return Origins(missing=Gap("MySQL 5.7 does not say where a setting came from"))
+                return Origins(missing=Unavailable("MySQL 5.7 does not say where a setting came from"))
             if not frame.enabled("performance_schema"):
                 return Origins(missing=PERFORMANCE_SCHEMA_OFF)
-        return Origins(missing=source_gap(frame, "origins"))
+        return Origins(missing=source_unavailable(frame, "origins"))
     return Origins(
         by_name={
             row["name"]: Origin(

@@ -40,7 +40,7 @@ class Snapshot:
             derived[build] = build(self)
         return derived[build]  # type: ignore[no-any-return]
 
-    def shed(self) -> None:
+    def drop_cached_sections(self) -> None:
         """Let go of the bulky sections. One that is asked for later is built again, the same."""
         self._derived = {}
         for name in ("sessions", "locks", "statements", "memory", "innodb_status"):

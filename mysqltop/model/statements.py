@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from mysqltop.model.rows import select_from
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_gap
+from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
 from mysqltop.readings import Frame, Reading
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _COUNTERS = (
     *("calls", "microseconds", "rows_examined", "rows_sent", "rows_affected"),
     *("temp_tables", "disk_temp_tables", "full_joins", "no_index", "errors"),
 )
-MOST_DIGESTS = 500
+MAX_DIGESTS = 500
 """The most that one reading lists."""
 _NEVER_RUN = (0,) * len(_COUNTERS)
 _Counters = dict[tuple[Any, ...], tuple[int, ...]]
@@ -83,7 +83,7 @@ def read_statements(snapshot: Snapshot) -> Statements:
     if frame.variable("performance_schema") == "OFF":
         return Statements(missing=PERFORMANCE_SCHEMA_OFF)
     if now is None:
-        return Statements(missing=source_gap(frame, "digests"))
+        return Statements(missing=source_unavailable(frame, "digests"))
     if before is None or now.clock <= before.clock:
         return Statements(missing=NEEDS_TWO_READINGS)
 
@@ -102,9 +102,9 @@ def read_statements(snapshot: Snapshot) -> Statements:
 
     total = sum(max(counters[1] - then[1], 0) for _, counters, then, _, _ in ran)
     digests = sorted((_digest(*found, seconds, total) for found in ran), key=lambda digest: -digest.load)
-    gap = source_gap(frame, "digests")
+    missing = source_unavailable(frame, "digests")
     return Statements(
-        gaps={"digests": gap} if gap else {},
+        unavailable={"digests": missing} if missing else {},
         age=frame.age("digests") or 0.0,
         digests=digests,
         seconds=seconds,
@@ -121,7 +121,7 @@ class _Earlier:
 
     def __init__(self, frame: Frame, before: Reading) -> None:
         self._recent = _counters(before)
-        self._complete = len(before.rows) < MOST_DIGESTS
+        self._complete = len(before.rows) < MAX_DIGESTS
         both = (frame.latest.get("digest_totals"), frame.previous.get("digest_totals"))
         self._totals_reading = next(
             (totals for totals in both if totals and totals.clock <= before.clock), None

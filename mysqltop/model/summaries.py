@@ -4,35 +4,37 @@ from collections.abc import Iterator
 from typing import Any
 
 from mysqltop.model.rows import select_from
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Gap, source_gap
+from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
 from mysqltop.readings import Frame, counter_rate
 
 
-def instrument_gap(reason: str, pattern: str, cost: str) -> Gap:
+def instrument_unavailable(reason: str, pattern: str, cost: str) -> Unavailable:
     sql = (
         "UPDATE performance_schema.setup_instruments SET enabled = '{0}', timed = '{0}' WHERE name LIKE '{1}'"
     )
-    return Gap(reason, sql=sql.format("YES", pattern), undo=sql.format("NO", pattern), cost=cost)
+    return Unavailable(reason, sql=sql.format("YES", pattern), undo=sql.format("NO", pattern), cost=cost)
 
 
-def consumer_gap(reason: str, name: str, cost: str) -> Gap:
+def consumer_unavailable(reason: str, name: str, cost: str) -> Unavailable:
     sql = "UPDATE performance_schema.setup_consumers SET enabled = '{}' WHERE name = '{}'"
-    return Gap(reason, sql=sql.format("YES", name), undo=sql.format("NO", name), cost=cost)
+    return Unavailable(reason, sql=sql.format("YES", name), undo=sql.format("NO", name), cost=cost)
 
 
 def is_off(frame: Frame, instrument: str) -> bool:
     return frame.value("instruments", instrument) == 0
 
 
-def summary_gap(frame: Frame, source: str, signal: str, too_costly: Gap | None) -> Gap | None:
+def summary_unavailable(
+    frame: Frame, source: str, signal: str, too_costly: Unavailable | None
+) -> Unavailable | None:
     """Why a summary has no rates. `signal` is the source that tells whether it is affordable."""
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF
     if seconds_between(frame, source) > 0:
         return None
     if signal not in frame.latest:
-        return source_gap(frame, signal)
-    return too_costly or source_gap(frame, source) or NEEDS_TWO_READINGS
+        return source_unavailable(frame, signal)
+    return too_costly or source_unavailable(frame, source) or NEEDS_TWO_READINGS
 
 
 def seconds_between(frame: Frame, source: str) -> float:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from mysqltop.capabilities import MOST_DEFINITIONS
+from mysqltop.capabilities import MAX_DEFINITIONS
 from mysqltop.model.rows import select
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, Section, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame
 from mysqltop.text import sql_name
 
-NOT_ASKED = Gap("read only on request, since the server opens each table to answer")
-_PARTIAL = Gap(f"only {MOST_DEFINITIONS:,} tables were looked at, the most written first")
+NOT_ASKED = Unavailable("read only on request, since the server opens each table to answer")
+_PARTIAL = Unavailable(f"only {MAX_DEFINITIONS:,} tables were looked at, the most written first")
 
 
 class TableSize(Struct, frozen=True, gc=False):
@@ -123,9 +123,9 @@ def _spare_indexes(frame: Frame) -> Iterator[SpareIndex]:
 def read_tables(snapshot: Snapshot) -> Tables:
     frame = snapshot.frame
     failed = {
-        name: gap
+        name: missing
         for name in ("schema_listed", "schema_tables", "table_sizes", "index_columns", "index_use")
-        if name in frame.failures and (gap := source_gap(frame, name))
+        if name in frame.failures and (missing := source_unavailable(frame, name))
     }
     if "table_sizes" not in frame.latest or "schema_tables" not in frame.latest:
         return Tables(missing=next(iter(failed.values()), NOT_ASKED))
@@ -134,12 +134,12 @@ def read_tables(snapshot: Snapshot) -> Tables:
         TableSize(f"{row[0]}.{row[1]}", *row[2:])
         for row in select(frame, "table_sizes", "db", "name", *figures)
     ]
-    if len(select(frame, "schema_listed", "db", "name")) > MOST_DEFINITIONS:
+    if len(select(frame, "schema_listed", "db", "name")) > MAX_DEFINITIONS:
         failed["sizes"] = _PARTIAL
     if frame.variable("performance_schema") == "OFF":
         failed["unused_indexes"] = PERFORMANCE_SCHEMA_OFF
     return Tables(
-        gaps=failed,
+        unavailable=failed,
         age=frame.age("table_sizes") or 0.0,
         sizes=sorted(sizes, key=lambda table: (-table.bytes, table.name)),
         spare_indexes=sorted(_spare_indexes(frame), key=lambda index: not index.covered_by),

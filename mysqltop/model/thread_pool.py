@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.readings import number
 
 if TYPE_CHECKING:
     from mysqltop.model.snapshot import Snapshot
 
-_OFF = Gap("no thread pool is in use")
+_OFF = Unavailable("no thread pool is in use")
 
 
 class ThreadGroup(Struct, frozen=True, kw_only=True):
@@ -55,9 +55,9 @@ def read_thread_pool(snapshot: Snapshot) -> ThreadPool:
     groups = tuple(map(_group, frame.records("thread_pool_groups")))
     queue = frame.records("thread_pool_queues")
     waits = [number(row["queueing_time_microseconds"]) or 0 for row in queue]
-    gap = source_gap(frame, "thread_pool_groups")
+    missing = source_unavailable(frame, "thread_pool_groups")
     return ThreadPool(
-        gaps={"queued": gap, "groups": gap} if gap else {},
+        unavailable={"queued": missing, "groups": missing} if missing else {},
         age=frame.age("thread_pool_groups") or 0.0,
         enabled=True,
         size=frame.setting("thread_pool_size"),

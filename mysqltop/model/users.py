@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from mysqltop.capabilities import MOST_ACCOUNTS, MOST_CONNECTIONS, has_few_clients
-from mysqltop.model.section import Gap, Section
+from mysqltop.capabilities import MAX_ACCOUNTS, MAX_CONNECTIONS, has_few_clients
+from mysqltop.model.section import Section, Unavailable
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.summaries import rates, seconds_between, summary_gap
+from mysqltop.model.summaries import rates, seconds_between, summary_unavailable
 
-_TOO_MANY = Gap(
-    f"not read: with over {MOST_CONNECTIONS} connections or {MOST_ACCOUNTS} accounts "
+_TOO_MANY = Unavailable(
+    f"not read: with over {MAX_CONNECTIONS} connections or {MAX_ACCOUNTS} accounts "
     "this summary is costly for the server"
 )
 _ACCOUNT = ("user", "host")
@@ -50,7 +50,7 @@ def read_users(snapshot: Snapshot) -> Users:
     if sessions.missing:
         return Users(missing=sessions.missing)
     clients: dict[tuple[str, str], Client] = {}
-    none_seen = None if "transactions" in sessions.gaps else 0
+    none_seen = None if "transactions" in sessions.unavailable else 0
 
     def client(user: str, host: str | None) -> Client:
         key = (user, host or "")
@@ -74,16 +74,16 @@ def read_users(snapshot: Snapshot) -> Users:
             each = client(*key)
             each.statements_per_second, each.load = statements, milliseconds / 1000
             each.rows_examined_per_second, each.errors_per_second = examined, errors
-    gaps = {
-        "connections": sessions.gaps.get("all"),
-        "transactions": sessions.gaps.get("transactions"),
-        "connects_per_second": summary_gap(frame, "accounts", "accounts", None),
-        "statements_per_second": summary_gap(
+    unavailable = {
+        "connections": sessions.unavailable.get("all"),
+        "transactions": sessions.unavailable.get("transactions"),
+        "connects_per_second": summary_unavailable(frame, "accounts", "accounts", None),
+        "statements_per_second": summary_unavailable(
             frame, "account_statements", "accounts", None if has_few_clients(frame) else _TOO_MANY
         ),
     }
     return Users(
-        gaps={name: gap for name, gap in gaps.items() if gap},
+        unavailable={name: missing for name, missing in unavailable.items() if missing},
         age=sessions.age,
         accounts=_busiest_first(clients.values()),
         seconds=seconds_between(frame, "account_statements"),

@@ -20,14 +20,14 @@ def read_vitals(snapshot: Snapshot) -> dict[str, float]:
     server, redo, flushing = snapshot.server, snapshot.redo, snapshot.flushing
     sessions, locks, host = snapshot.sessions, snapshot.locks, snapshot.host
     semaphores, disk = snapshot.semaphores, host.data_disk
-    waits_unseen = locks.missing or (not locks.waiting and "row" in locks.gaps)
+    waits_unseen = locks.missing or (not locks.waiting and "row" in locks.unavailable)
     figures: dict[str, float | None] = {
         "queries": server.queries_per_second,
         "running": server.threads_running,
         "connections": server.connections,
         "lock_waiters": None if waits_unseen else locks.waiting,
         "semaphore_wait": None
-        if semaphores.missing or "longest" in semaphores.gaps
+        if semaphores.missing or "longest" in semaphores.unavailable
         else semaphores.longest or 0,
         "history_list": snapshot.purge.history_list_length,
         "checkpoint_age": redo.checkpoint_age,

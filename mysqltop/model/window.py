@@ -51,7 +51,7 @@ class Window:
 
     def advance(self, tick: Tick) -> "Window":
         if len(self.snapshots) >= BUILT_TICKS:
-            self.snapshots[-BUILT_TICKS].shed()
+            self.snapshots[-BUILT_TICKS].drop_cached_sections()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
         kept = [snapshots[index] for index in window_positions([s.clock for s in snapshots])]
         newest_landmark = -RECENT_TICKS - 1

@@ -5,20 +5,28 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from mysqltop.capabilities import MOST_ROWS, MOST_TABLES, has_few_tables
+from mysqltop.capabilities import MAX_ROWS, MAX_TABLES, has_few_tables
 from mysqltop.model.file_io import File, read_file_io
-from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.summaries import instrument_gap, is_off, rates, seconds_between, summary_gap
+from mysqltop.model.summaries import (
+    instrument_unavailable,
+    is_off,
+    rates,
+    seconds_between,
+    summary_unavailable,
+)
 from mysqltop.readings import Frame
 
-TOO_MANY_TABLES = Gap(f"not read: with over {MOST_TABLES:,} tables this summary is costly for the server")
-_TABLE_IO_OFF = instrument_gap(
+TOO_MANY_TABLES = Unavailable(
+    f"not read: with over {MAX_TABLES:,} tables this summary is costly for the server"
+)
+_TABLE_IO_OFF = instrument_unavailable(
     "reads and writes are not counted by table",
     "wait/io/table/%",
     "A timer on each row operation. It counts only tables that are opened afterwards.",
 )
-_LATCHES_OFF = instrument_gap(
+_LATCHES_OFF = instrument_unavailable(
     "mutexes and read-write locks are not timed",
     "wait/synch/%",
     "Two timer reads each time a latch is taken, which can slow a busy server by a tenth or more.",
@@ -53,8 +61,10 @@ class Waits(Section, frozen=True, kw_only=True):
     seconds: float = 0.0
 
 
-def _missing(frame: Frame, source: str) -> Gap | None:
-    return summary_gap(frame, source, "instruments", None if has_few_tables(frame) else TOO_MANY_TABLES)
+def _missing(frame: Frame, source: str) -> Unavailable | None:
+    return summary_unavailable(
+        frame, source, "instruments", None if has_few_tables(frame) else TOO_MANY_TABLES
+    )
 
 
 def read_table_io(snapshot: Snapshot) -> TableIo:
@@ -65,15 +75,17 @@ def read_table_io(snapshot: Snapshot) -> TableIo:
     tables = [
         TableUse(f"{db}.{name}", read, inserted, updated, deleted, milliseconds / 1000)
         for (db, name), (read, inserted, updated, deleted, milliseconds) in rates(
-            frame, "table_io", ("db", "name"), counters, MOST_ROWS
+            frame, "table_io", ("db", "name"), counters, MAX_ROWS
         )
         if read or inserted or updated or deleted
     ]
-    gap = source_gap(frame, "table_io")
-    if gap is None and len(frame.latest["table_io"].rows) >= MOST_ROWS:
-        gap = Gap(f"only the {MOST_ROWS} that have taken most time since the server started are followed")
+    missing = source_unavailable(frame, "table_io")
+    if missing is None and len(frame.latest["table_io"].rows) >= MAX_ROWS:
+        missing = Unavailable(
+            f"only the {MAX_ROWS} that have taken most time since the server started are followed"
+        )
     return TableIo(
-        gaps={"tables": gap} if gap else {},
+        unavailable={"tables": missing} if missing else {},
         age=frame.age("table_io") or 0.0,
         tables=sorted(tables, key=lambda table: (-table.load, -table.read_per_second)),
         seconds=seconds_between(frame, "table_io"),
@@ -100,18 +112,18 @@ def read_waits(snapshot: Snapshot) -> Waits:
     events = [
         WaitEvent(name.removeprefix("wait/"), waits, microseconds / 1e6, microseconds / 1e6 / waits)
         for (name,), (waits, microseconds) in rates(
-            frame, "wait_events", ("name",), ("waits", "microseconds"), MOST_ROWS
+            frame, "wait_events", ("name",), ("waits", "microseconds"), MAX_ROWS
         )
         if waits
     ]
     if frame.latest["wait_events"].query == "tables":
         events += _file_events(snapshot)
-    gaps = {
-        "events": source_gap(frame, "wait_events"),
+    unavailable = {
+        "events": source_unavailable(frame, "wait_events"),
         "latches": _LATCHES_OFF if is_off(frame, "latches") else None,
     }
     return Waits(
-        gaps={name: gap for name, gap in gaps.items() if gap},
+        unavailable={name: missing for name, missing in unavailable.items() if missing},
         age=frame.age("wait_events") or 0.0,
         events=sorted(events, key=lambda event: -event.load),
         seconds=seconds_between(frame, "wait_events"),

@@ -21,7 +21,7 @@ LOOK_BACK = 600.0
 """How long before an episode a change of setting, a restart or an action is mentioned with it."""
 JUST_BEFORE = 120.0
 """The same for a new statement, or for another episode."""
-MOST_CHANGES = 12
+MAX_CHANGES = 12
 
 
 @dataclass(slots=True)
@@ -82,7 +82,7 @@ def tell(
     events.sort(key=lambda event: event.time)
     episodes = [each for each in chronicle.episodes() if each.end is None or each.end >= first]
     for position, episode in enumerate(episodes):
-        earlier = episodes[max(position - MOST_CHANGES, 0) : position]
+        earlier = episodes[max(position - MAX_CHANGES, 0) : position]
         _add_changes(episode, events, earlier, watched[episode.server].workload)
     for server in watched.values():
         server.summary.statements, server.summary.charts = server.workload.busiest(), server.figures.charts()
@@ -126,4 +126,4 @@ def _add_changes(
         ),
         *episode.changed_before,
     ]
-    episode.changed_before = sorted(changes, key=lambda event: event.time)[-MOST_CHANGES:]
+    episode.changed_before = sorted(changes, key=lambda event: event.time)[-MAX_CHANGES:]

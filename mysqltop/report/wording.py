@@ -10,8 +10,8 @@ from mysqltop.report.figures import shown
 from mysqltop.report.story import Chart, Episode, Event, Party, Server, Story
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
-MOST_EPISODES = 100
-MOST_TIMELINE_ROWS = 500
+MAX_EPISODES = 100
+MAX_TIMELINE_ROWS = 500
 
 
 class Table(NamedTuple):
@@ -40,7 +40,7 @@ class Wording:
         earliest = min([story.start, *(episode.start for episode in story.episodes)])
         self._one_day = show_time(earliest, utc, "%F") == show_time(story.end, utc, "%F")
         worst = sorted(story.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
-        told = {id(episode) for episode in worst[:MOST_EPISODES]}
+        told = {id(episode) for episode in worst[:MAX_EPISODES]}
         self.worst = worst[0] if worst else None
         self.told = dict(enumerate((each for each in story.episodes if id(each) in told), 1))
 
@@ -79,12 +79,12 @@ class Wording:
             cautions.append(
                 f"The {left_out:,} mildest episodes are not told in full; --format json has them all."
             )
-        if left_out := len(self._lines()[MOST_TIMELINE_ROWS:]):
+        if left_out := len(self._lines()[MAX_TIMELINE_ROWS:]):
             cautions.append(f"The timeline lacks its last {left_out:,} lines; --since gives them.")
         return cautions
 
     def timeline(self) -> list[Line]:
-        return self._lines()[:MOST_TIMELINE_ROWS]
+        return self._lines()[:MAX_TIMELINE_ROWS]
 
     def _lines(self) -> list[Line]:
         numbers = {id(episode): number for number, episode in self.told.items()}

@@ -10,7 +10,7 @@ from mysqltop.parsing.sql_text import normalize
 from mysqltop.report.story import Statement
 
 LISTED = 10
-MOST_KEPT = 20_000
+MAX_KEPT = 20_000
 
 _Totals = dict[tuple[str | None, str], Statement]
 
@@ -35,8 +35,8 @@ class Workload:
                         self._sampled, session.db, normalize(session.statement)
                     ).seconds += frame.tick.interval
         totals = self._digests or self._sampled
-        if len(totals) > MOST_KEPT:
-            for name in heapq.nsmallest(MOST_KEPT // 2, totals, key=lambda name: totals[name].seconds):
+        if len(totals) > MAX_KEPT:
+            for name in heapq.nsmallest(MAX_KEPT // 2, totals, key=lambda name: totals[name].seconds):
                 self._dropped_seconds += totals.pop(name).seconds
                 self._first_ran.pop(name, None)
 

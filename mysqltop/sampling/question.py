@@ -87,7 +87,7 @@ class Question:
     def dormant(self, now: float, interval: float) -> bool:
         """Between a rare source's readings, not even its conditions are worth looking at."""
         source = self.source
-        return source.every >= RARE and not source.sooner and now - self._asked < source.every - interval
+        return source.every >= RARE and not source.trigger and now - self._asked < source.every - interval
 
     def wanted(self, frame: Frame) -> bool:
         source = self.source
@@ -102,10 +102,10 @@ class Question:
         # Half a tick of slack, or jitter would add a whole tick to every period.
         if now - self._asked >= source.every - interval / 2 or not source.every:
             return True
-        if self._answers == 1 and (source.at_least_apart or source.every) <= EARLY_SECOND_READING:
+        if self._answers == 1 and (source.min_interval or source.every) <= EARLY_SECOND_READING:
             return True
-        self._prompted = self._prompted or bool(source.sooner and source.sooner(frame))
-        return self._prompted and now - self._asked >= source.at_least_apart
+        self._prompted = self._prompted or bool(source.trigger and source.trigger(frame))
+        return self._prompted and now - self._asked >= source.min_interval
 
     async def ask(self, run: Callable[[str], Awaitable[Result]], frame: Frame) -> Reading | None:
         """The answer or the failure; None if it is the same refusal as before, without asking again."""

@@ -36,17 +36,17 @@ def host_is_due(frame: Frame, unread_for: float) -> bool:
 
 
 def _slower(source: Source) -> Source:
-    def sooner(frame: Frame) -> bool:
-        if source.sooner and source.sooner(frame):
+    def trigger(frame: Frame) -> bool:
+        if source.trigger and source.trigger(frame):
             return True
         return (frame.age(source.name) or 0) >= source.every and is_troubled(frame)
 
-    return replace(source, every=source.every * SLOWER, sooner=sooner)
+    return replace(source, every=source.every * SLOWER, trigger=trigger)
 
 
 def thrifty(source: Source) -> Source:
     if source.name == "sessions":
-        return replace(source, every=CALM_EVERY, sooner=is_troubled)
+        return replace(source, every=CALM_EVERY, trigger=is_troubled)
     if source.name in _WITH_THE_SESSIONS:
-        return replace(source, every=CALM_EVERY, sooner=_sessions_were_read, at_least_apart=source.every)
+        return replace(source, every=CALM_EVERY, trigger=_sessions_were_read, min_interval=source.every)
     return _slower(source) if source.name in _SLOW_MOVING else source

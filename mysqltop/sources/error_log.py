@@ -4,7 +4,7 @@ from mysqltop.readings import Frame, columns
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 from mysqltop.sources.workload import cost_allows
 
-MOST_ENTRIES = 200
+MAX_ENTRIES = 200
 
 # `mysqld --initialize` logs root's first password in plain words, and the table is filled from that file.
 _MESSAGE = (
@@ -33,14 +33,14 @@ SOURCES = (
             Query(
                 "SELECT CAST(UNIX_TIMESTAMP(logged) * 1000000 AS UNSIGNED) AS microseconds, prio AS level,"
                 f" error_code AS code, subsystem, {_MESSAGE} AS message FROM performance_schema.error_log"
-                f" ORDER BY logged DESC LIMIT {MOST_ENTRIES}",
+                f" ORDER BY logged DESC LIMIT {MAX_ENTRIES}",
                 grants=(PERFORMANCE_SCHEMA,),
             ),
         ),
         about="The end of the error log",
         every=300,
         when=lambda frame: has_performance_schema(frame) and has_error_log(frame),
-        sooner=_has_grown,
+        trigger=_has_grown,
         order=89,
         # A message can quote statements, keys and whole records in any form, so redaction drops it.
         safe_columns=safe("microseconds level code subsystem"),

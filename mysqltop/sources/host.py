@@ -8,7 +8,7 @@ DISK_COLUMNS = ("name", "reads", "writes", "read_bytes", "written_bytes", "read_
 VOLUME_COLUMNS = ("holds", "path", "filesystem", "device", "total", "free")
 
 _FILE_COLUMNS = ("file", "event", "count_read", "count_write", "bytes_read", "bytes_written", "picoseconds")
-_MOST_FILES = 500
+_MAX_FILES = 500
 
 
 def _a_disk_is_busy(frame: Frame) -> bool:
@@ -31,7 +31,7 @@ def _file_io_is_due(frame: Frame) -> bool:
     reading, age = frame.latest.get("file_io"), frame.age("file_io") or 0
     if reading is None:
         return False
-    if len(reading.rows) == _MOST_FILES:
+    if len(reading.rows) == _MAX_FILES:
         return age >= 4.5 and _a_disk_is_busy(frame)
     return age >= 9.5 or "file_io" not in frame.previous or (age >= 1.5 and _a_disk_is_busy(frame))
 
@@ -53,14 +53,14 @@ SOURCES = (
                 "SELECT file_name AS file, event_name AS event, count_read, count_write,"
                 " sum_number_of_bytes_read AS bytes_read, sum_number_of_bytes_write AS bytes_written,"
                 " sum_timer_wait AS picoseconds FROM performance_schema.file_summary_by_instance"
-                f" WHERE count_read + count_write > 2 ORDER BY sum_timer_wait DESC LIMIT {_MOST_FILES}",
+                f" WHERE count_read + count_write > 2 ORDER BY sum_timer_wait DESC LIMIT {_MAX_FILES}",
                 grants=(PERFORMANCE_SCHEMA,),
             ),
         ),
         about="Reads and writes by file",
         every=60,
         when=has_performance_schema,
-        sooner=_file_io_is_due,
+        trigger=_file_io_is_due,
         order=85,
         safe_columns=frozenset(_FILE_COLUMNS),
     ),

@@ -99,7 +99,7 @@ SOURCES = (
         # Often enough to meet a semaphore wait before it is ten seconds old.
         every=9,
         when=_safe_to_ask,
-        sooner=_needed_now,
+        trigger=_needed_now,
         blocks_on="innodb",
         order=25,
         safe_columns=frozenset({"type", "name"}),

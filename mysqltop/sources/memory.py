@@ -1,6 +1,6 @@
 """Memory by event and by session."""
 
-from mysqltop.capabilities import MOST_CONNECTIONS, is_mariadb
+from mysqltop.capabilities import MAX_CONNECTIONS, is_mariadb
 from mysqltop.readings import Frame, number
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema
 
@@ -66,8 +66,8 @@ SOURCES = (
         about="Memory by event",
         # The server sums it over every thread, which takes 15 ms with 2,000 of them.
         every=60,
-        sooner=lambda frame: _connections(frame) <= MOST_CONNECTIONS or _grows_quickly(frame),
-        at_least_apart=9.5,
+        trigger=lambda frame: _connections(frame) <= MAX_CONNECTIONS or _grows_quickly(frame),
+        min_interval=9.5,
         when=has_performance_schema,
         order=80,
         safe_columns=frozenset({"event", "bytes"}),
@@ -103,7 +103,7 @@ SOURCES = (
         ),
         about="The sessions that hold most memory",
         every=10,
-        sooner=_sessions_are_due,
+        trigger=_sessions_are_due,
         order=81,
         safe_columns=frozenset({"id", "bytes", "account"}),
     ),
@@ -126,7 +126,7 @@ SOURCES = (
             and _instrumented(frame)
             and (frame.latest["memory_sessions"].query == "threads" or _connections(frame) <= 300)
         ),
-        sooner=lambda frame: frame.age("memory_sessions") == 0,
+        trigger=lambda frame: frame.age("memory_sessions") == 0,
         order=82,
         safe_columns=frozenset({"id", "event", "bytes"}),
     ),

@@ -41,7 +41,7 @@ SOURCES = (
         ),
         about="Where each setting came from",
         every=900,
-        sooner=_a_setting_changed,
+        trigger=_a_setting_changed,
         order=89,
         safe_columns=safe("name origin path time account"),
     ),

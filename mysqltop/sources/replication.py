@@ -133,7 +133,7 @@ SOURCES = (
         ),
         about="Replication channels",
         every=10,
-        sooner=_is_or_became_replica,
+        trigger=_is_or_became_replica,
         blocks_on="replication",
         order=40,
         safe_columns=_both_spellings(
@@ -224,7 +224,7 @@ SOURCES = (
         about="How far this server has written",
         every=10,
         when=lambda frame: frame.enabled("log_bin") or _is_replica(frame),
-        sooner=lambda frame: _is_in_topology(frame) or bool(frame.variable("group_replication_group_name")),
+        trigger=lambda frame: _is_in_topology(frame) or bool(frame.variable("group_replication_group_name")),
         blocks_on="replication",
         order=43,
         safe_columns=safe("executed binlog_state applied file position executed_gtid_set"),

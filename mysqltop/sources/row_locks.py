@@ -15,9 +15,9 @@ from mysqltop.sources.source import (
     safe,
 )
 
-MOST_PAIRS = 1500
-MOST_ROW_LOCKS = 5000
-MOST_QUEUES = 20
+MAX_PAIRS = 1500
+MAX_ROW_LOCKS = 5000
+MAX_QUEUES = 20
 
 
 def _queues(frame: Frame) -> Counter[str]:
@@ -35,7 +35,7 @@ def _pairs_are_few(frame: Frame) -> bool:
     """The wait tables pair each waiter with all those ahead of it: half a million rows for 1,000."""
     unread = transactions_unread(frame)
     sizes = [frame.status("Innodb_row_lock_current_waits") or 0] if unread else list(_queues(frame).values())
-    return sum(size * (size - 1) for size in sizes) <= 2 * MOST_PAIRS
+    return sum(size * (size - 1) for size in sizes) <= 2 * MAX_PAIRS
 
 
 def _queue_heads(frame: Frame, most_locks: float = float("inf")) -> list[int]:
@@ -48,7 +48,7 @@ def _queue_heads(frame: Frame, most_locks: float = float("inf")) -> list[int]:
         if lock and (locks or 0) <= most_locks
     )
     heads = {place: session for _, session, place in reversed(waiting)}
-    return [heads[place] for place, _ in _queues(frame).most_common(MOST_QUEUES) if place in heads]
+    return [heads[place] for place, _ in _queues(frame).most_common(MAX_QUEUES) if place in heads]
 
 
 def _head_threads(frame: Frame) -> dict[str, Argument]:
@@ -58,11 +58,11 @@ def _head_threads(frame: Frame) -> dict[str, Argument]:
     oldest = sorted(
         (since or 0, thread) for since, thread, info, state in running if info and state != "User sleep"
     )
-    return {"threads": [thread for _, thread in oldest[:MOST_QUEUES]]}
+    return {"threads": [thread for _, thread in oldest[:MAX_QUEUES]]}
 
 
 def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
-    heads = set(_queue_heads(frame, MOST_ROW_LOCKS / MOST_QUEUES))
+    heads = set(_queue_heads(frame, MAX_ROW_LOCKS / MAX_QUEUES))
     return {
         "transactions": [int(i) for i, s in columns(frame, "transactions", "id", "session") if s in heads]
     }
@@ -71,7 +71,7 @@ def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
 def _row_locks_are_few(frame: Frame) -> bool:
     """All of data_locks takes seconds with a million locks, and stalls every writer meanwhile."""
     return is_mysql_8_or_later(frame) and (
-        sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MOST_ROW_LOCKS
+        sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MAX_ROW_LOCKS
     )
 
 
@@ -149,7 +149,7 @@ SOURCES = (
         about="Prepared XA transactions",
         every=2,
         when=_xa_is_in_use,
-        sooner=lambda frame: 0 in columns(frame, "transactions", "session") or _row_waits_exist(frame),
+        trigger=lambda frame: 0 in columns(frame, "transactions", "session") or _row_waits_exist(frame),
         blocks_on="innodb",
         order=29,
         safe_columns=safe("formatid gtrid_length bqual_length"),

@@ -5,7 +5,7 @@ The first source picks a bounded number of tables by name alone, and the others 
 
 from collections.abc import Mapping
 
-from mysqltop.capabilities import MOST_DEFINITIONS
+from mysqltop.capabilities import MAX_DEFINITIONS
 from mysqltop.readings import Frame
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Argument, Query, Source, has_performance_schema
 
@@ -14,12 +14,12 @@ _SEE_DEFINITIONS = "REFERENCES ON *.*"
 _SYSTEM = "('mysql', 'sys', 'performance_schema', 'information_schema')"
 _LISTED = (
     "SELECT table_schema AS db, table_name AS name FROM information_schema.tables"
-    f" WHERE table_schema NOT IN {_SYSTEM} LIMIT {MOST_DEFINITIONS + 1}"
+    f" WHERE table_schema NOT IN {_SYSTEM} LIMIT {MAX_DEFINITIONS + 1}"
 )
-_MOST_WRITTEN = (
+_MAX_WRITTEN = (
     "SELECT object_schema AS db, object_name AS name FROM performance_schema.table_io_waits_summary_by_table"
     f" WHERE object_type = 'TABLE' AND count_write > 0 AND object_schema NOT IN {_SYSTEM}"
-    f" ORDER BY count_write DESC LIMIT {MOST_DEFINITIONS + 1}"
+    f" ORDER BY count_write DESC LIMIT {MAX_DEFINITIONS + 1}"
 )
 # A condition on these two columns alone is tested before the table is opened.
 # Without "= 1" MariaDB turns a list of 1,000 into a subquery, and then opens every table.
@@ -34,12 +34,12 @@ def _candidates(frame: Frame) -> list[str]:
 
 
 def _chosen(frame: Frame) -> Mapping[str, Argument]:
-    return {"tables": _candidates(frame)[:MOST_DEFINITIONS]}
+    return {"tables": _candidates(frame)[:MAX_DEFINITIONS]}
 
 
-def is_partial(frame: Frame) -> bool:
+def has_unread_tables(frame: Frame) -> bool:
     """Whether the server has more tables than were looked at."""
-    return len(_candidates(frame)) > MOST_DEFINITIONS
+    return len(_candidates(frame)) > MAX_DEFINITIONS
 
 
 _NAMES = frozenset({"db", "name"})
@@ -47,7 +47,7 @@ _NAMES = frozenset({"db", "name"})
 ON_REQUEST = (
     Source(
         "schema_written",
-        (Query(_MOST_WRITTEN, grants=(PERFORMANCE_SCHEMA,), applies=has_performance_schema),),
+        (Query(_MAX_WRITTEN, grants=(PERFORMANCE_SCHEMA,), applies=has_performance_schema),),
         about="The tables that are written most",
         order=90,
         safe_columns=_NAMES,

@@ -7,8 +7,8 @@ from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
 
-MOST_WAITERS = 250
-MOST_LONG_RUNNING = 10
+MAX_WAITERS = 250
+MAX_LONG_RUNNING = 10
 LONG_RUNNING_SECONDS = 5
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def long_running(frame: Frame) -> list[tuple[int, str]]:
     waiting = {s for s, lock in columns(frame, "transactions", "session", "requested_lock") if lock}
     if transactions_unread(frame) and frame.status("Innodb_row_lock_current_waits"):
         return []
-    return [(session, text) for _, session, text in found if session not in waiting][:MOST_LONG_RUNNING]
+    return [(session, text) for _, session, text in found if session not in waiting][:MAX_LONG_RUNNING]
 
 
 def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
@@ -69,7 +69,7 @@ def transactions_are_affordable(frame: Frame) -> bool:
     That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
     """
     waiters = min(frame.status("Innodb_row_lock_current_waits") or 0, frame.status("Threads_running") or 0)
-    return waiters <= MOST_WAITERS or is_mysql_8_or_later(frame)
+    return waiters <= MAX_WAITERS or is_mysql_8_or_later(frame)
 
 
 def transactions_unread(frame: Frame) -> bool:

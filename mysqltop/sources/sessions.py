@@ -22,7 +22,7 @@ from mysqltop.sources.source import (
 )
 
 CANNOT_CONVERT_TEXT = 3854
-MOST_EXECUTIONS = 300
+MAX_EXECUTIONS = 300
 
 
 def _notable(frame: Frame) -> list[int]:
@@ -43,8 +43,8 @@ def _notable(frame: Frame) -> list[int]:
         if session and not requested and not lone_read
     )
     running = [session for session, _ in long_running(frame)]
-    found = running + holders[: MOST_EXECUTIONS // 2] + [session for _, _, session in transactions]
-    return list(dict.fromkeys(found))[:MOST_EXECUTIONS]
+    found = running + holders[: MAX_EXECUTIONS // 2] + [session for _, _, session in transactions]
+    return list(dict.fromkeys(found))[:MAX_EXECUTIONS]
 
 
 def _notable_threads(frame: Frame) -> dict[str, Argument]:
@@ -56,7 +56,7 @@ def _notable_threads(frame: Frame) -> dict[str, Argument]:
             if command == "Sleep"
         )
         running = threads_of(frame, [session for session, _ in long_running(frame)])
-        return {"threads": running + [thread for _, thread in idle[:MOST_EXECUTIONS]]}
+        return {"threads": running + [thread for _, thread in idle[:MAX_EXECUTIONS]]}
     return {"threads": threads_of(frame, _notable(frame))}
 
 
@@ -216,7 +216,7 @@ SOURCES = (
         about="Clients' ports, which performance_schema.threads lacks",
         every=30,
         when=knows_threads,
-        sooner=lambda frame: (frame.age("ports") or 0) >= 5 and _someone_is_blocked(frame),
+        trigger=lambda frame: (frame.age("ports") or 0) >= 5 and _someone_is_blocked(frame),
         order=72,
         safe_columns=safe("id host"),
     ),

@@ -47,9 +47,9 @@ class Source:
     """Seconds between readings; 0 is every tick."""
     when: Callable[[Frame], bool] | None = None
     """A cheap signal that it is needed and affordable. It sees this tick's earlier readings."""
-    sooner: Callable[[Frame], bool] | None = None
+    trigger: Callable[[Frame], bool] | None = None
     """A signal to read now, without waiting for `every`."""
-    at_least_apart: float = 0.0
+    min_interval: float = 0.0
     """Seconds between readings even so. A signal that comes earlier is kept until then."""
     blocks_on: str | None = "tables"
     """What it can hang on ("innodb", "replication", "tables"), or None if it cannot hang."""

@@ -4,7 +4,7 @@ from mysqltop.readings import Frame
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 
 TOTALS_EVERY = 120
-MOST_DIGESTS = 500
+MAX_DIGESTS = 500
 BUSY_THREADS = 8
 
 _COUNTERS = (
@@ -22,7 +22,7 @@ _FROM = " FROM performance_schema.events_statements_summary_by_digest"
 # A digest that this leaves out has not run since the last totals, which are then its earlier figures.
 _RECENT = (
     f" WHERE last_seen >= NOW() - INTERVAL {TOTALS_EVERY + 10} SECOND"
-    f" ORDER BY last_seen >= NOW() - INTERVAL 15 SECOND DESC, sum_timer_wait DESC LIMIT {MOST_DIGESTS}"
+    f" ORDER BY last_seen >= NOW() - INTERVAL 15 SECOND DESC, sum_timer_wait DESC LIMIT {MAX_DIGESTS}"
 )
 _SAFE = safe(
     "db digest calls microseconds rows_examined rows_sent rows_affected temp_tables disk_temp_tables "
@@ -59,7 +59,7 @@ SOURCES = (
         about="Statement digests that have run lately",
         every=5,
         when=has_performance_schema,
-        sooner=_load_has_changed,
+        trigger=_load_has_changed,
         order=61,
         safe_columns=_SAFE,
         statement_columns=safe("text sample"),

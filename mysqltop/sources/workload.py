@@ -6,7 +6,7 @@ threads. So each is read only as often as its last cost allows, and not at all w
 
 from collections.abc import Callable
 
-from mysqltop.capabilities import MOST_ROWS, MOST_TABLES, has_few_clients, has_few_tables, is_mariadb
+from mysqltop.capabilities import MAX_ROWS, MAX_TABLES, has_few_clients, has_few_tables, is_mariadb
 from mysqltop.parsing.ddl import is_ddl
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import knows_threads
@@ -41,7 +41,7 @@ def _summary(
         about=about,
         every=600,
         when=lambda frame: has_performance_schema(frame) and affordable(frame),
-        sooner=due,
+        trigger=due,
         order=88,
         safe_columns=safe(names),
     )
@@ -77,7 +77,7 @@ SOURCES = (
                 f" UNION ALL {_enabled('stages', 'stage/innodb/alter table%')}"
                 f" UNION ALL {_enabled('table io', 'wait/io/table/%')}"
                 " UNION ALL SELECT 'files', COUNT(*) FROM"
-                f" (SELECT 1 FROM performance_schema.file_instances LIMIT {MOST_TABLES + 1}) f",
+                f" (SELECT 1 FROM performance_schema.file_instances LIMIT {MAX_TABLES + 1}) f",
                 grants=_GRANTS,
             ),
         ),
@@ -131,7 +131,7 @@ SOURCES = (
             f" sum_timer_wait {_MILLISECONDS} AS milliseconds"
             " FROM performance_schema.table_io_waits_summary_by_table"
             " WHERE count_star > 0 AND object_schema NOT IN ('mysql', 'performance_schema')"
-            f" ORDER BY sum_timer_wait DESC LIMIT {MOST_ROWS}",
+            f" ORDER BY sum_timer_wait DESC LIMIT {MAX_ROWS}",
             grants=_GRANTS,
         ),
     ),
@@ -144,7 +144,7 @@ SOURCES = (
         Query(
             # A condition is what an idle thread sleeps on.
             f"{_WAITS} event_name <> 'idle' AND event_name NOT LIKE 'wait/synch/cond/%'"
-            f" ORDER BY sum_timer_wait DESC LIMIT {MOST_ROWS}",
+            f" ORDER BY sum_timer_wait DESC LIMIT {MAX_ROWS}",
             "all",
             _GRANTS,
             lambda frame: bool(frame.value("instruments", "latches")),

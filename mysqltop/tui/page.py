@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from mysqltop.advice.finding import Finding
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, Diagnosis, Mark, Moment, Past, Vitals, show_time
@@ -49,7 +49,7 @@ class View:
     """Plugins, themes and parts of a recording that could not be read."""
     check_ids: Collection[str] = ()
     """The advisors that judge settings. A mark does not say of which kind its finding is."""
-    gaps: list[Gap] = field(default_factory=list)
+    unavailable: list[Unavailable] = field(default_factory=list)
     """Those that have been drawn, so that a key can offer to mend them."""
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.tui.drawing.lines import Line, Span, dim, fit, restyle, spans
 from mysqltop.tui.drawing.table import Column, Link, Table, draw_rows
 from mysqltop.tui.page import Page
@@ -27,7 +27,7 @@ class Place:
     page: Page = field(default_factory=Page)
     rows: Sequence[Any] = ()
     """The table's rows after filtering and sorting."""
-    gaps: Sequence[Gap] = ()
+    unavailable: Sequence[Unavailable] = ()
     cursor: int | None = None
     top: int = 0
     room: int = 1

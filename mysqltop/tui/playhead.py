@@ -19,7 +19,7 @@ LONGEST_WAIT = 5.0
 """Seconds that playing may spend in a gap of the recording before it skips to the other side."""
 FIRST_ROUND = 3.0
 """Seconds within which the servers that were watched from the start have all answered."""
-MOST_IN_ORDER = 10
+MAX_IN_ORDER = 10
 
 
 def _as_people_sort(name: str) -> str:
@@ -92,7 +92,7 @@ class Playhead:
         if self.monitor:
             places = {name: place for place, name in enumerate(self.monitor.targets)}
             return sorted(servers, key=lambda name: places.get(name, len(places)))
-        return sorted(servers, key=_as_people_sort) if len(servers) > MOST_IN_ORDER else servers
+        return sorted(servers, key=_as_people_sort) if len(servers) > MAX_IN_ORDER else servers
 
     def kin(self, server: str | None) -> list[str] | None:
         """In a large fleet, the servers on which the findings of this one depend."""

@@ -97,7 +97,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         try:
             if fresh or self._drawn_for != (place, width, view.height):
                 place.show(place.panel.draw(view))
-                place.gaps = view.gaps
+                place.unavailable = view.unavailable
                 self._drawn_for = (place, width, view.height)
             known = [column.name for column in place.page.table.columns] if place.page.table else []
             return place.lines(

@@ -1,7 +1,7 @@
 """What the user is pointing at, for the commands that act on it."""
 
 from mysqltop.advice.finding import Finding
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.tui.app import Console
 
@@ -39,6 +39,6 @@ def finding_in_view(console: Console) -> tuple[str, Finding] | None:
     return (server, found[0]) if found else None
 
 
-def gaps_in_view(console: Console) -> list[Gap]:
+def unavailable_in_view(console: Console) -> list[Unavailable]:
     """The gaps that the open panel has drawn."""
-    return list(dict.fromkeys(console.place.gaps))
+    return list(dict.fromkeys(console.place.unavailable))

@@ -14,7 +14,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from textual.events import Key
 from textual.message import Message
 
-MOST_UNSENT = 1 << 20
+MAX_UNSENT = 1 << 20
 PATIENCE = 1.0
 """Seconds that leaving waits for a terminal to take our last bytes."""
 
@@ -70,7 +70,7 @@ class Outlet:
 
     def write(self, data: bytes) -> None:
         with self._changed:
-            if len(self._unsent) > MOST_UNSENT:
+            if len(self._unsent) > MAX_UNSENT:
                 self.lost = True
             else:
                 self._unsent += data

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mysqltop.api import Context, Finding, Fix, Frame, Query, Source, Window, advisor, sql_string, units
-from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema, is_mariadb, shown
+from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema, is_mariadb, variable_evidence
 
 MAX_LISTED = 20
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
@@ -67,7 +67,7 @@ OPEN_ACCOUNTS = Source(
     about="Accounts without a name or a password",
     every=300,
     when=_may_read_accounts,
-    sooner=_accounts_changed,
+    trigger=_accounts_changed,
     order=81,
     safe_columns=frozenset({"user", "host", "no_password"}),
 )
@@ -197,7 +197,7 @@ def hosts_blocked(window: Window, context: Context) -> Iterator[Finding]:
                 f"{r['ip']}: {r['errors']} broken handshakes, {r['refused']} refused since"
                 for r in rows[:MAX_LISTED]
             ),
-            *shown(now.frame, "max_connect_errors"),
+            *variable_evidence(now.frame, "max_connect_errors"),
             "A host stays blocked until the host cache is emptied.",
         ),
         fix=(

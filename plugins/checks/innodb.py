@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Window, advisor, units
-from mysqltop.api.checks import change, shown, since_changed
+from mysqltop.api.checks import set_variables_fix, since_changed, variable_evidence
 from mysqltop.api.innodb import flush_checklist, purge_trend, read_views
 
 SPAN = 60
@@ -34,11 +34,13 @@ def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]
         title=f"Flushing fails {units.plural(len(failing), 'line')} of its checklist",
         evidence=(
             *(f"Not met: {line.name} ({line.seen})" for line in failing),
-            *shown(frame, "innodb_io_capacity_max", "innodb_page_cleaners", "innodb_buffer_pool_instances"),
+            *variable_evidence(
+                frame, "innodb_io_capacity_max", "innodb_page_cleaners", "innodb_buffer_pool_instances"
+            ),
             "Flushing that falls behind ends in stalled writes.",
         ),
         fix=(
-            *change(
+            *set_variables_fix(
                 frame,
                 "Let the page cleaner flush more, if the disk has time to spare.",
                 {"innodb_io_capacity_max": limit * 2},
@@ -69,7 +71,7 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
     if not window.covers(2 * SPAN) or min(growth) <= 0:
         return
     # Delaying writers would do harm, and no good, if it were a snapshot that held purge back.
-    if now.sessions.missing or "transactions" in now.sessions.gaps:
+    if now.sessions.missing or "transactions" in now.sessions.unavailable:
         return
     if any(view.seconds is None or view.seconds > SPAN for view in now.derive(read_views)):
         return
@@ -79,13 +81,17 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
         title=f"Writes outrun purge: history is at {units.count(history)}"
         f" and grows by {units.count(growth[0])} a second",
         evidence=(
-            *shown(now.frame, "innodb_max_purge_lag", "innodb_max_purge_lag_delay", "innodb_purge_threads"),
+            *variable_evidence(
+                now.frame, "innodb_max_purge_lag", "innodb_max_purge_lag_delay", "innodb_purge_threads"
+            ),
             "No snapshot is older than a minute, so nothing holds purge back.",
             "Undo logs grow without bound, and reads slow down as they step through old row versions.",
         ),
         fix=(
-            *change(now.frame, "Give purge more threads.", threads, restart=now.server.flavor != "mariadb"),
-            *change(
+            *set_variables_fix(
+                now.frame, "Give purge more threads.", threads, restart=now.server.flavor != "mariadb"
+            ),
+            *set_variables_fix(
                 now.frame,
                 "Slow writers down while purge is far behind.",
                 {"innodb_max_purge_lag_delay": 30_000, "innodb_max_purge_lag": 1_000_000},

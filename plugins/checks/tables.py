@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, number, sql_name, units
-from mysqltop.api.checks import MOST_DEFINITIONS, SCHEMA_SOURCES, is_partial
+from mysqltop.api.checks import MAX_DEFINITIONS, SCHEMA_SOURCES, has_unread_tables
 
 MAX_LISTED = 20
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -35,8 +35,8 @@ def _several(tables: list[Table]) -> str:
 
 def _evidence(snapshot: Snapshot, lines: list[str], why: str) -> tuple[str, ...]:
     more = [f"and {len(lines) - MAX_LISTED:,} more"] if len(lines) > MAX_LISTED else []
-    partial = [f"Only {MOST_DEFINITIONS:,} tables were looked at, the most written first."]
-    return (*lines[:MAX_LISTED], *more, *(partial if is_partial(snapshot.frame) else ()), why)
+    partial = [f"Only {MAX_DEFINITIONS:,} tables were looked at, the most written first."]
+    return (*lines[:MAX_LISTED], *more, *(partial if has_unread_tables(snapshot.frame) else ()), why)
 
 
 @advisor(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Window, advisor, units
-from mysqltop.api.checks import change, shown
+from mysqltop.api.checks import set_variables_fix, variable_evidence
 from mysqltop.api.replication import source_of
 
 _TRACKING = "binlog_transaction_dependency_tracking"
@@ -37,7 +37,7 @@ def replica_no_writeset(window: Window, context: Context) -> Iterator[Finding]:
             or source.variable("binlog_format") != "ROW"
         ):
             continue
-        fixes = change(
+        fixes = set_variables_fix(
             source,
             f"On {name}, track write sets.",
             {"transaction_write_set_extraction": "XXHASH64", _TRACKING: "WRITESET"},
@@ -51,8 +51,8 @@ def replica_no_writeset(window: Window, context: Context) -> Iterator[Finding]:
             key=channel.name,
             title=f"This replica is {units.duration(channel.lag)} behind, and {name} tracks no write sets",
             evidence=(
-                *(f"On {name}: {line}" for line in shown(source, _TRACKING)),
-                *shown(now.frame, "replica_parallel_workers"),
+                *(f"On {name}: {line}" for line in variable_evidence(source, _TRACKING)),
+                *variable_evidence(now.frame, "replica_parallel_workers"),
                 "With write sets, any transactions that change different rows can be applied in parallel.",
             ),
             fix=fixes,
@@ -84,7 +84,7 @@ def cluster_ddl_blocks(window: Window, context: Context) -> Iterator[Finding]:
                 key=str(session.id),
                 title=f"Session {session.id} has run DDL for {units.duration(session.seconds)},"
                 " which can hold up the whole cluster",
-                evidence=(*shown(now.frame, "wsrep_OSU_method"), why),
+                evidence=(*variable_evidence(now.frame, "wsrep_OSU_method"), why),
                 sessions=(session.id,),
                 statement=session.statement,
                 fix=(

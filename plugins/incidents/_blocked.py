@@ -11,7 +11,7 @@ from mysqltop.api.statements import normalize
 from ._sessions import describe, end_session, facts
 
 THRESHOLDS = {"seconds": 3, "critical_seconds": 30, "critical_sessions": 5}
-_MOST_SHAPED = 200
+_MAX_SHAPED = 200
 
 
 def culprits(now: Snapshot, root: Blocker) -> list[Session]:
@@ -64,14 +64,18 @@ def finish_xa(xid: str | None, now: Snapshot, session: int | None = None) -> lis
 def proof(now: Snapshot, root: Blocker) -> list[Fix]:
     """The statement that turns a guess into a fact."""
     lead = root.waits[0]
-    gap = now.locks.gaps.get("row" if lead.place else "metadata")
-    if gap is None or root.detached or not (root.probable or root.session is None):
+    missing = now.locks.unavailable.get("row" if lead.place else "metadata")
+    if missing is None or root.detached or not (root.probable or root.session is None):
         return []
-    text = "Have the server show who holds such locks" + (f" ({gap.remedy})." if gap.remedy else ".")
+    text = "Have the server show who holds such locks" + (f" ({missing.remedy})." if missing.remedy else ".")
     # It is a write, so it would queue behind a global read lock like any other.
     blocked = lead.kind in ("global", "backup")
-    risk = "It can run only after this lock is released." if blocked else gap.cost and f"It costs {gap.cost}."
-    return [Fix(text, gap.sql, risk, gap.undo, manual=blocked or gap.undo is None)]
+    risk = (
+        "It can run only after this lock is released."
+        if blocked
+        else missing.cost and f"It costs {missing.cost}."
+    )
+    return [Fix(text, missing.sql, risk, missing.undo, manual=blocked or missing.undo is None)]
 
 
 def blocked_finding(
@@ -124,10 +128,10 @@ def _title(root: Blocker, guilty: Sequence[Session], lock: str) -> str:
 
 
 def _unknown_statement(now: Snapshot, guilty: Sequence[Session]) -> list[str]:
-    gap = now.sessions.gaps.get("last_statement")
+    missing = now.sessions.unavailable.get("last_statement")
     return (
-        [f"What it last ran is unknown, since {gap}."]
-        if gap and guilty and not guilty[0].last_statement
+        [f"What it last ran is unknown, since {missing}."]
+        if missing and guilty and not guilty[0].last_statement
         else []
     )
 
@@ -148,9 +152,9 @@ def _waiting(now: Snapshot, root: Blocker) -> list[str]:
     if indirect := len(root.victims) - len(root.waits):
         direct = units.plural(len(root.waits), "session waits", "sessions wait")
         lines.append(f"{direct} directly for it, and {indirect:,} more further down the queue.")
-    sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MOST_SHAPED]))
+    sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MAX_SHAPED]))
     shapes = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
-    some = "At least " if len(root.victims) > _MOST_SHAPED else ""
+    some = "At least " if len(root.victims) > _MAX_SHAPED else ""
     return lines + [
         f"{some}{units.plural(count, 'session waits', 'sessions wait')} in: {one_line(shape, 200)}"
         for shape, count in shapes.most_common(3)
@@ -163,8 +167,8 @@ def _doubts(now: Snapshot, root: Blocker) -> list[str]:
     lines = [
         "The server does not show who holds this lock, so that is inferred from what sessions ran, and when."
     ]
-    if gap := now.locks.gaps.get("row" if root.waits[0].place else "metadata"):
-        lines.append(f"Why: {gap.reason}.")
+    if missing := now.locks.unavailable.get("row" if root.waits[0].place else "metadata"):
+        lines.append(f"Why: {missing.reason}.")
     suspects = filter(None, map(now.sessions.by_id.get, root.suspects[:5]))
     return lines + [f"It could {'also ' if root.session else ''}be {describe(s)}." for s in suspects]
 

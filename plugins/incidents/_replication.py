@@ -63,9 +63,11 @@ class Blocked(NamedTuple):
             fixes.append(Fix(text, f"XA ROLLBACK {self.wait.xid}", risk, manual=True))
         else:
             fixes.append(Fix(f"On {snapshot.name}, find the local session that holds the {self.lock}."))
-        gap = snapshot.locks.gaps.get("metadata")
-        if gap and gap.sql and (self.wait.probable or self.wait.root is None):
-            fixes.append(Fix("Have the server record who holds such locks.", gap.sql, gap.cost, gap.undo))
+        missing = snapshot.locks.unavailable.get("metadata")
+        if missing and missing.sql and (self.wait.probable or self.wait.root is None):
+            fixes.append(
+                Fix("Have the server record who holds such locks.", missing.sql, missing.cost, missing.undo)
+            )
         return tuple(fix.on(snapshot.name) for fix in fixes)
 
 

@@ -63,7 +63,7 @@ def _rollback_risk(now: Snapshot, session: Session) -> str:
         return "It looks like a backup, which fails and must be taken again."
     if verb_of(session.statement) == "ddl":
         return f"Its {units.duration(session.seconds)} of work is thrown away."
-    if session.transaction is None and "transactions" in now.sessions.gaps:
+    if session.transaction is None and "transactions" in now.sessions.unavailable:
         return "What it has changed cannot be seen, and may be rolled back; its client gets an error."
     if verb_of(session.statement) == "read" and not changed:
         return "It only reads, so nothing is rolled back; its client gets an error."

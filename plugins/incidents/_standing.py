@@ -6,7 +6,7 @@ from mysqltop.api import Snapshot, Window
 from mysqltop.api.locks import Blocker, LockKind
 
 CROWD = 8
-_MOST_ROOTS = 30
+_MAX_ROOTS = 30
 _SETTLE_SECONDS = 2
 _INNODB = ("row", "gap")
 
@@ -14,7 +14,7 @@ _INNODB = ("row", "gap")
 def standing(window: Window, kinds: tuple[LockKind, ...], seconds: float) -> Iterator[Blocker]:
     """The roots whose longest direct wait is of these kinds, so that each root belongs to one advisor."""
     now = window.now
-    for root in now.locks.roots[:_MOST_ROOTS]:
+    for root in now.locks.roots[:_MAX_ROOTS]:
         if root.waits[0].kind not in kinds or not _hurts_clients(now, root):
             continue
         if _has_lasted(window, root, seconds) and not _is_passing(window, root):
@@ -64,7 +64,7 @@ def _is_passing(window: Window, root: Blocker) -> bool:
         return True
     holder = now.sessions.by_id.get(root.session)
     if holder is None:
-        return "all" not in now.sessions.gaps
+        return "all" not in now.sessions.unavailable
     if lead.kind not in _INNODB:
         return False
     if holder.transaction and holder.transaction.seconds < _SETTLE_SECONDS:

@@ -9,7 +9,7 @@ from mysqltop.api.statements import Digest, normalize, tables_of
 
 _WHERE = re.compile(r"\bWHERE (.*?)(?: (?:GROUP BY|ORDER BY|LIMIT|FOR UPDATE)\b|$)", re.IGNORECASE)
 _COMPARED = re.compile(r"(?:^|\bAND )`?(\w+)`? ?(=|IN\b|[<>]=?|BETWEEN\b) ?\(?[?.]", re.IGNORECASE)
-_MOST_SHAPED = 200
+_MAX_SHAPED = 200
 
 
 def readable(digest: Digest) -> str:
@@ -24,7 +24,7 @@ def by_shape(sessions: Iterable[Session]) -> list[tuple[str, list[Session]]]:
     """The commonest first. A sample is enough where there are very many."""
     shapes: dict[str, list[Session]] = {}
     for number, session in enumerate(s for s in sessions if s.statement):
-        if number < _MOST_SHAPED:
+        if number < _MAX_SHAPED:
             shapes.setdefault(normalize(session.statement or ""), []).append(session)
     return sorted(shapes.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 

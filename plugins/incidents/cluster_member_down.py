@@ -1,7 +1,14 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
-from mysqltop.api.replication import Absence, Cluster, Member, absent_members, cluster_members, fellows
+from mysqltop.api.replication import (
+    AbsentMember,
+    Cluster,
+    Member,
+    absent_members,
+    cluster_members,
+    watched_members,
+)
 
 _JOINING = ("RECOVERING", "Joining", "Joiner", "Joined", "Waiting on SST", "Initialized")
 _SPLIT_BRAIN = "If the others are alive and take writes, this makes two clusters whose data drifts apart."
@@ -27,7 +34,7 @@ def cluster_member_down(window: Window, context: Context) -> Iterator[Finding]:
         yield _degraded(now, members, absent, context)
 
 
-def _names(ailing: list[Member], absent: list[Absence]) -> list[str]:
+def _names(ailing: list[Member], absent: list[AbsentMember]) -> list[str]:
     names = [f"{member.address} is {member.state}" for member in ailing]
     names += [
         f"{one.server or one.address} {'has left' if one.seen else 'is missing'}"
@@ -47,7 +54,9 @@ def _margin(cluster: Cluster) -> str:
     return f"the quorum survives {units.plural(cluster.tolerated_losses, 'more loss', 'more losses')}"
 
 
-def _degraded(now: Snapshot, members: tuple[Member, ...], absent: list[Absence], context: Context) -> Finding:
+def _degraded(
+    now: Snapshot, members: tuple[Member, ...], absent: list[AbsentMember], context: Context
+) -> Finding:
     cluster = now.cluster
     ailing = [member for member in members if not member.healthy]
     lost = [member for member in ailing if member.state not in _JOINING]
@@ -57,7 +66,7 @@ def _degraded(now: Snapshot, members: tuple[Member, ...], absent: list[Absence],
     ]
     if any(not one.seen for one in absent):
         evidence.append("Configured: " + ", ".join(cluster.configured))
-    watched = fellows(now.name, context.peers)
+    watched = watched_members(now.name, context.peers)
     fixes = [fix for member in lost for fix in _recover(cluster, member.address, watched, context)]
     fixes += [fix for one in absent for fix in _recover(cluster, one.address, watched, context)]
     if any(not one.seen for one in absent):
@@ -98,7 +107,7 @@ def _rejoin(member: Snapshot) -> Iterator[Fix]:
         yield Fix(f"Let {member.name} rejoin.", "START GROUP_REPLICATION", risk, server=member.name)
 
 
-def _cut_off(now: Snapshot, ailing: list[Member], absent: list[Absence]) -> Finding:
+def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember]) -> Finding:
     cluster = now.cluster
     if cluster.state in ("OFFLINE", "ERROR"):
         return Finding(

@@ -30,8 +30,8 @@ def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]
     title = f"{used:,} of {limit:,} connections are in use"
     evidence = [f"{units.count(refused)} new connections a second are refused."] if refused else []
     held: list[Session] = []
-    if gap := now.sessions.missing or now.sessions.gaps.get("all"):
-        evidence.append(f"Who holds them cannot be seen: {gap}")
+    if missing := now.sessions.missing or now.sessions.unavailable.get("all"):
+        evidence.append(f"Who holds them cannot be seen: {missing}")
     elif accounts:
         held = [session for session in clients if session.account == accounts[0][0]]
         idle = sum(session.idle for session in held)
@@ -66,7 +66,7 @@ def _fixes(now: Snapshot, held: list[Session], used: int, limit: int, fraction: 
         text = (
             f"Close the {len(idle):,} idle connections of {held[0].account}, the longest idle first: {kills}"
         )
-        unseen = "transactions" in now.sessions.gaps
+        unseen = "transactions" in now.sessions.unavailable
         rolled_back = "Their transactions, if any, cannot be seen." if unseen else "None is in a transaction."
         fixes.append(Fix(text, risk=f"{rolled_back} A pool that leaks them will open more."))
     room = math.ceil(max(used, limit) * 1.15 / fraction / 10) * 10

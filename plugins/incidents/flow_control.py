@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
-from mysqltop.api.replication import Member, cluster_members, fellows
+from mysqltop.api.replication import Member, cluster_members, watched_members
 
 from ._replication import Blocked, blocked_applier
 
@@ -23,7 +23,7 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
     seconds, galera = context.thresholds["seconds"], now.cluster.kind == "galera"
     if galera and not _lasts(window, lambda then: _paused(then) >= context.thresholds["paused"], seconds):
         return
-    watched = fellows(now.name, context.peers)
+    watched = watched_members(now.name, context.peers)
     windows = {address: context.peers[name] for address, name in watched.items()}
     answering = {address: own for address, own in windows.items() if own.now.state == "up"}
 

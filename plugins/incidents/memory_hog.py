@@ -23,8 +23,8 @@ def _evidence(now: Snapshot, hog: SessionMemory) -> Iterator[str]:
     for event in hog.events[:3]:
         meaning = next((f" ({words})" for sign, words in _MEANINGS.items() if sign in event.name.lower()), "")
         yield f"{units.size(event.bytes)} is in {event.name}{meaning}."
-    if not hog.events and (gap := now.memory.gaps.get("events")):
-        yield f"What it holds cannot be told, because {gap}."
+    if not hog.events and (missing := now.memory.unavailable.get("events")):
+        yield f"What it holds cannot be told, because {missing}."
     if hog.growth_per_second and hog.growth_per_second > _MEGABYTE:
         yield f"It grows by {units.size(hog.growth_per_second)} a second."
     if now.host.mysqld_resident:

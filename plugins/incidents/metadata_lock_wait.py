@@ -34,7 +34,7 @@ def metadata_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
             )
             worked = _seconds_of_work(window, root, ddl)
             cancel = _cancel(ddl, worked, root.probable or root.session is None)
-            unseen = "transactions" in now.sessions.gaps
+            unseen = "transactions" in now.sessions.unavailable
             harmless = not any(s.transaction.rows_modified if s.transaction else unseen for s in guilty)
             fixes = [*fixes, cancel] if worked or harmless or root.probable else [cancel, *fixes]
         lock = f"{lead.kind} lock" + (f" on {lead.object}" if lead.object else "")

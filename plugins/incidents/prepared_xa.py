@@ -27,8 +27,8 @@ def prepared_xa(window: Window, context: Context) -> Iterator[Finding]:
         evidence.append(f"It has locked {locked} and has changed {first.rows_modified:,}.")
     if len(stale) > 1:
         evidence += [f"Prepared: {found.xid}" for _, found in stale if found.xid]
-    if gap := now.locks.gaps.get("prepared"):
-        evidence.append(f"Its name cannot be read: {gap}")
+    if missing := now.locks.unavailable.get("prepared"):
+        evidence.append(f"Its name cannot be read: {missing}")
     yield Finding(
         severity="warning" if age >= context.thresholds["warning_seconds"] else "info",
         title=f"{subject} prepared and unfinished after {units.duration(age)}",

@@ -6,11 +6,11 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_l
 from mysqltop.api.replication import (
     Channel,
     clock_skew,
+    receive_lag,
     scanned_table,
-    silence,
+    seconds_since_received,
     source_of,
     true_lag,
-    unreceived_for,
 )
 from mysqltop.api.sessions import Session
 
@@ -92,10 +92,10 @@ def _lag(window: Window, channel: Channel, context: Context) -> float | None:
     """None where a stopped, cut off or silent channel is the finding."""
     if channel.applier != "running":
         return None
-    if channel.receiver != "running" or (silence(window, channel) or 0) >= LONG:
+    if channel.receiver != "running" or (seconds_since_received(window, channel) or 0) >= LONG:
         if not channel.behind:
             return None
-        if channel.receiver != "running" or unreceived_for(window.now.name, channel, context.peers):
+        if channel.receiver != "running" or receive_lag(window.now.name, channel, context.peers):
             return channel.lag
     return true_lag(window.now.name, channel, context.peers)
 
@@ -134,7 +134,7 @@ def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Ca
             cause := _keyless(snapshot, then) or _huge(snapshot, then, context.thresholds["huge_rows"])
         ):
             return cause
-    unreceived = unreceived_for(window.now.name, channel, context.peers) or 0
+    unreceived = receive_lag(window.now.name, channel, context.peers) or 0
     if unreceived >= lag / 2 and "relay log space" not in channel.receiver_state:
         return Cause(
             "the source's log arrives too slowly",
@@ -232,11 +232,14 @@ def _overloaded(window: Window, channel: Channel) -> Cause:
         )
     return Cause(
         "no lock, huge transaction or table scan is seen to hold it up",
-        tuple(f"Not visible: {gap}" for gap in _blind_spots(window.now)),
+        tuple(f"Not visible: {missing}" for missing in _blind_spots(window.now)),
         tuple(fixes),
     )
 
 
 def _blind_spots(snapshot: Snapshot) -> list[object]:
-    gaps = (snapshot.replication.gaps.get("workers"), snapshot.sessions.gaps.get("transactions"))
-    return [gap for gap in gaps if gap]
+    unavailable = (
+        snapshot.replication.unavailable.get("workers"),
+        snapshot.sessions.unavailable.get("transactions"),
+    )
+    return [missing for missing in unavailable if missing]

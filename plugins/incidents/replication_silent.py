@@ -5,9 +5,9 @@ from mysqltop.api.replication import (
     Channel,
     change_source_statement,
     channel_statement,
-    silence,
+    receive_lag,
+    seconds_since_received,
     source_of,
-    unreceived_for,
     unreceived_transactions,
 )
 
@@ -27,14 +27,14 @@ def replication_silent(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     for channel in now.replication.channels:
         # A receiver that waits for room in the relay log is not listening.
-        if "relay log space" in channel.receiver_state or not (quiet := silence(window, channel)):
+        if "relay log space" in channel.receiver_state or not (
+            quiet := seconds_since_received(window, channel)
+        ):
             continue
         period, patience = channel.heartbeat_period, context.thresholds["unreceived_seconds"]
         counted = period and channel.heartbeats is not None
         missed = counted and quiet >= max((period or 0) * context.thresholds["heartbeats"], SHORTEST)
-        if missed or (
-            quiet >= patience and (unreceived_for(now.name, channel, context.peers) or 0) >= patience
-        ):
+        if missed or (quiet >= patience and (receive_lag(now.name, channel, context.peers) or 0) >= patience):
             yield _finding(now, channel, quiet, context)
 
 

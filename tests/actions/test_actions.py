@@ -175,8 +175,8 @@ async def test_counters_are_turned_on_and_off_again(server):
     before = server.sql(enabled)
     async with watch(server) as watching:
         now = await watching.ticks(2)
-        gaps = [line.gap for line in flush_checklist(watching.diagnosis.window) if line.gap]
-        offer = enable_offer(now, gaps)
+        unavailable = [line.missing for line in flush_checklist(watching.diagnosis.window) if line.missing]
+        offer = enable_offer(now, unavailable)
         assert {result for result, _ in await results(watching, offer)} == {"done"}
         assert len(server.sql(enabled)) > len(before)
         await results(watching, Offer(now, tuple(Step(step.undo) for step in offer.steps)))

@@ -76,9 +76,9 @@ async def test_a_running_statement_has_its_whole_text_its_plan_and_its_tables(se
     assert [str(table.name) for table in found.tables] == ["shop.customers", "shop.orders"]
     assert "KEY `by_customer`" in found.tables[1].definition
     assert found.tables[1].data_bytes > 0
-    assert bool(found.memory) != ("memory" in found.gaps)
+    assert bool(found.memory) != ("memory" in found.unavailable)
     if server.version == "mariadb":
-        assert "performance_schema is off" in found.gaps["client"].reason
+        assert "performance_schema is off" in found.unavailable["client"].reason
     else:
         assert {"name": "_client_name", "value": "pymysql"} in found.client
 
@@ -101,12 +101,12 @@ async def test_sessions_without_a_plan_say_why(server, look):
     holder.run("BEGIN")
     holder.run("UPDATE orders SET total = 1 WHERE id = 7")
     found = await looking.at(holder)
-    assert not found.plan and ("plan" in found.gaps or "statement" in found.gaps)
+    assert not found.plan and ("plan" in found.unavailable or "statement" in found.unavailable)
 
     waiter = running(server, "UPDATE orders SET total = 2 WHERE id = 7", "pdating")
     found = await looking.at(waiter)
     if server.version == "mariadb":
-        assert "did not answer" in found.gaps["plan"].reason
+        assert "did not answer" in found.unavailable["plan"].reason
     else:
         assert "PRIMARY" in found.plan[1].access
 
@@ -114,10 +114,10 @@ async def test_sessions_without_a_plan_say_why(server, look):
     queued = running(server, "SELECT * FROM orders", "metadata lock")
     for session in (alter, queued):
         found = await looking.at(session)
-        assert not found.plan and "plan" in found.gaps
+        assert not found.plan and "plan" in found.unavailable
         assert "total" in found.tables[0].columns
     await explain(looking.monitor, found)
-    assert "DDL waits" in found.gaps["plan"].reason
+    assert "DDL waits" in found.unavailable["plan"].reason
 
     seen = await looking.now()
     queued.close()
@@ -139,10 +139,10 @@ async def test_a_pending_flush_costs_only_the_definition(server, look):
 async def test_without_all_privileges_the_statement_is_explained_instead(server, look):
     looking = look(server.create_user("watcher", "PROCESS, SELECT ON *.*"))
     found = await looking.at(running(server, SCAN))
-    assert "ALL ON *.*" in found.gaps["plan"].reason
+    assert "ALL ON *.*" in found.unavailable["plan"].reason
     await explain(looking.monitor, found)
     assert warnings(found) == ["missing index: none begins with total"]
-    assert "plan" not in found.gaps
+    assert "plan" not in found.unavailable
 
 
 async def test_explaining_writes_nothing(server, look):
@@ -172,7 +172,7 @@ async def test_an_explain_that_outlasts_its_deadline_is_ended_on_the_server(mysq
     found = await look(mysql84).explained(
         "SELECT /*+ MAX_EXECUTION_TIME(900000) */ * FROM (SELECT SLEEP(250) AS n) d WHERE n = 0"
     )
-    assert "no plan came" in found.gaps["plan"].reason
+    assert "no plan came" in found.unavailable["plan"].reason
     wait_for(lambda: "SLEEP(250)" not in str(mysql84.sql("SHOW FULL PROCESSLIST")), timeout=30)
 
 
@@ -189,7 +189,7 @@ async def test_earlier_statements_are_of_this_transaction_alone(server, sandbox,
         session = server.session()
         session.run("BEGIN")
         session.run("SELECT * FROM numbers LIMIT 1")
-        assert "events_statements_history" in (await look(server).at(session)).gaps["earlier"].sql
+        assert "events_statements_history" in (await look(server).at(session)).unavailable["earlier"].sql
         server.sql("UPDATE performance_schema.setup_consumers SET enabled = 'YES'")
     before = ("BEGIN", "UPDATE products SET stock = 1 WHERE id = 1")
     scripts = {
@@ -237,5 +237,5 @@ async def test_row_locks_are_listed_by_transaction_and_only_while_they_are_few(s
     other.run("BEGIN")
     other.run("SELECT COUNT(n) FROM big FOR UPDATE")
     found = await looking.at(holder)
-    assert "would stall the server" in found.gaps["locks"].reason
+    assert "would stall the server" in found.unavailable["locks"].reason
     assert {lock["kind"].split(",")[0] for lock in found.locks} == {"metadata"}

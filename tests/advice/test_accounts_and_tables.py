@@ -94,7 +94,7 @@ async def test_tables_on_request(server):
 
 @pytest.mark.versions("5.7", "8.4")
 async def test_with_too_many_tables_the_most_written_are_looked_at(server, monkeypatch):
-    monkeypatch.setattr(schema, "MOST_DEFINITIONS", 1)
+    monkeypatch.setattr(schema, "MAX_DEFINITIONS", 1)
     server.sql("CREATE TABLE quiet (a INT)")
     server.sql("CREATE TABLE zealous (a INT)")
     server.sql("TRUNCATE performance_schema.table_io_waits_summary_by_table")

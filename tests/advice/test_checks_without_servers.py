@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mysqltop.advice.loader import BUILT_IN, load_advisors
 from mysqltop.api.testing import examine, history
 from mysqltop.model.cluster import Cluster, Member
-from mysqltop.model.host import Arc, Host, Limits, Volume
+from mysqltop.model.host import CgroupLimits, Host, Volume, ZfsArc
 from mysqltop.model.memory import Memory
 from mysqltop.model.purge import ReadView, read_views
 from mysqltop.model.replication import Channel, Replication
@@ -87,7 +87,7 @@ CASES = [
         {
             "variables": {"innodb_buffer_pool_size": 7 * G},
             "sections": {
-                "host": Host(memory_total=64 * G, limits=Limits(8 * G)),
+                "host": Host(memory_total=64 * G, limits=CgroupLimits(8 * G)),
                 "memory": Memory(reported=2 * G),
             },
         },
@@ -108,7 +108,7 @@ def test_it_fires_until_the_setting_changes(id, server, mended):
     ("id", "bad", "good"),
     [
         ("slow-filesystem", on("btrfs"), on("xfs")),
-        ("zfs-arc-small", on("zfs", arc=Arc(G, G, 1000, 400)), on("zfs", arc=Arc(G, G, 100_000, 400))),
+        ("zfs-arc-small", on("zfs", arc=ZfsArc(G, G, 1000, 400)), on("zfs", arc=ZfsArc(G, G, 100_000, 400))),
         ("swappiness-high", on("xfs", swap_total=G, swappiness=60), on("xfs", swap_total=0, swappiness=60)),
         (
             "allocator-fragmentation",

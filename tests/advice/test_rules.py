@@ -12,7 +12,7 @@ from mysqltop.advice.rules.reader import read_checks
 from mysqltop.advice.rules.scope import Scope
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.rules.versions import compile_versions
-from mysqltop.api import Gap
+from mysqltop.api import Unavailable
 from mysqltop.api.testing import history
 from mysqltop.model.replication import Channel, Replication
 
@@ -210,7 +210,7 @@ def test_a_check_as_people_type_it():
 
 
 def test_a_list_that_could_not_be_read_is_not_empty():
-    unread = Replication(gaps={"channels": Gap("denied")})
+    unread = Replication(unavailable={"channels": Unavailable("denied")})
     assert value("count(replication.channels)", history(sections={"replication": unread})) is None
 
 

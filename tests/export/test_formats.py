@@ -62,7 +62,7 @@ def test_a_statement_for_another_server_says_where_to_run_it(format):
 async def test_lock_waits_that_cannot_be_seen_are_not_counted_as_none(mysql84, lock_wait):
     lock_wait(mysql84)
     async with watch(mysql84.create_user("blind")) as watching:
-        now = await watching.snapshot(lambda now: "row" in now.locks.gaps)
+        now = await watching.snapshot(lambda now: "row" in now.locks.unavailable)
         metrics = render(watching.monitor.moment, "openmetrics")
     assert "mysqltop_up" in metrics and "mysqltop_lock_wait" not in metrics
     assert "lock_waiters" not in read_vitals(now)

@@ -104,12 +104,12 @@ async def test_a_disabled_counter_is_unknown_and_its_gap_turns_it_on_and_off(ser
         flushing = (await w.ticks(2)).flushing
         assert flushing.requested_pages_per_second is flushing.free_page_loops_per_second is None
         assert [line.passed for line in flush_checklist(w.diagnosis.window)] == [True, *[None] * 5]
-        gap = flushing.gaps["flushed_by_kind"]
-        server.sql(gap.sql)
+        missing = flushing.unavailable["flushed_by_kind"]
+        server.sql(missing.sql)
         now = await w.snapshot(lambda s: "adaptive" in s.flushing.flushed_by_kind)
-        assert not now.flushing.gaps
+        assert not now.flushing.unavailable
         assert None not in [line.passed for line in flush_checklist(w.diagnosis.window)]
-        server.sql(gap.undo)
+        server.sql(missing.undo)
         # The counter keeps its last value while it is off.
         await w.snapshot(lambda s: s.flushing.requested_pages_per_second is None)
     assert enabled_metrics(server) == stock
@@ -202,8 +202,8 @@ async def test_a_live_statement_cannot_pass_for_innodb(server):
 @pytest.mark.versions("5.7", "8.4", "mariadb")
 async def test_innodb_status_is_left_alone_until_a_deadlock(server):
     async with watch(server) as w:
-        await w.snapshot(lambda s: s.frame.previous.get("innodb_status") and not SOURCES[0].sooner(s.frame))
+        await w.snapshot(lambda s: s.frame.previous.get("innodb_status") and not SOURCES[0].trigger(s.frame))
         await asyncio.to_thread(deadlock_once, server)
         now = await w.snapshot(lambda s: s.frame.rate("Handler_rollback"))
-        assert now.innodb_status.age == 0 or SOURCES[0].sooner(now.frame)
+        assert now.innodb_status.age == 0 or SOURCES[0].trigger(now.frame)
         assert (await w.until(lambda s: s.innodb_status.deadlock)).victim

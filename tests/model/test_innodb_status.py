@@ -131,7 +131,7 @@ def test_the_servers_own_cut_is_noticed_and_the_rest_is_read():
     text = sample("8.4")
     start, resume = text.index("LIST OF TRANS"), text.index("ers WHERE id = 7\n------- TRX")
     status = status_of(text[:start] + "... truncated...\n" + text[resume:])
-    assert status.truncated and "transactions" in status.gaps
+    assert status.truncated and "transactions" in status.unavailable
     assert [transaction.user for transaction in status.transactions] == ["app"]
     assert status.log == status_of(text).log
 

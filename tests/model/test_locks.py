@@ -76,7 +76,7 @@ async def test_the_offered_statement_turns_the_proof_on(sandbox, version):
     server = sandbox.start(version)
     early = holding(server, "BEGIN", "SELECT * FROM customers", user="report")
     async with watch(server) as watching:
-        server.sql((await watching.until(lambda now: now.locks.gaps.get("metadata"))).sql or "")
+        server.sql((await watching.until(lambda now: now.locks.unavailable.get("metadata"))).sql or "")
         holding(server, "BEGIN", SELL)
         holder = holding(server, "BEGIN", READ)
         alter, reader = waiting(server, ALTER), waiting(server, READ)
@@ -86,7 +86,9 @@ async def test_the_offered_statement_turns_the_proof_on(sandbox, version):
             reader.id: ("metadata", alter.id, holder.id),
             truncate.id: ("metadata", early.id, early.id),
         }
-        now = await watching.snapshot(lambda now: edges(now) == expected and "metadata" not in now.locks.gaps)
+        now = await watching.snapshot(
+            lambda now: edges(now) == expected and "metadata" not in now.locks.unavailable
+        )
     assert not now.locks.by_waiter[alter.id].probable
     # 5.7's instrument misses a lock that was taken before it was turned on; MariaDB's plugin does not.
     assert now.locks.by_waiter[truncate.id].probable == (version == "5.7")
@@ -149,7 +151,7 @@ async def test_with_process_alone_a_lone_holder_is_found_by_elimination(server):
     async with watch(server.create_user("plain", "PROCESS ON *.*")) as watching:
         now = await settled(watching, {waiter.id: ("row", holder.id, holder.id)})
     assert now.locks.by_waiter[waiter.id].object == "shop.orders"
-    assert "performance_schema" in now.locks.gaps["row"].sql
+    assert "performance_schema" in now.locks.unavailable["row"].sql
 
 
 @pytest.mark.versions("8.4")
@@ -164,7 +166,7 @@ async def test_a_detached_transaction_whose_name_we_may_not_read(server):
         None,
         None,
     )
-    assert "XA_RECOVER_ADMIN" in now.locks.gaps["prepared"].sql
+    assert "XA_RECOVER_ADMIN" in now.locks.unavailable["prepared"].sql
 
 
 @pytest.mark.versions("5.7", "8.4", "mariadb")

@@ -36,7 +36,7 @@ async def test_events_and_areas_add_up_to_the_servers_own_total(server):
     for seen in (memory, over_time):
         variables = next(use for use in seen.events if "user_var_entry" in use.name)
         assert variables.bytes >= 30 * M and variables.growth_per_second > 0
-    assert memory.resident > 30 * M and not memory.gaps
+    assert memory.resident > 30 * M and not memory.unavailable
 
 
 @pytest.mark.versions("8.0", "8.4", "9.6", "mariadb")
@@ -58,7 +58,7 @@ async def test_mariadb_without_performance_schema_says_so_and_gives_its_own_coun
     async with watch(mariadb) as watching:
         now = await watching.snapshot(lambda now: "memory_sessions" in now.frame.latest)
     assert now.memory.total is None and not now.memory.events
-    assert "performance_schema is off" in str(now.memory.gaps["events"])
+    assert "performance_schema is off" in str(now.memory.unavailable["events"])
     assert now.memory.reported == pytest.approx(mariadb.status("Memory_used"), rel=0.3)
     assert now.derive(read_file_io).missing
 
@@ -71,12 +71,12 @@ async def test_instruments_that_are_turned_on_late_give_events_but_no_total(sand
     async with watch(server) as watching:
         off = (await watching.snapshot(lambda now: "memory_events" in now.frame.latest)).memory
         assert off.total is None and not off.events
-        server.sql(off.gaps["events"].sql)
+        server.sql(off.unavailable["events"].sql)
         early.close()  # It frees what was never counted, which can take a counter below zero.
         session = server.session()
         hold(session, 20)
         on = (await read_again(watching, "memory_events")).memory
-        assert on.total is None and "after start-up" in on.gaps["total"].reason
+        assert on.total is None and "after start-up" in on.unavailable["total"].reason
         assert any("user_var_entry" in use.name for use in on.events)
         assert all(use.bytes > 0 for use in on.events)
         await watching.until(lambda now: now.memory.sessions and now.memory.sessions[0].id == session.id)

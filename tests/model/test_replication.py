@@ -62,7 +62,9 @@ async def test_a_healthy_pair(pair):
         )
         channel, own = channel_of(now), channel_status(replica)
         assert (now.replication.role, now.frame.failures) == ("replica", {})
-        assert set(now.replication.gaps) == ({"heartbeat_age"} if channel.heartbeat_age is None else set())
+        assert set(now.replication.unavailable) == (
+            {"heartbeat_age"} if channel.heartbeat_age is None else set()
+        )
         assert (channel.name, channel.source, channel.user) == ("", source.name, "repl")
         assert (channel.receiver, channel.applier, channel.error) == ("running", "running", None)
         assert (channel.reported_lag, channel.lag, channel.unapplied_transactions) == (0, 0, 0)
@@ -98,7 +100,7 @@ async def test_a_stopped_applier_has_a_backlog_and_only_the_source_tells_its_lag
             source.sql(NEW_ORDER)
         channel = channel_of(await watching.snapshot(lambda s: channel_of(s).unapplied_transactions == 3))
         assert (channel.reported_lag, channel.lag) == (None, None)
-        assert "lag" in watching.now.replication.gaps
+        assert "lag" in watching.now.replication.unavailable
         if source.version != "mariadb":
             assert channel.unapplied == replica.value(
                 "SELECT GTID_SUBTRACT(%s, @@global.gtid_executed)", [executed(source)]
@@ -147,7 +149,7 @@ async def test_a_missing_grant_is_named_and_is_enough(pair):
         now = await watching.snapshot(lambda s: s.replication.channels)
         assert channel_of(now).receiver == "running"
         if replica.version != "mariadb":
-            assert "GRANT SELECT ON performance_schema" in now.replication.gaps["workers"].sql
+            assert "GRANT SELECT ON performance_schema" in now.replication.unavailable["workers"].sql
 
 
 async def test_statements_are_in_the_servers_words_and_quote_the_channel(pair, module_sandbox):
@@ -208,7 +210,7 @@ async def test_without_gtids_or_performance_schema(sandbox, version):
         control(replica, "START")
         await watching.until(lambda s: true_lag(s.name, channel_of(s), windows(watching)) == 0)
         if version == "5.7":
-            assert watching.now.replication.gaps["workers"] == PERFORMANCE_SCHEMA_OFF
+            assert watching.now.replication.unavailable["workers"] == PERFORMANCE_SCHEMA_OFF
         else:
             assert channel_of(watching.now).heartbeat_period == 30 and channel_of(watching.now).workers
 

@@ -44,10 +44,10 @@ async def test_sessions_match_the_process_list(server):
     assert 0 <= transaction.seconds - sessions.by_id[idle.id].seconds <= 5
     if server.version == "mariadb":
         assert transaction.last_statement is None
-        assert "performance_schema is off" in sessions.gaps["last_statement"].reason
+        assert "performance_schema is off" in sessions.unavailable["last_statement"].reason
     else:
         assert transaction.last_statement.endswith("FOR UPDATE")
-        assert not sessions.gaps
+        assert not sessions.unavailable
 
 
 async def test_kill_query_leaves_an_idle_session_idle_and_killable(server):
@@ -76,13 +76,13 @@ async def test_an_idle_session_keeps_the_same_row(server):
 async def test_mariadb_with_performance_schema_shows_last_statements_once_told_to(sandbox):
     server = sandbox.start("mariadb", {"performance_schema": "ON"})
     async with watch(server) as watching:
-        gap = await watching.until(lambda now: now.sessions.gaps.get("last_statement"))
+        missing = await watching.until(lambda now: now.sessions.unavailable.get("last_statement"))
         assert watching.now.frame.latest["sessions"].query == "threads"
-        server.sql(gap.sql)
+        server.sql(missing.sql)
         watching.monitor.hurry(watching.name)
         holder = holding(server, "BEGIN", PAY)
         await watching.until(lambda now: (s := in_transaction(holder)(now)) and s.last_statement == PAY)
-        await watching.until(lambda now: not now.sessions.gaps)
+        await watching.until(lambda now: not now.sessions.unavailable)
         await watching.until(lambda now: now.statements.missing is None)
 
 
@@ -101,10 +101,10 @@ async def test_transaction_ages_are_right_in_any_time_zone(sandbox, version, mon
 async def test_without_process_the_hidden_sessions_are_admitted(server):
     other = holding(server, "BEGIN", READ)
     async with watch(server.create_user("blind", "SELECT ON shop.*")) as watching:
-        now = await watching.snapshot(lambda now: "all" in now.sessions.gaps)
+        now = await watching.snapshot(lambda now: "all" in now.sessions.unavailable)
     assert other.id not in now.sessions.by_id
-    assert now.sessions.gaps["all"].sql.startswith("GRANT PROCESS")
-    assert now.locks.gaps["row"].sql.startswith("GRANT PROCESS")
+    assert now.sessions.unavailable["all"].sql.startswith("GRANT PROCESS")
+    assert now.locks.unavailable["row"].sql.startswith("GRANT PROCESS")
 
 
 @pytest.mark.versions("5.7", "9.6", "mariadb")
@@ -135,7 +135,7 @@ async def test_an_emoji_on_mysql_9_costs_neither_sessions_nor_transactions(mysql
     assert "🎁" in now.sessions.by_id[emoji.id].statement
     assert now.sessions.by_id[writer.id].transaction.rows_modified == 1
     assert now.sessions.by_id[reader.id].activity == "idle in transaction"
-    assert "transactions" in now.sessions.gaps
+    assert "transactions" in now.sessions.unavailable
 
 
 @pytest.mark.versions("5.7", "mariadb")

@@ -74,7 +74,7 @@ def test_a_digest_that_wakes_is_counted_from_the_last_totals():
 
 def test_a_digest_with_no_earlier_figures_is_left_out_rather_than_overstated():
     assert digests(("digests", 5, {}), ("digests", 10, {"old": 10**9})) == {}
-    full = {str(number): 1 for number in range(source.MOST_DIGESTS)}
+    full = {str(number): 1 for number in range(source.MAX_DIGESTS)}
     assert digests(("digest_totals", 0, {"old": 1}), ("digests", 5, full), ("digests", 10, {"old": 99})) == {}
 
 

@@ -77,16 +77,16 @@ async def test_work_is_counted_by_table_event_and_account_since_the_last_reading
 async def test_the_offered_statement_brings_latches_into_view(instrumented):
     async with sampling(instrumented) as sample:
         await sample()
-        gap = (await sample()).derive(read_waits).gaps["latches"]
-        instrumented.sql(gap.sql)
+        missing = (await sample()).derive(read_waits).unavailable["latches"]
+        instrumented.sql(missing.sql)
         assert (await sample()).derive(read_waits).missing, "totals since start-up are no rates"
         instrumented.session().run("UPDATE products SET stock = stock + 1")
         waits = (await sample()).derive(read_waits)
-        assert not waits.gaps
+        assert not waits.unavailable
         assert any(event.name.startswith("synch/") for event in waits.events)
-        instrumented.sql(gap.undo)
+        instrumented.sql(missing.undo)
         await sample()
-        assert (await sample()).derive(read_waits).gaps == {"latches": gap}
+        assert (await sample()).derive(read_waits).unavailable == {"latches": missing}
 
 
 async def test_without_performance_schema_each_view_says_so(mariadb):
@@ -95,19 +95,19 @@ async def test_without_performance_schema_each_view_says_so(mariadb):
         now = await sample()
     assert now.derive(read_table_io).missing == now.derive(read_waits).missing == PERFORMANCE_SCHEMA_OFF
     users = now.derive(read_users)
-    assert users.gaps["statements_per_second"] == PERFORMANCE_SCHEMA_OFF
+    assert users.unavailable["statements_per_second"] == PERFORMANCE_SCHEMA_OFF
     assert users.accounts[0].connections and users.accounts[0].load is None
 
 
 async def test_costly_summaries_stand_down(mysql84, monkeypatch):
     async with sampling(mysql84) as sample:
         await sample()
-        monkeypatch.setattr(capabilities, "MOST_TABLES", 3)
-        monkeypatch.setattr(capabilities, "MOST_CONNECTIONS", 1)
+        monkeypatch.setattr(capabilities, "MAX_TABLES", 3)
+        monkeypatch.setattr(capabilities, "MAX_CONNECTIONS", 1)
         now = await sample()
     assert not {"table_io", "wait_events", "account_statements"} & set(now.frame.latest)
     assert now.derive(read_table_io).missing == now.derive(read_waits).missing == TOO_MANY_TABLES
-    assert "costly" in now.derive(read_users).gaps["statements_per_second"].reason
+    assert "costly" in now.derive(read_users).unavailable["statements_per_second"].reason
 
 
 async def test_settings_have_their_source_and_counters_their_rate(server):
@@ -209,6 +209,6 @@ async def test_of_many_tables_only_the_chosen_are_opened(version, sandbox):
         await sample()
         before = server.status("Opened_table_definitions")
         tables = (await sample(*ON_REQUEST)).derive(read_tables)
-    assert len(tables.sizes) == schema.MOST_DEFINITIONS
-    assert "only 1,000 tables" in tables.gaps["sizes"].reason
-    assert server.status("Opened_table_definitions") - before < 6 * schema.MOST_DEFINITIONS
+    assert len(tables.sizes) == schema.MAX_DEFINITIONS
+    assert "only 1,000 tables" in tables.unavailable["sizes"].reason
+    assert server.status("Opened_table_definitions") - before < 6 * schema.MAX_DEFINITIONS

@@ -65,7 +65,7 @@ def test_an_odd_counter_costs_only_its_own_rate(before, after, rate):
     now = window_of(tick(1.0, before, Uptime=0), tick(2.0, after, Uptime=0, Threads_running=3)).now
     assert now.server.queries_per_second == rate
     assert (now.server.uptime, now.server.threads_running) == (0, 3)
-    assert ("queries_per_second" in now.server.gaps) == (rate is None)
+    assert ("queries_per_second" in now.server.unavailable) == (rate is None)
 
 
 def test_a_failed_source_keeps_its_last_answer_with_its_age():

@@ -12,7 +12,7 @@ async def answer(sql):
 
 async def test_a_signal_that_comes_too_early_is_kept_until_its_time():
     signals = iter([True])
-    source = Source("s", (Query(""),), every=60, sooner=lambda _: next(signals, False), at_least_apart=3)
+    source = Source("s", (Query(""),), every=60, trigger=lambda _: next(signals, False), min_interval=3)
     question = Question(source)
     for _ in range(2):
         await question.ask(answer, FRAME)

@@ -162,13 +162,15 @@ async def test_rates_and_shares(machine):
     (disk,) = host.disks
     assert (disk.name, disk.busy, disk.read_latency, disk.write_latency) == ("nvme0n1p2", 0.34, 0.002, None)
     assert host.filesystem == "xfs"
-    assert host.cpu_pressure is None and "pressure" in host.gaps["cpu_pressure"].reason
+    assert host.cpu_pressure is None and "pressure" in host.unavailable["cpu_pressure"].reason
 
 
 async def test_the_first_reading_and_a_counter_that_wraps_give_no_rate(machine):
     machine.levels.update(swap_in=G, reads=2**32 - 1)
     await machine.run(1)
-    assert machine.host.swap_in_per_second is None and "two readings" in str(machine.host.gaps["cpu_busy"])
+    assert machine.host.swap_in_per_second is None and "two readings" in str(
+        machine.host.unavailable["cpu_busy"]
+    )
     machine.levels["reads"] = 5
     await machine.run(1)
     assert machine.host.data_disk.reads_per_second is None
@@ -210,7 +212,7 @@ async def test_zfs_has_an_arc_and_no_single_device(machine):
     host = machine.host
     assert (host.filesystem, host.allocator, host.data_disk) == ("zfs", "tcmalloc", None)
     assert (host.arc.size, host.arc.limit, host.arc.metadata_misses_per_second) == (G, 2 * G, 70)
-    assert [disk.name for disk in host.disks] == ["sda"] and "disks" in host.gaps
+    assert [disk.name for disk in host.disks] == ["sda"] and "disks" in host.unavailable
 
 
 def test_the_innermost_and_latest_mount_wins():

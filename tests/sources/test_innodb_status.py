@@ -22,9 +22,9 @@ def frame_of(variables, before, after, text=None):
 
 def test_a_held_latch_is_followed_at_every_tick_unless_the_text_is_huge():
     held = sample("8.4-stuck-read")
-    assert not SOURCE.sooner(frame_of({}, {}, {}))
-    assert SOURCE.sooner(frame_of({}, {}, {}, held))
-    assert not SOURCE.sooner(frame_of({}, {}, {}, held + " " * 1_000_000))
+    assert not SOURCE.trigger(frame_of({}, {}, {}))
+    assert SOURCE.trigger(frame_of({}, {}, {}, held))
+    assert not SOURCE.trigger(frame_of({}, {}, {}, held + " " * 1_000_000))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from mysqltop.sandbox import wait_for
 from mysqltop.store.open import open_past
-from mysqltop.tui.terminal import ASCII, MOST_UNSENT, Outlet
+from mysqltop.tui.terminal import ASCII, MAX_UNSENT, Outlet
 from tests.tui.driving import captured_ticks, few_advisors, past_of
 from tests.tui.terminal import Terminal
 
@@ -164,7 +164,7 @@ def test_unsent_output_is_bounded():
     for _ in range(100):
         outlet.write(b"x" * 100_000)
     assert outlet.lost
-    assert outlet.backlog <= MOST_UNSENT + 100_000
+    assert outlet.backlog <= MAX_UNSENT + 100_000
     os.close(reader)
     wait_for(lambda: not outlet.backlog)
     os.close(writer)

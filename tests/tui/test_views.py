@@ -143,7 +143,7 @@ async def test_transactions_that_cannot_be_seen_are_not_counted_as_none(mysql84)
         now = await watching.snapshot(lambda now: "transactions" in now.frame.failures)
     users = now.derive(read_users)
     assert {account.transactions for account in users.accounts} == {None}
-    assert users.gaps["transactions"].sql.startswith("GRANT PROCESS")
+    assert users.unavailable["transactions"].sql.startswith("GRANT PROCESS")
 
 
 def test_saved_text_does_not_say_which_engines_the_server_lacks():

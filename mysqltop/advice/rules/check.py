@@ -13,7 +13,7 @@ from mysqltop.advice.rules.scope import Evaluate, Scope
 from mysqltop.advice.rules.template import compile_setting, compile_sql, compile_text
 from mysqltop.advice.rules.values import RuleError, truth
 from mysqltop.advice.rules.versions import compile_versions
-from mysqltop.advice.variables import change, since_changed
+from mysqltop.advice.variables import set_variables_fix, since_changed
 from mysqltop.errors import suggestion
 from mysqltop.model.window import Window
 
@@ -147,7 +147,9 @@ class _FixRule:
                 text, statements.get("sql"), risk, statements.get("undo"), restart=restart, manual=manual
             )
         elif all(isinstance(value, str | int | float) for value in values.values()):
-            yield from change(scope.now.frame, text, values, restart=restart, risk=risk, manual=manual)
+            yield from set_variables_fix(
+                scope.now.frame, text, values, restart=restart, risk=risk, manual=manual
+            )
 
 
 def _flag(compiler: Compiler, text: str) -> Evaluate:

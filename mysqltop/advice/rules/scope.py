@@ -67,7 +67,7 @@ class Scope:
     def model(self, path: tuple[str, ...]) -> Any:
         section = getattr(self.now, path[0])
         value = None if getattr(section, "missing", None) else follow(section, path[1:])
-        if value == () and path[1] in getattr(section, "gaps", ()):
+        if value == () and path[1] in getattr(section, "unavailable", ()):
             value = None  # Empty only because it could not be read.
         self.seen["model", ".".join(path)] = value
         return value

@@ -4,11 +4,11 @@ import re
 
 from mysqltop.model.cluster.types import Cluster, FlowControl, Member, tolerated_losses
 from mysqltop.model.replication.rows import whole
-from mysqltop.model.section import Gap
+from mysqltop.model.section import Unavailable
 from mysqltop.readings import Frame
 
 PAUSED_ENOUGH = 0.1
-_LOCAL_ONLY = Gap("Galera shows each member only its own state and queues", "watch every member")
+_LOCAL_ONLY = Unavailable("Galera shows each member only its own state and queues", "watch every member")
 _CONFLICTS = ("wsrep_local_cert_failures", "wsrep_local_bf_aborts")
 
 
@@ -50,7 +50,7 @@ def read_galera(frame: Frame) -> Cluster:
     ]
     members = tuple(sorted([local, *others], key=lambda member: member.address))
     return Cluster(
-        gaps={"members": _LOCAL_ONLY} if others else {},
+        unavailable={"members": _LOCAL_ONLY} if others else {},
         age=frame.age("status") or 0.0,
         kind="galera",
         name=frame.variable("wsrep_cluster_name"),

@@ -6,21 +6,21 @@ from mysqltop.model.cluster.types import Cluster, FlowControl, Member, tolerated
 from mysqltop.model.gtid import parse_set
 from mysqltop.model.replication.channels import address
 from mysqltop.model.replication.rows import Record, by_channel, text, whole
-from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.readings import Frame, counter_rate
 
 APPLIER_CHANNEL = "group_replication_applier"
 _ROLES: dict[str, Literal["primary", "secondary"]] = {"PRIMARY": "primary", "SECONDARY": "secondary"}
 _VOTING = ("ONLINE", "RECOVERING")
-_LOCAL_ONLY = Gap("MySQL 5.7 shows each member only its own queues", "watch every member")
+_LOCAL_ONLY = Unavailable("MySQL 5.7 shows each member only its own queues", "watch every member")
 
 
 def read_group(frame: Frame) -> Cluster:
     name = frame.variable("group_replication_group_name")
     reading = frame.latest.get("group_members")
-    gap = source_gap(frame, "group_members")
+    missing = source_unavailable(frame, "group_members")
     if reading is None:
-        return Cluster(missing=gap, kind="group_replication", name=name, id=name)
+        return Cluster(missing=missing, kind="group_replication", name=name, id=name)
     throttles = frame.variable("group_replication_flow_control_mode") == "QUOTA"
     applier_limit, certifier_limit = (
         whole(frame.setting(f"group_replication_flow_control_{queue}_threshold")) if throttles else None
@@ -35,11 +35,11 @@ def read_group(frame: Frame) -> Cluster:
     voting = sum(member.state in _VOTING for member in members)
     has_quorum = state in _VOTING and voting > len(members) / 2
     causes = tuple(member.address for member in members if member.throttling)
-    gaps = {"members": gap} if gap else {}
+    unavailable = {"members": missing} if missing else {}
     if reading.query == "plain":
-        gaps["applier_queue"] = _LOCAL_ONLY
+        unavailable["applier_queue"] = _LOCAL_ONLY
     return Cluster(
-        gaps=gaps,
+        unavailable=unavailable,
         age=frame.age("group_members") or 0.0,
         kind="group_replication",
         name=name,

@@ -16,7 +16,7 @@ from mysqltop.model.innodb_status.parts import (
     StatusTransaction,
 )
 from mysqltop.model.innodb_status.status import StatusText
-from mysqltop.model.section import Gap, Section, source_gap
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.readings import Reading
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ __all__ = [
 
 
 SOURCE = "innodb_status"
-_EMPTY = Gap("InnoDB status is empty")
-_TRUNCATED = Gap("InnoDB status was cut short, so some transactions are not listed")
+_EMPTY = Unavailable("InnoDB status is empty")
+_TRUNCATED = Unavailable("InnoDB status was cut short, so some transactions are not listed")
 
 
 class InnodbStatus(Section, frozen=True, kw_only=True):
@@ -117,12 +117,12 @@ def previous_status(snapshot: Snapshot) -> StatusText | None:
 
 def read_innodb_status(snapshot: Snapshot) -> InnodbStatus:
     frame = snapshot.frame
-    gap = source_gap(frame, SOURCE)
+    missing = source_unavailable(frame, SOURCE)
     reading = frame.latest.get(SOURCE)
     if reading is None:
-        return InnodbStatus(missing=gap)
+        return InnodbStatus(missing=missing)
     parsed = _parsed(reading)
     if parsed.text.isspace():
         return InnodbStatus(missing=_EMPTY)
-    gaps = {"text": gap} if gap else {"transactions": _TRUNCATED} if parsed.truncated else {}
-    return InnodbStatus(parsed=parsed, gaps=gaps, age=frame.age(SOURCE) or 0.0)
+    unavailable = {"text": missing} if missing else {"transactions": _TRUNCATED} if parsed.truncated else {}
+    return InnodbStatus(parsed=parsed, unavailable=unavailable, age=frame.age(SOURCE) or 0.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from mysqltop.model.locks.sql import Table, Verb, tables_of, verb_of
-from mysqltop.model.locks.types import MOST_HOLDERS, Holders
+from mysqltop.model.locks.types import MAX_HOLDERS, Holders
 from mysqltop.model.rows import select, select_from
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.model.sessions.backups import is_backup
@@ -120,9 +120,9 @@ class Clues:
         if BLIND <= top < POSSIBLE - 1 and 1 < len(best) <= FEW:
             # Sessions queue as soon as such a lock is taken, so the last to have acted is the likeliest.
             best = [session for session in best if self._order(session) == max(map(self._order, best))]
-        found = best[:MOST_HOLDERS] if top >= SEEN or (len(best) == 1 and top > UNLIKELY) else []
+        found = best[:MAX_HOLDERS] if top >= SEEN or (len(best) == 1 and top > UNLIKELY) else []
         rest = [s.id for points, s in scored if s not in found and points >= min(top, SEEN) - 3]
-        return Holders(found, bool(found), tuple(rest[:MOST_HOLDERS]))
+        return Holders(found, bool(found), tuple(rest[:MAX_HOLDERS]))
 
     def table_holders(self, waiter: Session, tables: Sequence[Table], exclusive: bool) -> Holders[Session]:
         """`exclusive`: the waiter conflicts with anyone who has used the table, as DDL does."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mysqltop.model.locks.types import Blocker, LockNode, Locks, LockWait
 
 _NAMES = {"global": "global read lock", "flush": "open table", "user": "user-level lock"}
-_MOST_HOLDS = 4
+_MAX_HOLDS = 4
 
 
 def describe(wait: LockWait) -> str:
@@ -22,7 +22,7 @@ def describe(wait: LockWait) -> str:
 
 def _holds(waits: Iterable[LockWait]) -> tuple[str, ...]:
     distinct = {(wait.kind, wait.object, wait.index): wait for wait in waits}
-    return tuple(dict.fromkeys(map(describe, distinct.values())))[:_MOST_HOLDS]
+    return tuple(dict.fromkeys(map(describe, distinct.values())))[:_MAX_HOLDS]
 
 
 def _parent(wait: LockWait) -> Hashable:

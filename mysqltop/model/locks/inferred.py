@@ -12,7 +12,7 @@ from mysqltop.model.sessions import Session, Sessions
 from mysqltop.parsing.lock_terms import LockKind, user_lock_name, waited_lock
 from mysqltop.readings import Frame
 
-MOST_QUEUES = 20
+MAX_QUEUES = 20
 """Each costs a pass over all sessions. The holders of further ones stay unknown."""
 _EXCLUSIVE = ("ddl", "lock tables", "flush")
 
@@ -72,7 +72,7 @@ def _metadata(clues: Clues, waiters: Sequence[Session], known: Mapping[int, Tabl
         exclusive = head is not None
         head = head or queue[0]
         tables = (known[head.id],) if head.id in known else tables_of(head.statement, head.db)
-        holders = clues.table_holders(head, tables, exclusive) if number < MOST_QUEUES else Holders([])
+        holders = clues.table_holders(head, tables, exclusive) if number < MAX_QUEUES else Holders([])
         if not exclusive:
             # Through a view, a trigger or a foreign key, they can wait for a table that they do not name.
             if first_exclusive and not clues.were_seen(holders, tables):
@@ -91,7 +91,7 @@ def _flush(clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]:
     for number, (table, queue) in enumerate(_by_table(waiters, {}).items()):
         head = queue[0]
         holders: Holders[Session] = Holders([])
-        if number < MOST_QUEUES:
+        if number < MAX_QUEUES:
             tables = tables_of(head.statement, head.db)
             holders = clues.flush_holders(head, tables)
             if tables and not holders.found:
@@ -101,7 +101,7 @@ def _flush(clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]:
 
 def _table_level(clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]:
     for number, (table, queue) in enumerate(_by_table(waiters, {}).items()):
-        holders = clues.table_users(queue[0], table) if table and number < MOST_QUEUES else Holders([])
+        holders = clues.table_users(queue[0], table) if table and number < MAX_QUEUES else Holders([])
         yield from _waits("table", queue, table, holders)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mysqltop.model.locks.sql import tables_of, verb_of
-from mysqltop.model.locks.types import MOST_HOLDERS, LockWait
+from mysqltop.model.locks.types import MAX_HOLDERS, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.parsing.lock_terms import LockKind, waited_lock
@@ -165,9 +165,9 @@ def recorded_waits(tickets: Tickets) -> Iterator[LockWait]:
                     [t for t in requests if _conflicts(mode, t.mode, True)][:2],
                 )
             holding, ahead = (
-                [t for t in found[: MOST_HOLDERS + 1] if t.session is not waiter] for found in conflicts[mode]
+                [t for t in found[: MAX_HOLDERS + 1] if t.session is not waiter] for found in conflicts[mode]
             )
-            holders: Sequence[Ticket | None] = holding[: MOST_HOLDERS if first else 1] or ahead[:1] or [None]
+            holders: Sequence[Ticket | None] = holding[: MAX_HOLDERS if first else 1] or ahead[:1] or [None]
             for holder in holders:
                 yield LockWait(
                     _kind(type, request, holder),

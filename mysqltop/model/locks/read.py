@@ -15,7 +15,7 @@ from mysqltop.model.locks.prepared import read_prepared
 from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
 from mysqltop.model.locks.sql import Table
 from mysqltop.model.locks.types import Locks, LockWait
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
 from mysqltop.model.sessions import Sessions
 from mysqltop.model.sessions.transactions import uses_status
 from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, waited_lock
@@ -31,14 +31,14 @@ _UNRECORDED = "the server does not record who holds metadata locks"
 _INSTRUMENT = (
     f"UPDATE performance_schema.setup_instruments SET ENABLED = '{{}}' WHERE NAME = '{MDL_INSTRUMENT}'"
 )
-_INSTRUMENT_OFF = Gap(
+_INSTRUMENT_OFF = Unavailable(
     _UNRECORDED,
     "locks that are already held stay unseen",
     _INSTRUMENT.format("YES"),
     _INSTRUMENT.format("NO"),
     "a little CPU for each statement; MySQL 8 has it on by default",
 )
-_PLUGIN_ABSENT = Gap(
+_PLUGIN_ABSENT = Unavailable(
     _UNRECORDED,
     "it shows the locks that are already held too",
     "INSTALL SONAME 'metadata_lock_info'",
@@ -50,14 +50,14 @@ _PLUGIN_ABSENT = Gap(
 def read_locks(snapshot: Snapshot) -> Locks:
     frame = snapshot.frame
     if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
-        return Locks(missing=source_gap(frame, "sessions"))
-    gaps = _gaps(snapshot)
+        return Locks(missing=source_unavailable(frame, "sessions"))
+    unavailable = _unavailable(snapshot)
     age = frame.age("sessions") or 0.0
     in_a_wait_state = any(map(waited_lock, set(columns(frame, "sessions", "state"))))
     in_a_row_wait = any(columns(frame, "transactions", "requested_lock")) or uses_status(snapshot)
     has_prepared = "prepared" in frame.failures or any(columns(frame, "prepared", "gtrid_length"))
     if not (in_a_wait_state or in_a_row_wait or has_prepared):
-        return Locks(gaps=gaps, age=age)
+        return Locks(unavailable=unavailable, age=age)
 
     sessions = snapshot.sessions
     waits = row_waits(snapshot) if in_a_row_wait else []
@@ -66,7 +66,7 @@ def read_locks(snapshot: Snapshot) -> Locks:
     prepared = read_prepared(snapshot) if has_prepared else ()
     detached = [found for found in prepared if found.session is None]
     locks = graph.build(waits, detached[0].xid if len(detached) == 1 else None)
-    return replace(locks, gaps=gaps, age=age, prepared=prepared)
+    return replace(locks, unavailable=unavailable, age=age, prepared=prepared)
 
 
 def _server_waits(frame: Frame, sessions: Sessions, placed: set[int]) -> Sequence[LockWait]:
@@ -90,36 +90,40 @@ def _server_waits(frame: Frame, sessions: Sessions, placed: set[int]) -> Sequenc
     return waits
 
 
-def _failure(frame: Frame, *sources: str) -> Gap | None:
-    return next((source_gap(frame, source) for source in sources if source in frame.failures), None)
+def _failure(frame: Frame, *sources: str) -> Unavailable | None:
+    return next((source_unavailable(frame, source) for source in sources if source in frame.failures), None)
 
 
-def _gaps(snapshot: Snapshot) -> dict[str, Gap]:
+def _unavailable(snapshot: Snapshot) -> dict[str, Unavailable]:
     frame = snapshot.frame
     row = _failure(frame, "row_lock_waits") or (
         None if uses_status(snapshot) else _failure(frame, "transactions")
     )
-    gaps = {"row": row, "metadata": _metadata_gap(snapshot), "prepared": _prepared_gap(snapshot)}
-    return {name: gap for name, gap in gaps.items() if gap}
+    unavailable = {
+        "row": row,
+        "metadata": _metadata_unavailable(snapshot),
+        "prepared": _prepared_unavailable(snapshot),
+    }
+    return {name: missing for name, missing in unavailable.items() if missing}
 
 
-def _prepared_gap(snapshot: Snapshot) -> Gap | None:
+def _prepared_unavailable(snapshot: Snapshot) -> Unavailable | None:
     failure, account = snapshot.frame.failures.get("prepared"), snapshot.server.account
     if failure is None or failure.code != XA_RECOVER_DENIED or account is None:
         return _failure(snapshot.frame, "prepared")
     user, _, host = account.rpartition("@")
     grant = f"GRANT XA_RECOVER_ADMIN ON *.* TO {sql_string(user)}@{sql_string(host)}"
-    return Gap("this account may not list prepared XA transactions", sql=grant)
+    return Unavailable("this account may not list prepared XA transactions", sql=grant)
 
 
-def _metadata_gap(snapshot: Snapshot) -> Gap | None:
+def _metadata_unavailable(snapshot: Snapshot) -> Unavailable | None:
     frame = snapshot.frame
     if "sessions" not in frame.latest:
-        return Gap("InnoDB's status shows only InnoDB's own locks")
+        return Unavailable("InnoDB's status shows only InnoDB's own locks")
     if "YES" in (frame.value("lock_instruments", name) for name in (MDL_INSTRUMENT, "metadata_lock_info")):
         return _failure(frame, "metadata_locks")
     if snapshot.server.flavor == "mariadb":
         return _PLUGIN_ABSENT
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF
-    return source_gap(frame, "lock_instruments") or _INSTRUMENT_OFF
+    return source_unavailable(frame, "lock_instruments") or _INSTRUMENT_OFF

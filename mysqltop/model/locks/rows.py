@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from mysqltop.model.locks.sql import Table, parse_table, tables_of
-from mysqltop.model.locks.types import MOST_HOLDERS, Holders, LockWait
+from mysqltop.model.locks.types import MAX_HOLDERS, Holders, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Transaction
 from mysqltop.model.sessions.transactions import status_place, uses_status
@@ -44,7 +44,7 @@ def row_waits(snapshot: Snapshot) -> list[LockWait]:
             continue
         session = sessions.by_id.get(transaction.session)
         # innodb_trx stays frozen while anyone polls it quickly, so it can tell of waits that are over.
-        ended = session.idle if session else "all" not in sessions.gaps
+        ended = session.idle if session else "all" not in sessions.unavailable
         if not ended or (transaction.waited or 0) < SETTLED_SECONDS:
             queues[transaction.waits_at].append(transaction)
     if not queues:
@@ -73,7 +73,7 @@ class _Evidence:
             if t.rows_modified or (t.rows_locked or 0) > (t.waits_at is not None)
         ]
         # MySQL's status leaves out transactions that hold only shared locks.
-        self._lockers_complete = "transactions" not in self._sessions.gaps or (
+        self._lockers_complete = "transactions" not in self._sessions.unavailable or (
             snapshot.server.flavor == "mariadb" and not snapshot.innodb_status.truncated
         )
         self._blockers: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -129,7 +129,7 @@ class _Evidence:
                 holders = holders if holders.found else self._ahead(waiter, place) or shared
             lock = self._locks.get((waiter.id, place), common)
             # Every holder is listed for the head of the queue; for the rest that would only repeat it.
-            for holder in holders.found[: 1 if position else MOST_HOLDERS] or (None,):
+            for holder in holders.found[: 1 if position else MAX_HOLDERS] or (None,):
                 held = self._locks.get((holder.id, place)) if holder and holder.waits_at != place else None
                 yield LockWait(
                     _kind(place, lock.mode),
@@ -185,7 +185,7 @@ class _Evidence:
     def _eliminate(self, place: str, head: Transaction, lock: _Lock) -> Holders[Transaction]:
         if self._involved[place] - {READ_ONLY_ID} - self._by_id.keys():
             return Holders([])  # The server named a holder that has gone since.
-        others = list(islice((t for t in self._lockers if t.waits_at != place), MOST_HOLDERS))
+        others = list(islice((t for t in self._lockers if t.waits_at != place), MAX_HOLDERS))
         earlier = [t for t in others if t.seconds >= (head.waited or 0) - 1]
         if len(others) == len(earlier) == 1 and (self._lockers_complete or self._touches(others[0], lock)):
             return Holders(others)
@@ -198,5 +198,5 @@ class _Evidence:
     def _likeliest(self, candidates: list[Transaction], lock: _Lock) -> Holders[Transaction]:
         likely = [t for t in candidates if self._touches(t, lock)] or candidates
         found = likely if len(likely) == 1 else []
-        suspects = tuple(t.session for t in candidates[:MOST_HOLDERS] if t.session and t not in found)
+        suspects = tuple(t.session for t in candidates[:MAX_HOLDERS] if t.session and t not in found)
         return Holders(found, probable=bool(found), suspects=suspects)

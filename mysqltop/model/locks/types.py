@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from mysqltop.model.section import Section
 from mysqltop.parsing.lock_terms import LockKind
 
-MOST_HOLDERS = 20
+MAX_HOLDERS = 20
 T = TypeVar("T")
 
 
@@ -109,7 +109,7 @@ class PreparedTransaction(Struct, frozen=True):
 
 
 class Locks(Section, frozen=True, kw_only=True):
-    """Gaps: `row` and `metadata` when waits of that family are unseen or unproven, and `prepared`."""
+    """Unavailable: `row` and `metadata` when waits of that family are unseen or unproven, and `prepared`."""
 
     waits: Sequence[LockWait] = ()
     by_waiter: Mapping[int, LockWait] = {}

@@ -21,7 +21,7 @@ from mysqltop.model.replication.types import (
     Worker,
 )
 from mysqltop.model.replication.workers import mariadb_workers, read_worker
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap, source_gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
 from mysqltop.readings import Frame
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def read_replication(snapshot: Snapshot) -> Replication:
         executed = channels[0].executed
     gtids = parse_set(executed)
     return Replication(
-        missing=None if known else source_gap(frame, "replica_status"),
-        gaps=_gaps(frame, channels),
+        missing=None if known else source_unavailable(frame, "replica_status"),
+        unavailable=_unavailable(frame, channels),
         age=(frame.age("replica_status") or 0.0) if channels else 0.0,
         role=_ROLES[bool(channels), bool(replicas)] if known else None,
         gtid_executed=executed,
@@ -112,22 +112,26 @@ def _channels(snapshot: Snapshot) -> tuple[Channel, ...]:
     return tuple(channels)
 
 
-def _gaps(frame: Frame, channels: tuple[Channel, ...]) -> dict[str, Gap]:
-    gaps = {
-        field: gap
+def _unavailable(frame: Frame, channels: tuple[Channel, ...]) -> dict[str, Unavailable]:
+    unavailable = {
+        field: missing
         for source, field in _GAP_FIELDS.items()
-        if source in frame.failures and (gap := source_gap(frame, source))
+        if source in frame.failures and (missing := source_unavailable(frame, source))
     }
     receivers = frame.latest.get("replica_receivers")
     # From MySQL 8 on, the replication tables answer even with performance_schema off.
     if channels and receivers and not receivers.rows and not frame.enabled("performance_schema"):
-        gaps["workers"] = gaps["heartbeat_age"] = PERFORMANCE_SCHEMA_OFF
+        unavailable["workers"] = unavailable["heartbeat_age"] = PERFORMANCE_SCHEMA_OFF
     elif any(channel.heartbeat_age is None for channel in channels):
-        gaps.setdefault("heartbeat_age", Gap("the server gives no time for the last heartbeat"))
+        unavailable.setdefault(
+            "heartbeat_age", Unavailable("the server gives no time for the last heartbeat")
+        )
     if any(channel.lag is None for channel in channels):
-        gaps["lag"] = Gap("a replica that is not running cannot tell its lag", "watch its source too")
+        unavailable["lag"] = Unavailable(
+            "a replica that is not running cannot tell its lag", "watch its source too"
+        )
     if "heartbeat" in frame.latest and any(channel.heartbeat_table_age is None for channel in channels):
-        gaps["heartbeat_table_age"] = Gap(
+        unavailable["heartbeat_table_age"] = Unavailable(
             "the heartbeat table has no row from the source", "run pt-heartbeat --update on the source"
         )
-    return gaps
+    return unavailable

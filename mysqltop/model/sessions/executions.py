@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from mysqltop.model.rows import select, select_from
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Gap
+from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
 from mysqltop.model.sessions.types import Execution
 from mysqltop.readings import Frame
 
@@ -14,7 +14,7 @@ _COLUMNS = (
 _CONSUMER = (
     "UPDATE performance_schema.setup_consumers SET ENABLED = '{}' WHERE NAME = 'events_statements_current'"
 )
-_CONSUMER_OFF = Gap(
+_CONSUMER_OFF = Unavailable(
     "the server does not keep each session's last statement",
     sql=_CONSUMER.format("YES"),
     undo=_CONSUMER.format("NO"),
@@ -57,9 +57,9 @@ def _rows_read(frame: Frame, thread: int, seconds: int) -> int | None:
     return int(min(total, (total - earlier) / (now.clock - before.clock) * seconds))
 
 
-def last_statement_gap(frame: Frame) -> Gap | None:
+def last_statement_unavailable(frame: Frame) -> Unavailable | None:
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF
     if failure := frame.failures.get("executions") or frame.failures.get("lock_instruments"):
-        return Gap(failure.message, sql=failure.grant)
+        return Unavailable(failure.message, sql=failure.grant)
     return _CONSUMER_OFF if frame.value("lock_instruments", "events_statements_current") == "NO" else None

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mysqltop.model.rows import select
-from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.model.sessions.activity import activity_of, role_of
-from mysqltop.model.sessions.executions import last_statement_gap, read_executions
+from mysqltop.model.sessions.executions import last_statement_unavailable, read_executions
 from mysqltop.model.sessions.transactions import read_transactions
 from mysqltop.model.sessions.types import Execution, Session, Sessions, Transaction
 from mysqltop.readings import number
@@ -22,13 +22,13 @@ _IDLE_WORKER = "Waiting for an event from Coordinator"
 """A replication worker in this state goes on showing the BEGIN of its last transaction."""
 _COLUMNS = ("id", "user", "host", "db", "command", "state", "since", "info", "thread_id", "name")
 _Rows = Sequence[tuple[Any, ...]]
-_ONLY_IN_TRANSACTIONS = Gap("InnoDB's status lists only the sessions that are in a transaction")
+_ONLY_IN_TRANSACTIONS = Unavailable("InnoDB's status lists only the sessions that are in a transaction")
 
 
 def read_sessions(snapshot: Snapshot) -> Sessions:
     frame = snapshot.frame
     if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
-        return Sessions(missing=source_gap(frame, "sessions"))
+        return Sessions(missing=source_unavailable(frame, "sessions"))
     rows, now = _rows(snapshot)
 
     executions: dict[int, Execution] = {}
@@ -38,16 +38,16 @@ def read_sessions(snapshot: Snapshot) -> Sessions:
         for row in rows:
             if row[8] in executions and not row[7]:
                 statements[row[0]] = executions[row[8]].text
-    transactions, transactions_gap = read_transactions(snapshot, now, statements)
+    transactions, transactions_unavailable = read_transactions(snapshot, now, statements)
 
     sessions = _build(snapshot, rows, now, {t.session: t for t in transactions}, executions)
-    gaps = {
+    unavailable = {
         "all": _hidden_sessions(snapshot),
-        "transactions": transactions_gap,
-        "last_statement": last_statement_gap(frame),
+        "transactions": transactions_unavailable,
+        "last_statement": last_statement_unavailable(frame),
     }
     return Sessions(
-        gaps={name: gap for name, gap in gaps.items() if gap},
+        unavailable={name: missing for name, missing in unavailable.items() if missing},
         age=frame.age("sessions") or 0.0,
         all=sessions,
         by_id={session.id: session for session in sessions},
@@ -135,7 +135,7 @@ def _build(
     return sessions
 
 
-def _hidden_sessions(snapshot: Snapshot) -> Gap | None:
+def _hidden_sessions(snapshot: Snapshot) -> Unavailable | None:
     frame = snapshot.frame
     reading = frame.latest.get("sessions")
     if reading is None:
@@ -143,5 +143,5 @@ def _hidden_sessions(snapshot: Snapshot) -> Gap | None:
     # The process list hides other accounts silently; innodb_trx needs the same privilege, and says so.
     failure = frame.failures.get("transactions")
     if reading.query != "threads" and failure and failure.code == PRIVILEGE_DENIED:
-        return Gap("only this account's own sessions are shown", sql=failure.grant)
-    return source_gap(frame, "sessions")
+        return Unavailable("only this account's own sessions are shown", sql=failure.grant)
+    return source_unavailable(frame, "sessions")

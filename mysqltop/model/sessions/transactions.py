@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mysqltop.model.rows import select
-from mysqltop.model.section import Gap, source_gap
+from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.model.sessions.types import Transaction
 from mysqltop.parsing.lock_terms import locked_place
 
@@ -32,19 +32,21 @@ def uses_status(snapshot: Snapshot) -> bool:
 
 def read_transactions(
     snapshot: Snapshot, now: int, statements: Mapping[int, str | None]
-) -> tuple[list[Transaction], Gap | None]:
+) -> tuple[list[Transaction], Unavailable | None]:
     """Oldest first. `statements` is by session."""
     if uses_status(snapshot):
         found = list(_from_status(snapshot, now, statements))
         found += _still_open(snapshot, now, statements, {transaction.session for transaction in found})
         failure = snapshot.frame.failures.get("transactions")
-        gap: Gap | None = Gap(f"{_FROM_STATUS} ({failure.message})" if failure else _FROM_STATUS)
+        missing: Unavailable | None = Unavailable(
+            f"{_FROM_STATUS} ({failure.message})" if failure else _FROM_STATUS
+        )
     else:
         rows = select(snapshot.frame, "transactions", *_COLUMNS)
         found = [_from_row(row, now, statements) for row in rows]
-        gap = source_gap(snapshot.frame, "transactions")
+        missing = source_unavailable(snapshot.frame, "transactions")
     found.sort(key=lambda transaction: (transaction.started, transaction.session or 0))
-    return found, gap
+    return found, missing
 
 
 def _from_row(row: tuple[Any, ...], now: int, statements: Mapping[int, str | None]) -> Transaction:

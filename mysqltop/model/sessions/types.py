@@ -142,7 +142,7 @@ class Session(Struct, frozen=True, gc=False):
 
 
 class Sessions(Section, frozen=True, kw_only=True):
-    """Gaps: `transactions`, `last_statement`, and `all` when some sessions are hidden from us."""
+    """Unavailable: `transactions`, `last_statement`, and `all` when some sessions are hidden from us."""
 
     all: Sequence[Session] = ()
     by_id: Mapping[int, Session] = {}

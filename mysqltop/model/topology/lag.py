@@ -44,7 +44,7 @@ def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
     return None if lag is None else round(max(lag - channel.delay, 0.0), 3)
 
 
-def unreceived_for(name: str, channel: Channel, peers: Peers) -> float | None:
+def receive_lag(name: str, channel: Channel, peers: Peers) -> float | None:
     """For how long, at least, the source has had a transaction that the replica has not received."""
     source = source_of(name, channel, peers)
     return _bounds(peers[name].now, channel, peers[source], applied=False)[0] if source else None
@@ -54,7 +54,7 @@ def unreceived_transactions(channel: Channel, source: Snapshot) -> int | None:
     return _lacking(channel, source, applied=False)
 
 
-def silence(window: Window, channel: Channel) -> float | None:
+def seconds_since_received(window: Window, channel: Channel) -> float | None:
     """For how long, at least, a connected channel has received neither an event nor a heartbeat."""
     frame = window.now.frame
     if channel.receiver != "running":

@@ -7,7 +7,7 @@ from mysqltop.model.cluster import Cluster, Member
 from mysqltop.model.topology.links import Peers, index
 
 
-class Absence(Struct, frozen=True):
+class AbsentMember(Struct, frozen=True):
     """A member that the cluster had, or was set up with, and has no more."""
 
     address: str
@@ -18,7 +18,7 @@ class Absence(Struct, frozen=True):
     """Its name, if it is watched."""
 
 
-def fellows(name: str, peers: Peers) -> dict[str, str]:
+def watched_members(name: str, peers: Peers) -> dict[str, str]:
     """The watched servers of the same cluster, this one included, by their address as members."""
     cluster = peers[name].now.cluster
     found = {cluster.local.address: name} if cluster.local else {}
@@ -30,7 +30,7 @@ def fellows(name: str, peers: Peers) -> dict[str, str]:
 
 def cluster_members(name: str, peers: Peers) -> tuple[Member, ...]:
     """`cluster.members`, with what only each member knows about itself, where that member is watched."""
-    watched = fellows(name, peers)
+    watched = watched_members(name, peers)
     members = []
     for member in peers[name].now.cluster.members:
         other = peers[watched[member.address]].now if member.address in watched else None
@@ -40,23 +40,23 @@ def cluster_members(name: str, peers: Peers) -> tuple[Member, ...]:
     return tuple(members)
 
 
-def absent_members(name: str, peers: Peers) -> list[Absence]:
+def absent_members(name: str, peers: Peers) -> list[AbsentMember]:
     """An expelled member leaves no trace on the others: only our memory and their configuration tell."""
     window = peers[name]
     cluster = window.now.cluster
     present = {member.address for member in cluster.members}
-    watched = fellows(name, peers)
+    watched = watched_members(name, peers)
     past = [snapshot.cluster for snapshot in window.snapshots if snapshot.cluster.id == cluster.id]
     most = max(len(before.members) for before in past)
     known = {member.address for before in past for member in before.members if most > len(cluster.members)}
     known |= {address for address, other in watched.items() if not _is_in(peers[other].now.cluster, cluster)}
-    absent = [Absence(address, True, watched.get(address)) for address in sorted(known - present - {""})]
+    absent = [AbsentMember(address, True, watched.get(address)) for address in sorted(known - present - {""})]
 
     short = len(set(cluster.configured)) - len(cluster.members) - len(absent)
     if short > 0:
         unmatched = _unmatched(cluster.configured, present | known)
         names = unmatched if len(unmatched) == short else [""] * short
-        absent += [Absence(address, False) for address in names]
+        absent += [AbsentMember(address, False) for address in names]
     return absent
 
 

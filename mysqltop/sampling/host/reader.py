@@ -17,7 +17,7 @@ from mysqltop.sources.host import DISK_COLUMNS, PAIR, VOLUME_COLUMNS, is_short_o
 SURVEY_EVERY = 120.0
 RETRY_AFTER = 2.0
 ROOMY_VOLUMES_EVERY = 10.0
-MOST_DISKS = 16
+MAX_DISKS = 16
 
 _ELSEWHERE = {
     "local": "mysqld cannot be shown to run on this machine: run mysqltop on its host, or pass --ssh HOST",
@@ -111,4 +111,4 @@ def _disks_that_matter(found: Survey, disks: Sequence[Row]) -> list[Row]:
     if any(place.device for place in found.places if "data" in place.holds):
         return [row for row in disks if row[0] in ours]
     whole = [row for row in disks if row[0] in ours or (row[2] and not _NO_WHOLE_DISK.fullmatch(str(row[0])))]
-    return whole[:MOST_DISKS]
+    return whole[:MAX_DISKS]

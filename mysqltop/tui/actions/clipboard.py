@@ -10,7 +10,7 @@ from mysqltop.text import one_line, printable
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
 from mysqltop.tui.panels.digest import find_digest
-from mysqltop.tui.selection import finding_in_view, gaps_in_view, selected_session
+from mysqltop.tui.selection import finding_in_view, selected_session, unavailable_in_view
 
 
 def _texts(console: Console) -> dict[str, str]:
@@ -39,7 +39,9 @@ def _texts(console: Console) -> dict[str, str]:
         texts["Log entry"] = row.message
     if isinstance(statement, str) and statement:
         texts = {"Statement": statement, **texts}
-    if remedies := dict.fromkeys(f"{gap.sql};" for gap in gaps_in_view(console) if gap.sql):
+    if remedies := dict.fromkeys(
+        f"{missing.sql};" for missing in unavailable_in_view(console) if missing.sql
+    ):
         texts["Remedy"] = "\n".join(remedies)
     return texts
 

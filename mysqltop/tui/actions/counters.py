@@ -9,7 +9,7 @@ from mysqltop.tui.actions.asking import WIDTH, confirm, confirm_and_run, labelle
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Confirm
 from mysqltop.tui.drawing.lines import wrap
-from mysqltop.tui.selection import gaps_in_view
+from mysqltop.tui.selection import unavailable_in_view
 
 
 async def _offer_to_undo(console: Console, offer: Offer) -> None:
@@ -32,11 +32,11 @@ async def _offer_to_undo(console: Console, offer: Offer) -> None:
 
 
 async def enable(console: Console) -> None:
-    gaps = [gap for gap in gaps_in_view(console) if gap.sql and gap.undo]
-    offer = enable_offer(live_snapshot(console, console.server), gaps)
+    unavailable = [missing for missing in unavailable_in_view(console) if missing.sql and missing.undo]
+    offer = enable_offer(live_snapshot(console, console.server), unavailable)
     if not offer.steps:
         raise UsageError("This panel lacks nothing that can be turned on.")
-    costs = dict.fromkeys(gap.cost for gap in gaps)
+    costs = dict.fromkeys(missing.cost for missing in unavailable)
     about = [line for cost in costs for line in labelled("cost", cost)]
     outcomes = await confirm_and_run(console, offer, "Start counting", about)
     undo = [Step(each.step.undo) for each in reversed(outcomes) if each.result == "done" and each.step.undo]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mysqltop import units
-from mysqltop.model.section import NEEDS_TWO_READINGS, NOT_READ_YET, Gap, Section
+from mysqltop.model.section import NEEDS_TWO_READINGS, NOT_READ_YET, Section, Unavailable
 from mysqltop.tui.drawing.charts import AXIS_WIDTH, Format, chart
 from mysqltop.tui.drawing.lines import Line, Span, beside, dim, spans, strong, text_width, width_of, wrap
 from mysqltop.tui.page import Page, View
@@ -70,32 +70,41 @@ def entries(pairs: Sequence[tuple[str, str | None]], width: int, limit: int | No
     ]
 
 
-def gap_lines(view: View, gap: Gap, subject: str = "") -> list[Line]:
+def unavailable_lines(view: View, missing: Unavailable, subject: str = "") -> list[Line]:
     """What cannot be seen, why, and what mends it."""
-    view.gaps.append(gap)
+    view.unavailable.append(missing)
     text = (
-        gap.reason + (f" (affects: {subject})" if subject else "") + (f"; {gap.remedy}" if gap.remedy else "")
+        missing.reason
+        + (f" (affects: {subject})" if subject else "")
+        + (f"; {missing.remedy}" if missing.remedy else "")
     )
     lines = wrap(text, view.width, "dim", Span("? ", "info"))
-    if gap.sql:
-        lines += wrap(f"{gap.sql};", view.width, lead="  ")
-    offer = view.hint("enable", "turn it on") if gap.undo and view.live else []
-    if gap.cost or offer:
-        lines += wrap(gap.cost, view.width, "dim", "  ") if gap.cost and not offer else [["  ", *offer]]
+    if missing.sql:
+        lines += wrap(f"{missing.sql};", view.width, lead="  ")
+    offer = view.hint("enable", "turn it on") if missing.undo and view.live else []
+    if missing.cost or offer:
+        lines += (
+            wrap(missing.cost, view.width, "dim", "  ") if missing.cost and not offer else [["  ", *offer]]
+        )
     return lines
 
 
-def notes(view: View, *sections: Section, gaps: Iterable[tuple[str, Gap]] = ()) -> list[Line]:
+def notes(view: View, *sections: Section, unavailable: Iterable[tuple[str, Unavailable]] = ()) -> list[Line]:
     """The sections' gaps, each once with all the figures that it costs, and their age if they are old."""
-    subjects: dict[Gap, list[str]] = {}
-    for name, gap in (*(pair for section in sections for pair in section.gaps.items()), *gaps):
-        if gap != NEEDS_TWO_READINGS:
+    subjects: dict[Unavailable, list[str]] = {}
+    for name, missing in (
+        *(pair for section in sections for pair in section.unavailable.items()),
+        *unavailable,
+    ):
+        if missing != NEEDS_TWO_READINGS:
             words = name.removesuffix("_per_second").replace("_", " ")
-            subjects.setdefault(gap, []).append(SUBJECTS.get(name, words))
+            subjects.setdefault(missing, []).append(SUBJECTS.get(name, words))
     lines = [
         line
-        for gap, names in subjects.items()
-        for line in gap_lines(view, gap, ", ".join(name for name in dict.fromkeys(names) if name != "all"))
+        for missing, names in subjects.items()
+        for line in unavailable_lines(
+            view, missing, ", ".join(name for name in dict.fromkeys(names) if name != "all")
+        )
     ]
     age = max((section.age for section in sections), default=0.0)
     if age >= OLD and view.now.state == "up":
@@ -112,10 +121,10 @@ def spaced(*blocks: Sequence[Line]) -> list[Line]:
     return lines
 
 
-def unavailable(view: View, gap: Gap) -> Page:
-    if not view.live and gap == NOT_READ_YET:
-        gap = Gap("the recording has nothing of this up to this moment")
-    return Page(gap_lines(view, gap))
+def unavailable_page(view: View, missing: Unavailable) -> Page:
+    if not view.live and missing == NOT_READ_YET:
+        missing = Unavailable("the recording has nothing of this up to this moment")
+    return Page(unavailable_lines(view, missing))
 
 
 class Trend(NamedTuple):

@@ -6,7 +6,7 @@ from mysqltop import units
 from mysqltop.model.cluster import Cluster, Member
 from mysqltop.model.topology import absent_members, cluster_members
 from mysqltop.tui.drawing.lines import Line, Span, dim
-from mysqltop.tui.drawing.parts import exact, fields, notes, per_second, spaced, unavailable
+from mysqltop.tui.drawing.parts import exact, fields, notes, per_second, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, Table, figure
 from mysqltop.tui.page import Page, View
 
@@ -47,7 +47,7 @@ def _flow_control(cluster: Cluster) -> Line | None:
 def draw(view: View) -> Page:
     cluster = view.now.cluster
     if cluster.missing:
-        return unavailable(view, cluster.missing)
+        return unavailable_page(view, cluster.missing)
     if cluster.kind is None:
         return Page([dim("This server is in no Group Replication or Galera cluster.")])
     members = cluster_members(view.server, view.peers)

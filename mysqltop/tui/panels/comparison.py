@@ -20,7 +20,7 @@ GLOSSARY = {
     "Counters": "The status counters whose rate a second differs most between the two moments.",
     "Moving": "Keep moving through time here: the marked moment stays, and the other follows you.",
 }
-MOST_COUNTERS = 15
+MAX_COUNTERS = 15
 FORMATS: dict[str, Format] = {
     **dict.fromkeys(
         ("checkpoint_age", "redo_written", "memory", "resident", "swap_in", "swap_out"), units.size
@@ -78,7 +78,7 @@ def _counters(before: Snapshot, after: Snapshot) -> list[Change]:
     names = [name for name, value in status.pairs.items() if number(value)] if status else []
     rates = [Change(name, before.frame.rate(name), after.frame.rate(name)) for name in names]
     moved = [change for change in rates if change.weight > 0.1]
-    return sorted(moved, key=lambda change: -change.weight)[:MOST_COUNTERS]
+    return sorted(moved, key=lambda change: -change.weight)[:MAX_COUNTERS]
 
 
 def _findings(view: View, title: str, these: Diagnosis, others: Diagnosis) -> list[Line]:

@@ -7,7 +7,7 @@ from mysqltop.model.ddl import Change, ddl_over
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, dim, wrap
-from mysqltop.tui.drawing.parts import notes, unavailable
+from mysqltop.tui.drawing.parts import notes, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, figure
 from mysqltop.tui.page import Page, View
 
@@ -32,7 +32,7 @@ COLUMNS: tuple[Column[Change], ...] = (
 def draw(view: View) -> Page:
     ddl = ddl_over(view.window)
     if ddl.missing:
-        return unavailable(view, ddl.missing)
+        return unavailable_page(view, ddl.missing)
 
     def detail(change: Change) -> list[Line]:
         lines = wrap(one_line(change.statement), view.width, limit=4)
@@ -55,5 +55,5 @@ def draw(view: View) -> Page:
         detail=detail,
         empty="No ALTER TABLE, CREATE INDEX or OPTIMIZE is running.",
     )
-    gaps = notes(view, ddl)
-    return Page([*gaps, ""] if gaps else [], table, hints=("kill",) if ddl.changes else ())
+    unavailable = notes(view, ddl)
+    return Page([*unavailable, ""] if unavailable else [], table, hints=("kill",) if ddl.changes else ())

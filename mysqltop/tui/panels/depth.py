@@ -8,7 +8,7 @@ from mysqltop.actions.inspection import Inspection, Record
 from mysqltop.actions.plan import Step
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.lines import Line, Span, dim, fold, strong, wrap
-from mysqltop.tui.drawing.parts import entries, exact, gap_lines, heading, spaced
+from mysqltop.tui.drawing.parts import entries, exact, heading, spaced, unavailable_lines
 from mysqltop.tui.drawing.rates import latency
 from mysqltop.tui.drawing.sql import highlighted
 from mysqltop.tui.drawing.table import Column, branches, figure, grid
@@ -24,8 +24,13 @@ GLOSSARY = {
 }
 
 
-def _gaps(view: View, found: Inspection, *names: str) -> list[Line]:
-    return [line for name in names if name in found.gaps for line in gap_lines(view, found.gaps[name])]
+def _unavailable(view: View, found: Inspection, *names: str) -> list[Line]:
+    return [
+        line
+        for name in names
+        if name in found.unavailable
+        for line in unavailable_lines(view, found.unavailable[name])
+    ]
 
 
 def _step(view: View, step: Step, branch: str) -> list[Line]:
@@ -42,9 +47,11 @@ def _step(view: View, step: Step, branch: str) -> list[Line]:
 
 def _plan(view: View, found: Inspection) -> list[Line]:
     if not found.statement:
-        return _gaps(view, found, "statement") or [dim("It has run no statement.")]
+        return _unavailable(view, found, "statement") or [dim("It has run no statement.")]
     tree = zip(found.plan, branches([step.depth for step in found.plan], 8), strict=True)
-    plan = [line for step, branch in tree for line in _step(view, step, branch)] + _gaps(view, found, "plan")
+    plan = [line for step, branch in tree for line in _step(view, step, branch)] + _unavailable(
+        view, found, "plan"
+    )
     if found.explained and found.explained != found.statement.strip():
         plan += wrap(one_line(found.explained), view.width, "dim", dim("Explained as "), limit=2)
     if not found.plan and view.live and explainable(found):
@@ -54,14 +61,14 @@ def _plan(view: View, found: Inspection) -> list[Line]:
         plan,
         [
             *heading(title, units.plural(len(found.statement), "character")),
-            *_gaps(view, found, "statement"),
+            *_unavailable(view, found, "statement"),
             *highlighted(found.statement, view.width),
         ],
     )
 
 
 def _tables(view: View, found: Inspection) -> list[Line]:
-    blocks = [_gaps(view, found, "tables")]
+    blocks = [_unavailable(view, found, "tables")]
     for table in found.tables:
         size = (
             f"{table.engine}, ~{units.count(table.rows)} rows, {units.size(table.data_bytes)} of data, "
@@ -78,7 +85,7 @@ def _tables(view: View, found: Inspection) -> list[Line]:
             ]
         blocks.append(block)
     if not found.statement:
-        return spaced(*blocks) or _gaps(view, found, "statement") or [dim("No statement is known.")]
+        return spaced(*blocks) or _unavailable(view, found, "statement") or [dim("No statement is known.")]
     return spaced(*blocks) or [dim("The statement names no table.")]
 
 
@@ -97,7 +104,10 @@ def _transaction(view: View, found: Inspection) -> list[Line]:
         f"Open for {units.duration(int(transaction.seconds))}, {transaction.isolation or '?'}: "
         f"{exact(transaction.rows_locked)} rows locked, {exact(transaction.rows_modified)} changed."
     )
-    lines = [*_gaps(view, found, "earlier"), *(line for row in found.earlier for line in _earlier(view, row))]
+    lines = [
+        *_unavailable(view, found, "earlier"),
+        *(line for row in found.earlier for line in _earlier(view, row)),
+    ]
     lines = lines or [dim("No earlier statement of it is known.")]
     if found.session and found.session.statement:
         lines += wrap(
@@ -115,8 +125,8 @@ def _locks(view: View, found: Inspection) -> list[Line]:
         Column("Keys", itemgetter("data"), limit=0),
     ]
     held = grid(columns, found.locks, view.width, lambda lock: "warning" if lock["waiting"] else "")
-    gaps = _gaps(view, found, "locks", "metadata locks")
-    return spaced(held if found.locks else [], gaps) or [dim("It holds no lock.")]
+    unavailable = _unavailable(view, found, "locks", "metadata locks")
+    return spaced(held if found.locks else [], unavailable) or [dim("It holds no lock.")]
 
 
 def _client(view: View, found: Inspection) -> list[Line]:
@@ -124,11 +134,13 @@ def _client(view: View, found: Inspection) -> list[Line]:
     total = units.size(sum(row["bytes"] for row in found.memory)) if found.memory else ""
     memory = [(units.size(row["bytes"]), row["name"]) for row in found.memory[:8] if row["name"] != "all"]
     described = (
-        entries(client, view.width) or _gaps(view, found, "client") or [dim("It does not name itself.")]
+        entries(client, view.width)
+        or _unavailable(view, found, "client")
+        or [dim("It does not name itself.")]
     )
     return spaced(
         [*heading("Client"), *described],
-        [*heading("Memory", total), *entries(memory, view.width), *_gaps(view, found, "memory")],
+        [*heading("Memory", total), *entries(memory, view.width), *_unavailable(view, found, "memory")],
     )
 
 

@@ -4,10 +4,10 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.rocksdb import read_rocksdb
-from mysqltop.model.section import source_gap
+from mysqltop.model.section import source_unavailable
 from mysqltop.model.thread_pool import ThreadGroup, read_thread_pool
 from mysqltop.tui.drawing.lines import Line, Span, dim
-from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced, unavailable
+from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced, unavailable_page
 from mysqltop.tui.drawing.rates import amount
 from mysqltop.tui.drawing.table import Column, figure, grid
 from mysqltop.tui.page import Page, View
@@ -74,8 +74,8 @@ def _rocksdb(view: View) -> list[Line]:
 
 def draw(view: View) -> Page:
     frame = view.now.frame
-    if "variables" not in frame.latest and (gap := source_gap(frame, "variables")):
-        return unavailable(view, gap)
+    if "variables" not in frame.latest and (missing := source_unavailable(frame, "variables")):
+        return unavailable_page(view, missing)
     return Page(
         spaced([*heading("Thread pool"), *_thread_pool(view)], [*heading("MyRocks"), *_rocksdb(view)])
     )

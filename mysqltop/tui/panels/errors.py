@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop.model.error_log import Entry, read_error_log
 from mysqltop.tui.drawing.lines import Line, dim, wrap
-from mysqltop.tui.drawing.parts import notes, unavailable
+from mysqltop.tui.drawing.parts import notes, unavailable_page
 from mysqltop.tui.drawing.table import Column, Table
 from mysqltop.tui.page import Page, View
 
@@ -24,7 +24,7 @@ def _message(entry: Entry) -> str:
 def draw(view: View) -> Page:
     log = view.now.derive(read_error_log)
     if log.missing:
-        return unavailable(view, log.missing)
+        return unavailable_page(view, log.missing)
 
     def detail(entry: Entry) -> list[Line]:
         height = max(view.height // 5, 3)

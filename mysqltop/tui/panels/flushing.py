@@ -13,7 +13,7 @@ from mysqltop.tui.drawing.parts import (
     notes,
     per_second,
     spaced,
-    unavailable,
+    unavailable_page,
 )
 from mysqltop.tui.page import Page, View
 
@@ -84,7 +84,7 @@ def _figures(flushing: Flushing, width: int) -> list[Line]:
 
 
 def _checked(line: ChecklistLine, indent: int, width: int) -> list[Line]:
-    seen = line.seen or ("not counted" if line.gap else "")
+    seen = line.seen or ("not counted" if line.missing else "")
     if indent + 30 > width:
         return wrap(f"{line.name}: {seen}" if seen else line.name, width, lead=_VERDICTS[line.passed])
     return wrap(seen, width, "dim", [*spans(_VERDICTS[line.passed]), line.name.ljust(indent)])
@@ -93,10 +93,12 @@ def _checked(line: ChecklistLine, indent: int, width: int) -> list[Line]:
 def draw(view: View) -> Page:
     flushing = view.now.flushing
     if flushing.missing:
-        return unavailable(view, flushing.missing)
+        return unavailable_page(view, flushing.missing)
     checklist = flush_checklist(view.window)
     indent = max((len(line.name) for line in checklist), default=0) + 2
-    unseen = [("checklist", gap) for gap in dict.fromkeys(line.gap for line in checklist) if gap]
+    unseen = [
+        ("checklist", missing) for missing in dict.fromkeys(line.missing for line in checklist) if missing
+    ]
     trends = charts(view, TRENDS)
     roomy = view.height >= 36
     return Page(
@@ -108,7 +110,7 @@ def draw(view: View) -> Page:
                 *heading("Checklist"),
                 *(row for line in checklist for row in _checked(line, indent, view.width)),
             ],
-            notes(view, flushing, gaps=unseen),
+            notes(view, flushing, unavailable=unseen),
             [] if roomy else trends,
         )
     )

@@ -5,7 +5,7 @@ from operator import attrgetter
 from mysqltop import units
 from mysqltop.model.host import Disk, Host, Volume
 from mysqltop.tui.drawing.lines import Line, Span
-from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, spaced, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, figure, grid, or_blank
 from mysqltop.tui.page import Page, View
 
@@ -82,7 +82,7 @@ def _figures(host: Host, width: int) -> list[Line]:
 def draw(view: View) -> Page:
     host = view.now.host
     if host.missing:
-        return unavailable(view, host.missing)
+        return unavailable_page(view, host.missing)
     return Page(
         spaced(
             charts(view, TRENDS),

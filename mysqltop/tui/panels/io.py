@@ -8,7 +8,7 @@ from mysqltop.model.section import Section
 from mysqltop.model.summaries import seconds_between
 from mysqltop.model.workload import TableUse, read_table_io
 from mysqltop.tui.drawing.lines import Line
-from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged
 from mysqltop.tui.drawing.table import Column, Table, figure
 from mysqltop.tui.page import Page, View
@@ -60,6 +60,10 @@ def draw(view: View) -> Page:
         section = tables = view.now.derive(read_table_io)
         table = Table(_TABLES, tables.tables, attrgetter("name"), empty="No table was used in that time.")
     if section.missing:
-        return unavailable(view, section.missing)
+        return unavailable_page(view, section.missing)
     period = averaged(view, seconds_between(view.now.frame, f"{view.mode}_io"), section.age)
-    return Page([*_trends(view), *notes(view, gaps=section.gaps.items()), period], table, hints=("read",))
+    return Page(
+        [*_trends(view), *notes(view, unavailable=section.unavailable.items()), period],
+        table,
+        hints=("read",),
+    )

@@ -7,7 +7,7 @@ from mysqltop.model.innodb_status.parts import StatusTransaction
 from mysqltop.model.locks import LockNode, LockWait
 from mysqltop.model.sessions import Session
 from mysqltop.tui.drawing.lines import Line, Span, dim, joined, strong, wrap
-from mysqltop.tui.drawing.parts import Trend, charts, entries, exact, notes, spaced, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, entries, exact, notes, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
 from mysqltop.tui.page import Page, View
 
@@ -89,7 +89,7 @@ def _tree(view: View) -> Table[LockNode]:
 def _waits(view: View) -> Page:
     locks, status = view.now.locks, view.now.innodb_status
     if locks.missing:
-        return unavailable(view, locks.missing)
+        return unavailable_page(view, locks.missing)
     facts: list[Line] = []
     if locks.waiting:
         facts += [strong(f"{locks.waiting:,} waiting"), f"longest {units.duration(int(locks.longest))}"]
@@ -175,7 +175,7 @@ def draw(view: View) -> Page:
         return _waits(view)
     status = view.now.innodb_status
     if status.missing:
-        return unavailable(view, status.missing)
+        return unavailable_page(view, status.missing)
     return Page(
         spaced(_deadlock(view) if view.mode == "deadlock" else _foreign_key(view), notes(view, status))
     )

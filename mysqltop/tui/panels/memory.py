@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from mysqltop import units
-from mysqltop.model.memory import Memory, SessionMemory, Use, memory_over
+from mysqltop.model.memory import Memory, MemoryUsage, SessionMemory, memory_over
 from mysqltop.tui.drawing.lines import Line
-from mysqltop.tui.drawing.parts import Trend, charts, entries, fields, notes, signed, spaced, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, entries, fields, notes, signed, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
 from mysqltop.tui.page import Page, View
 
@@ -25,8 +25,8 @@ def _growth(per_second: float | None) -> str:
     return "" if not per_second or abs(per_second) < 1 else f"{signed(per_second * 60, units.size)}/min"
 
 
-def _uses(memory: Memory, uses: Sequence[Use], title: str) -> Table[Use]:
-    columns: list[Column[Use]] = [
+def _uses(memory: Memory, uses: Sequence[MemoryUsage], title: str) -> Table[MemoryUsage]:
+    columns: list[Column[MemoryUsage]] = [
         figure("Size", attrgetter("bytes"), units.size),
         figure(
             "Share", lambda use: use.bytes / memory.total if memory.total else None, or_blank(units.percent)
@@ -34,7 +34,7 @@ def _uses(memory: Memory, uses: Sequence[Use], title: str) -> Table[Use]:
         figure("Growth", attrgetter("growth_per_second"), _growth),
         Column(title, attrgetter("name"), limit=0),
     ]
-    empty = "" if memory.missing or "events" in memory.gaps else "No memory is counted."
+    empty = "" if memory.missing or "events" in memory.unavailable else "No memory is counted."
     return Table(columns, uses, attrgetter("name"), empty=empty)
 
 
@@ -59,14 +59,14 @@ def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
         key=attrgetter("id"),
         open=lambda each: Link("session", each.id),
         detail=detail,
-        empty="" if memory.missing or "sessions" in memory.gaps else "No session's memory is counted.",
+        empty="" if memory.missing or "sessions" in memory.unavailable else "No session's memory is counted.",
     )
 
 
 def draw(view: View) -> Page:
     memory = memory_over(view.window)
     if memory.missing and memory.resident is None:
-        return unavailable(view, memory.missing)
+        return unavailable_page(view, memory.missing)
     figures = fields(
         [
             ("Counted", f"{units.size(memory.total)}  {_growth(memory.growth_per_second)}"),
@@ -81,8 +81,13 @@ def draw(view: View) -> Page:
         *([Trend("Counted", "memory", units.size)] if memory.total is not None else []),
         *([Trend("Resident", "resident", units.size)] if memory.resident is not None else []),
     ]
-    gaps = [("events", memory.missing)] if memory.missing else []
-    lines = [*spaced(charts(view, trends) if trends else [], [*figures, *notes(view, memory, gaps=gaps)]), ""]
+    unavailable = [("events", memory.missing)] if memory.missing else []
+    lines = [
+        *spaced(
+            charts(view, trends) if trends else [], [*figures, *notes(view, memory, unavailable=unavailable)]
+        ),
+        "",
+    ]
     if view.mode == "session":
         return Page(lines, _sessions(view, memory), hints=("kill",))
     return Page(

@@ -14,7 +14,7 @@ from mysqltop.tui.drawing.findings import (
     link_to,
 )
 from mysqltop.tui.drawing.lines import Line, Span, plain
-from mysqltop.tui.drawing.parts import Trend, charts, gap_lines, spaced
+from mysqltop.tui.drawing.parts import Trend, charts, spaced, unavailable_lines
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import session_table
@@ -51,7 +51,7 @@ def _calm(view: View) -> Line:
     blind = [
         name
         for name in ("sessions", "locks")
-        if getattr(now, name).missing or "all" in getattr(now, name).gaps
+        if getattr(now, name).missing or "all" in getattr(now, name).unavailable
     ]
     if blind:
         text = f"No incident found, but some {' and '.join(blind)} cannot be seen.  "
@@ -92,7 +92,9 @@ def draw(view: View) -> Page:
         "",
     ]
     if now.sessions.missing:
-        return Page([*lines, *gap_lines(view, now.sessions.missing, "sessions")], link=link, link_label=label)
+        return Page(
+            [*lines, *unavailable_lines(view, now.sessions.missing, "sessions")], link=link, link_label=label
+        )
     table = session_table.busy_sessions(view)
     if now.state != "up":
         table = replace(table, role=lambda _: "dim")

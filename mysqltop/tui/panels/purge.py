@@ -15,7 +15,7 @@ from mysqltop.tui.drawing.parts import (
     per_second,
     signed,
     spaced,
-    unavailable,
+    unavailable_page,
 )
 from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
 from mysqltop.tui.page import Page, View
@@ -49,7 +49,7 @@ COLUMNS: tuple[Column[ReadView], ...] = (
 def draw(view: View) -> Page:
     purge, trend = view.now.purge, purge_trend(view.window)
     if purge.missing:
-        return unavailable(view, purge.missing)
+        return unavailable_page(view, purge.missing)
     figures = fields(
         [
             ("History list", strong(exact(purge.history_list_length))),
@@ -67,7 +67,7 @@ def draw(view: View) -> Page:
     )
     lines = spaced(
         charts(view, [Trend("History list length", "history_list", at_least=1000)]),
-        [*figures, *notes(view, purge, gaps=trend.gaps.items())],
+        [*figures, *notes(view, purge, unavailable=trend.unavailable.items())],
         heading("Snapshots that hold purge back", "oldest first"),
     )
     table = Table(

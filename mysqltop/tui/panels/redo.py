@@ -4,7 +4,16 @@ from mysqltop import units
 from mysqltop.model.redo import Redo, redo_trend
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, Span, dim, strong
-from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_second, spaced, unavailable
+from mysqltop.tui.drawing.parts import (
+    Trend,
+    charts,
+    exact,
+    fields,
+    notes,
+    per_second,
+    spaced,
+    unavailable_page,
+)
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -46,7 +55,7 @@ def _gauge(redo: Redo, width: int) -> list[Line]:
 def draw(view: View) -> Page:
     redo, trend = view.now.redo, redo_trend(view.window)
     if redo.missing:
-        return unavailable(view, redo.missing)
+        return unavailable_page(view, redo.missing)
     idle = trend.written_per_hour == 0
     resizing = "online" if redo.resizes_online else "with a restart"
     figures = fields(

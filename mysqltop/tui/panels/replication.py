@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from mysqltop import units
 from mysqltop.model.replication import Channel, Replication, Worker
-from mysqltop.model.topology import errant_gtids, silence, true_lag
+from mysqltop.model.topology import errant_gtids, seconds_since_received, true_lag
 from mysqltop.tui.drawing.lines import Line, Span, dim, joined, strong, wrap
 from mysqltop.tui.drawing.parts import (
     Trend,
@@ -17,7 +17,7 @@ from mysqltop.tui.drawing.parts import (
     heading,
     notes,
     spaced,
-    unavailable,
+    unavailable_page,
 )
 from mysqltop.tui.drawing.table import Column, figure, grid, or_blank
 from mysqltop.tui.page import Page, View
@@ -52,7 +52,7 @@ _THREAD_ROLES = {"running": "", "connecting": "warning strong", "stopped": "crit
 
 
 def _lag(view: View, channel: Channel) -> list[Line]:
-    heartbeat, age = None, silence(view.window, channel)
+    heartbeat, age = None, seconds_since_received(view.window, channel)
     if age is not None or channel.heartbeat_period:
         period = f", every {units.duration(channel.heartbeat_period)}" if channel.heartbeat_period else ""
         heartbeat = (units.UNKNOWN if age is None else f"{units.duration(age)} ago") + period
@@ -160,11 +160,13 @@ def _this_server(view: View, replication: Replication) -> list[Line]:
 def draw(view: View) -> Page:
     replication, cluster = view.now.replication, view.now.cluster
     if replication.missing:
-        return unavailable(view, replication.missing)
+        return unavailable_page(view, replication.missing)
     trend = charts(view, [Trend("Lag", "lag", units.duration, 2)]) if replication.channels else []
     roomy = view.height >= 36
-    # Where the server keeps no time of the last heartbeat, `silence` measures it.
-    gaps = {name: gap for name, gap in replication.gaps.items() if name != "heartbeat_age"}
+    # Where the server keeps no time of the last heartbeat, `seconds_since_received` measures it.
+    unavailable = {
+        name: missing for name, missing in replication.unavailable.items() if name != "heartbeat_age"
+    }
     alone: list[Line] = [dim("This server replicates from no source.")]
     if cluster.kind:
         alone = [joined([dim("This server is a member of a cluster."), view.hint("cluster", "shows it")])]
@@ -174,7 +176,7 @@ def draw(view: View) -> Page:
             [] if replication.channels and not cluster.kind else alone,
             *(_channel(view, channel) for channel in sorted(replication.channels, key=_urgency)),
             _this_server(view, replication),
-            notes(view, replace(replication, gaps=gaps)),
+            notes(view, replace(replication, unavailable=unavailable)),
             [] if roomy else trend,
         )
     )

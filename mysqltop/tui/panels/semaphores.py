@@ -7,7 +7,7 @@ from mysqltop import units
 from mysqltop.model.semaphores import Latch
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, Span, dim
-from mysqltop.tui.drawing.parts import Trend, charts, entries, notes, spaced, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, entries, notes, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, figure
 from mysqltop.tui.page import Page, View
 
@@ -30,7 +30,7 @@ COLUMNS: tuple[Column[Latch], ...] = (
 def draw(view: View) -> Page:
     semaphores = view.now.semaphores
     if semaphores.missing:
-        return unavailable(view, semaphores.missing)
+        return unavailable_page(view, semaphores.missing)
 
     def detail(latch: Latch) -> Sequence[Line]:
         unmatched = latch.waiters - len(latch.sessions)

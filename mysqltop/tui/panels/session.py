@@ -5,7 +5,7 @@ from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.tui.drawing.findings import brief, incidents
 from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
-from mysqltop.tui.drawing.parts import entries, exact, fields, gap_lines, heading, spaced
+from mysqltop.tui.drawing.parts import entries, exact, fields, heading, spaced, unavailable_lines
 from mysqltop.tui.drawing.sql import highlighted
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels.locks import describe_wait
@@ -63,8 +63,8 @@ def _statement(view: View, now: Snapshot, session: Session) -> list[Line]:
             *heading("Statement" if session.statement else "Last statement"),
             *highlighted(text, view.width),
         ]
-    gap = now.sessions.gaps.get("last_statement")
-    return gap_lines(view, gap, "last statement") if gap else [dim("It runs no statement.")]
+    missing = now.sessions.unavailable.get("last_statement")
+    return unavailable_lines(view, missing, "last statement") if missing else [dim("It runs no statement.")]
 
 
 def draw(view: View) -> Page:

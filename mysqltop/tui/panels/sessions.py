@@ -11,7 +11,7 @@ from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.tui.drawing.lines import dim, joined
-from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import session_table as shared
@@ -86,7 +86,7 @@ def _groups(view: View) -> Table[Group]:
 def draw(view: View) -> Page:
     sessions = view.now.sessions
     if sessions.missing:
-        return unavailable(view, sessions.missing)
+        return unavailable_page(view, sessions.missing)
     counts = sorted(sessions.activity.items(), key=lambda pair: (pair[0] == "idle", -pair[1]))
     summary = joined([[f"{count:,}", dim(f" {activity}")] for activity, count in counts if count], " · ")
     above = [*charts(view, TRENDS, view.height // 6), ""] if view.height >= 36 else []

@@ -42,7 +42,7 @@ def _locks(view: View) -> Sign:
     if locks.missing:
         return UNKNOWN
     if not locks.waiting:
-        return Sign("none seen" if "row" in locks.gaps else "no waits", "", "lock_waiters", 4)
+        return Sign("none seen" if "row" in locks.unavailable else "no waits", "", "lock_waiters", 4)
     longest = units.duration(int(locks.longest))
     return Sign(f"{units.count(locks.waiting)} waiting", f"up to {longest}", "lock_waiters", 4)
 

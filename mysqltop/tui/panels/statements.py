@@ -7,7 +7,7 @@ from mysqltop import units
 from mysqltop.model.statements import Digest
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.lines import Line, dim, wrap
-from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, latency
 from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
 from mysqltop.tui.page import Page, View
@@ -68,7 +68,7 @@ COLUMNS: tuple[Column[Digest], ...] = (
 def draw(view: View) -> Page:
     statements = view.now.statements
     if statements.missing:
-        return unavailable(view, statements.missing)
+        return unavailable_page(view, statements.missing)
 
     def detail(digest: Digest) -> list[Line]:
         lines = wrap(one_line(digest.sample or shape(digest)), view.width, limit=3)
@@ -89,5 +89,7 @@ def draw(view: View) -> Page:
     )
     trends = [*charts(view, TRENDS), ""] if view.height >= 30 else []
     return Page(
-        [*trends, summary, *notes(view, gaps=statements.gaps.items())], table, hints=("depth", "copy")
+        [*trends, summary, *notes(view, unavailable=statements.unavailable.items())],
+        table,
+        hints=("depth", "copy"),
     )

@@ -7,7 +7,7 @@ from mysqltop.advice.finding import Finding
 from mysqltop.model.tables import NOT_ASKED, SpareIndex, TableSize, read_tables
 from mysqltop.tui.drawing.findings import link_to
 from mysqltop.tui.drawing.lines import Line, dim, wrap
-from mysqltop.tui.drawing.parts import gap_lines, notes
+from mysqltop.tui.drawing.parts import notes, unavailable_lines
 from mysqltop.tui.drawing.table import Column, Table, figure
 from mysqltop.tui.page import Page, View
 
@@ -61,11 +61,11 @@ def draw(view: View) -> Page:
         return Page([dim("Tables had not been read at this moment.")])
     if tables.missing:
         offer = view.hint("read", "read sizes and indexes, of at most 1,000 tables") if view.live else []
-        return Page([*gap_lines(view, tables.missing), "", offer], hints=("read",))
+        return Page([*unavailable_lines(view, tables.missing), "", offer], hints=("read",))
     read_at = view.time(view.now.wall - tables.age)
     total = units.size(sum(table.bytes for table in tables.sizes))
     summary = f"{units.plural(len(tables.sizes), 'table')}, {total}, read at {read_at}."
-    lines = [*notes(view, gaps=tables.gaps.items()), dim(summary)]
+    lines = [*notes(view, unavailable=tables.unavailable.items()), dim(summary)]
     if view.mode == "indexes":
         indexes = Table(
             _INDEXES,

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from mysqltop import units
 from mysqltop.model.users import Client, read_users, totals
-from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_second, unavailable
+from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_second, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged
 from mysqltop.tui.drawing.table import Column, Link, Table, figure
 from mysqltop.tui.page import Page, View
@@ -39,7 +39,7 @@ def _name(client: Client) -> str:
 def draw(view: View) -> Page:
     users = view.now.derive(read_users)
     if users.missing:
-        return unavailable(view, users.missing)
+        return unavailable_page(view, users.missing)
     server, window = view.now.server, view.window
     figures = [
         ("Connected", f"{units.count(server.connections)} of {units.count(server.max_connections)}"),

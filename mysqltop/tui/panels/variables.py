@@ -2,12 +2,12 @@
 
 from operator import attrgetter, itemgetter
 
-from mysqltop.model.section import source_gap
+from mysqltop.model.section import source_unavailable
 from mysqltop.model.settings import Counter, CounterSource, Origin, counters, read_origins
 from mysqltop.readings import Value
 from mysqltop.timeline import Mark
 from mysqltop.tui.drawing.lines import Line, wrap
-from mysqltop.tui.drawing.parts import entries, exact, notes, unavailable
+from mysqltop.tui.drawing.parts import entries, exact, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount
 from mysqltop.tui.drawing.table import Column, Link, Table, as_text, figure
 from mysqltop.tui.page import Page, View
@@ -60,7 +60,7 @@ def _settings(view: View) -> Page:
         detail=detail,
         search=lambda setting: f"{setting[0]} {setting[1]} {kind(setting) or ''}",
     )
-    return Page(notes(view, gaps=[("source", origins.missing)] if origins.missing else []), table)
+    return Page(notes(view, unavailable=[("source", origins.missing)] if origins.missing else []), table)
 
 
 def _changed(view: View) -> Page:
@@ -106,8 +106,8 @@ def draw(view: View) -> Page:
     if view.mode == "changed":
         return _changed(view)
     source = "variables" if view.mode == "settings" else view.mode
-    if source not in view.now.frame.latest and (gap := source_gap(view.now.frame, source)):
-        return unavailable(view, gap)
+    if source not in view.now.frame.latest and (missing := source_unavailable(view.now.frame, source)):
+        return unavailable_page(view, missing)
     if view.mode == "settings":
         return _settings(view)
     return _counters(view, "status" if view.mode == "status" else "metrics")

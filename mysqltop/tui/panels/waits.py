@@ -10,7 +10,7 @@ from mysqltop.model.vitals import ACTIVITY
 from mysqltop.model.workload import WaitEvent, read_waits
 from mysqltop.tui.drawing.charts import AXIS_WIDTH, Series, stacked_chart
 from mysqltop.tui.drawing.lines import Line, dim, spread, strong
-from mysqltop.tui.drawing.parts import notes, unavailable
+from mysqltop.tui.drawing.parts import notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged, latency
 from mysqltop.tui.drawing.table import Column, Table, figure
 from mysqltop.tui.page import Page, View
@@ -69,7 +69,7 @@ def _activities(layers: Sequence[tuple[str, Series]]) -> Table[Activity]:
 def _events(view: View) -> Page:
     waits = view.now.derive(read_waits)
     if waits.missing:
-        return unavailable(view, waits.missing)
+        return unavailable_page(view, waits.missing)
     columns: list[Column[WaitEvent]] = [
         figure("Load", attrgetter("load"), amount),
         figure("Waits/s", attrgetter("waits_per_second"), amount),
@@ -79,7 +79,7 @@ def _events(view: View) -> Page:
     table = Table(columns, waits.events, attrgetter("name"), empty="Nothing was waited for in that time.")
     return Page(
         [
-            *notes(view, gaps=[("all", gap) for gap in waits.gaps.values()]),
+            *notes(view, unavailable=[("all", missing) for missing in waits.unavailable.values()]),
             averaged(view, waits.seconds, waits.age),
         ],
         table,
@@ -91,7 +91,7 @@ def draw(view: View) -> Page:
     if view.mode == "events":
         return _events(view)
     if missing := view.now.sessions.missing:
-        return unavailable(view, missing)
+        return unavailable_page(view, missing)
     columns = max(view.width - AXIS_WIDTH, 1)
     layers = _layers(view, columns)
     covered = units.duration(round(columns * view.zoom * view.now.frame.tick.interval))
