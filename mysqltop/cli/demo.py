@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         console = live_console(monitor, preferences)
         if demo.on_one_server:
             console.navigator.go("overview", fleet=True)
-        demo.tell = lambda text, role: console.call_later(console.say, text, role)
+        demo.tell = lambda text, role: console.call_later(console.show_notice, text, role)
         async with monitor:
             return await show(console)
 

@@ -28,22 +28,22 @@ from mysqltop.tui.drawing.lines import Span, plain
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.keys import bound_keys, key_labels
 from mysqltop.tui.logins import Logins
-from mysqltop.tui.motor import Motor
 from mysqltop.tui.navigator import Navigator
 from mysqltop.tui.page import View
 from mysqltop.tui.palette import Everything
-from mysqltop.tui.place import Place
+from mysqltop.tui.panel_state import PanelState
+from mysqltop.tui.playback import Playback
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences
 from mysqltop.tui.screen import ConsoleScreen
 from mysqltop.tui.terminal import TerminalDriver
-from mysqltop.tui.themes import Palette, Theme
+from mysqltop.tui.themes import Styles, Theme
 
 T = TypeVar("T")
 
 NOTICE_SECONDS = 6.0
 FLEET_REDRAW_SECONDS = 1.0
-BUSY_TERMINAL = 16_000
+MAX_BACKLOG_BYTES = 16_000
 """With this many bytes unsent, drawing waits: a slow link gets the newest screen, not a queue of them."""
 
 
@@ -92,7 +92,7 @@ class Console(App[None], inherit_bindings=False):
         self.keys = key_labels(self.preferences.keys)
         servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
         self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
-        self.motor = Motor(self)
+        self.playback = Playback(self)
         playhead.in_view = lambda: self.in_view
         self.notice: Span | None = None
         self.zoom = 1
@@ -100,34 +100,34 @@ class Console(App[None], inherit_bindings=False):
         self.last_command_at = time.monotonic()
         self.marked: Moment | None = None
         """The moment to compare with."""
-        self.before_leaving: list[Callable[[], Awaitable[object]]] = []
+        self.before_quit: list[Callable[[], Awaitable[object]]] = []
         """Awaited when the user quits; each may ask a question."""
         self.failures: deque[Exception] = deque(maxlen=10)
         """Bugs that the console has outlived."""
-        self._dress(self.preferences.theme)
-        self.main = ConsoleScreen(self.palette)
+        self._set_styles(self.preferences.theme)
+        self.main = ConsoleScreen(self.role_styles)
         self._pending_redraw: Timer | None = None
         self._notice_timer: Timer | None = None
         self._dialog_opening: Awaitable[object] | None = None
 
     @property
-    def place(self) -> Place:
-        return self.navigator.place
+    def panel_state(self) -> PanelState:
+        return self.navigator.panel_state
 
     @property
     def server(self) -> str:
         """The server on screen; in the fleet, the one under the cursor."""
-        link = self.place.link if self.place.panel.whole_fleet else None
+        link = self.panel_state.link if self.panel_state.panel.whole_fleet else None
         return self._known(link.server if link and link.server else self.navigator.server)
 
     @property
     def in_view(self) -> str | None:
         """The server on screen, or None for the whole fleet."""
-        return None if self.place.panel.whole_fleet else self.server
+        return None if self.panel_state.panel.whole_fleet else self.server
 
     @property
     def view(self) -> View:
-        playhead, place = self.playhead, self.place
+        playhead, state = self.playhead, self.panel_state
         problems = [*map(str, playhead.advisors.problems), *self.preferences.problems, *playhead.past.damage]
         return View(
             playhead.moment,
@@ -135,8 +135,8 @@ class Console(App[None], inherit_bindings=False):
             playhead.past,
             width=max(self.size.width - 2, 1),
             height=self.size.height,
-            mode=place.mode,
-            subject=place.subject,
+            mode=state.mode,
+            subject=state.subject,
             live=playhead.live,
             utc=self.preferences.utc,
             zoom=self.zoom,
@@ -171,21 +171,21 @@ class Console(App[None], inherit_bindings=False):
             for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         if problems := [*self.preferences.problems, *self.playhead.past.damage]:
-            self.say(problems[0], "warning")
+            self.show_notice(problems[0], "warning")
         self.redraw()
 
     def redraw(self, *, fresh: bool = True) -> None:
-        self.motor.carry_on_seeking()
+        self.playback.continue_seeking()
         if self._pending_redraw and fresh:
             self._pending_redraw.stop()
             self._pending_redraw = None
         if isinstance(self._driver, TerminalDriver):
-            outlet = self._driver.outlet
-            if outlet.backlog > BUSY_TERMINAL:
+            writer = self._driver.writer
+            if writer.backlog > MAX_BACKLOG_BYTES:
                 self._redraw_in(0.1)
                 return
-            if outlet.lost:
-                outlet.lost = False
+            if writer.lost:
+                writer.lost = False
                 self.repaint()
         self.main.draw(fresh=fresh)
 
@@ -198,14 +198,14 @@ class Console(App[None], inherit_bindings=False):
 
     def _take_update(self, update: Update) -> None:
         ours = update.tick.server == self._known(self.navigator.server)
-        if self.is_running and (ours or (self.place.panel.whole_fleet and not self._pending_redraw)):
+        if self.is_running and (ours or (self.panel_state.panel.whole_fleet and not self._pending_redraw)):
             self.call_later(self._show_update, ours, update)
 
     def _show_update(self, ours: bool, update: Update) -> None:
         for mark in update.marks:
             if ours and mark.kind in ("variable", "restart") and not self.notice:
-                self.say(mark.text, "info")
-        if self.place.panel.whole_fleet:
+                self.show_notice(mark.text, "info")
+        if self.panel_state.panel.whole_fleet:
             # At once while the rows are few and still arriving; a hundred servers share one drawing.
             self._redraw_in(0.05 if len(update.diagnosis.window.snapshots) == 1 else FLEET_REDRAW_SECONDS)
         elif ours:
@@ -220,12 +220,12 @@ class Console(App[None], inherit_bindings=False):
         self.navigator.follow(link)
         self.redraw()
 
-    def say(self, text: str, role: str = "") -> None:
+    def show_notice(self, text: str, role: str = "") -> None:
         """A line in place of the keys, until the next key or for a few seconds."""
         self.notice = Span(text, role or "strong") if text else None
         if self._notice_timer:
             self._notice_timer.stop()
-        self._notice_timer = self.set_timer(NOTICE_SECONDS, lambda: self.say("")) if text else None
+        self._notice_timer = self.set_timer(NOTICE_SECONDS, lambda: self.show_notice("")) if text else None
         self.redraw(fresh=False)
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
@@ -238,12 +238,12 @@ class Console(App[None], inherit_bindings=False):
         self._dialog_opening = self.push_screen(dialog, take)
         return await answer
 
-    def wear(self, theme: Theme) -> None:
-        self._dress(theme)
-        self.main.canvas.use(self.palette)
+    def apply_theme(self, theme: Theme) -> None:
+        self._set_styles(theme)
+        self.main.canvas.use(self.role_styles)
 
-    def _dress(self, theme: Theme) -> None:
-        self.palette = Palette(theme, colour=not self.no_color)
+    def _set_styles(self, theme: Theme) -> None:
+        self.role_styles = Styles(theme, colour=not self.no_color)
         dialogs = BUILTIN_THEMES["ansi-dark"] if self.no_color else _textual_theme(theme)
         self.register_theme(dialogs)
         self.theme = dialogs.name
@@ -283,12 +283,14 @@ class Console(App[None], inherit_bindings=False):
         try:
             yield
         except MysqltopError as error:
-            self.say(str(error), "critical")
+            self.show_notice(str(error), "critical")
         except OSError as error:
-            self.say(f"{error.filename}: {error.strerror}" if error.filename else str(error), "critical")
+            self.show_notice(
+                f"{error.filename}: {error.strerror}" if error.filename else str(error), "critical"
+            )
         except Exception as error:
             self.failures.append(error)
-            self.say(f"That failed, which is a bug: {error!r}", "critical")
+            self.show_notice(f"That failed, which is a bug: {error!r}", "critical")
 
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, and a password may be among them.

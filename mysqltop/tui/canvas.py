@@ -10,7 +10,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from mysqltop.tui.drawing.lines import Line, spans, text_width
-from mysqltop.tui.themes import Palette
+from mysqltop.tui.themes import Styles
 
 
 class _Strip(Strip):
@@ -27,7 +27,7 @@ class _Strip(Strip):
         return self if cropped is self else _Strip(cropped, cropped.cell_length)
 
 
-def _strip(line: Line, width: int, palette: Palette) -> tuple[Strip, int]:
+def _strip(line: Line, width: int, styles: Styles) -> tuple[Strip, int]:
     """With where its last visible cell ends. A change of style costs the terminal some forty bytes, so
     blanks that cannot be seen join their neighbours."""
     runs: list[tuple[str, str]] = []
@@ -35,18 +35,18 @@ def _strip(line: Line, width: int, palette: Palette) -> tuple[Strip, int]:
     for span in spans(line):
         if span.role == role:
             text += span.text
-        elif palette.fills(span.role) or palette.fills(role) or (text.strip() and span.text.strip()):
+        elif styles.fills(span.role) or styles.fills(role) or (text.strip() and span.text.strip()):
             runs.append((text, role))
             text, role = span.text, span.role
         else:
             text, role = text + span.text, span.role if span.text.strip() else role
-    if palette.fills(role):
+    if styles.fills(role):
         runs.append((text, role))
         text = role = ""
     text = text.rstrip(" ")
     used = text_width(text) + sum(text_width(run) for run, _ in runs)
     runs.append((text + " " * (width - used), role))
-    strip = _Strip([Segment(text, palette.style(role)) for text, role in runs if text], max(used, width))
+    strip = _Strip([Segment(text, styles.style(role)) for text, role in runs if text], max(used, width))
     return strip.crop(0, width) if used > width else strip, min(used, width)
 
 
@@ -59,10 +59,10 @@ class Canvas(Widget):
             super().__init__()
             self.x, self.y, self.command = x, y, command
 
-    def __init__(self, palette: Palette) -> None:
+    def __init__(self, styles: Styles) -> None:
         super().__init__()
         self.lines: Sequence[Line] = ()
-        self._palette = palette
+        self._role_styles = styles
         self._drawn: dict[int, tuple[Strip, int]] = {}
         """By line: its strip, and where its last visible cell ends."""
 
@@ -76,8 +76,8 @@ class Canvas(Widget):
         if changed:
             self.refresh(*changed)
 
-    def use(self, palette: Palette) -> None:
-        self._palette = palette
+    def use(self, styles: Styles) -> None:
+        self._role_styles = styles
         self.on_resize()
 
     def on_resize(self) -> None:
@@ -95,7 +95,7 @@ class Canvas(Widget):
 
     def _draw(self, y: int, width: int) -> tuple[Strip, int]:
         if y not in self._drawn or self._drawn[y][0].cell_length != width:
-            self._drawn[y] = _strip(self.lines[y] if y < len(self.lines) else "", width, self._palette)
+            self._drawn[y] = _strip(self.lines[y] if y < len(self.lines) else "", width, self._role_styles)
         return self._drawn[y]
 
     def on_click(self, event: events.Click) -> None:

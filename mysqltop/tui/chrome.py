@@ -12,12 +12,12 @@ from mysqltop.tui.drawing.charts import runs, sparkline
 from mysqltop.tui.drawing.findings import badge, incidents
 from mysqltop.tui.drawing.lines import Line, Span, clip, dim, fit, joined, restyle, spread, strong, width_of
 from mysqltop.tui.page import View
-from mysqltop.tui.place import Place
+from mysqltop.tui.panel_state import PanelState
 from mysqltop.tui.playhead import Playhead
 
 WITH_OWN_FINDINGS = ("findings", "finding", "session", "differences")
 ONLY_LIVE = ("fix", "kill", "add-server", "discover")
-MARK_SIGNS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
+MARK_SYMBOLS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
 
 
 def _fitting(parts: Sequence[tuple[int, Line]], width: int, separator: str = "  ") -> list[Span]:
@@ -114,16 +114,16 @@ def outage(view: View, width: int) -> list[Line]:
     return [restyle(fit(f"{text}. {error[0].upper()}{error[1:]}", width), "critical reverse")]
 
 
-def title(view: View, place: Place, width: int) -> Line:
+def title(view: View, state: PanelState, width: int) -> Line:
     """The panel's name and tabs, and the worst incident as far as there is room for it."""
     tabs = [
-        Span(mode, "strong underline" if mode == place.mode else "dim", f"mode {mode}")
-        for mode in place.panel.modes
+        Span(mode, "strong underline" if mode == state.mode else "dim", f"mode {mode}")
+        for mode in state.panel.modes
     ]
-    line = [Span(" "), *joined([strong(place.panel.title.upper()), *tabs])]
+    line = [Span(" "), *joined([strong(state.panel.title.upper()), *tabs])]
     room = width - width_of(line) - 4
     worst = incidents(view.findings)
-    if not worst or worst[0].severity == "info" or room < 10 or place.panel.name in WITH_OWN_FINDINGS:
+    if not worst or worst[0].severity == "info" or room < 10 or state.panel.name in WITH_OWN_FINDINGS:
         return line
     alert: Line = [badge(worst[0].severity), f" {worst[0].title}"] if room >= 30 else badge(worst[0].severity)
     return spread(line, [*restyle(clip(alert, room), command="findings"), Span(" ")], width)
@@ -131,8 +131,8 @@ def title(view: View, place: Place, width: int) -> Line:
 
 def _mark_cell(mark: Mark) -> tuple[int, str, str]:
     if mark.severity and mark.kind in ("began", "worsened"):
-        return SEVERITY_RANK[mark.severity] * 2, MARK_SIGNS[mark.kind], mark.severity
-    return 3 if mark.kind == "restart" else 1, MARK_SIGNS[mark.kind], "strong"
+        return SEVERITY_RANK[mark.severity] * 2, MARK_SYMBOLS[mark.kind], mark.severity
+    return 3 if mark.kind == "restart" else 1, MARK_SYMBOLS[mark.kind], "strong"
 
 
 def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -> Line:
@@ -148,28 +148,30 @@ def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -
     here = cell(playhead.position)
     cells = [(-1, "━", "past")] * here + [(-1, "─", "dim")] * (size - here)
     for mark in playhead.marks:
-        if mark.kind in MARK_SIGNS and (whole_fleet or mark.server == view.server):
+        if mark.kind in MARK_SYMBOLS and (whole_fleet or mark.server == view.server):
             cells[cell(mark.clock)] = max(cells[cell(mark.clock)], _mark_cell(mark))
     cells[here] = (0, "●", "past strong")
-    track = restyle(runs([(sign, role) for _, sign, role in cells]), command="seek")
+    track = restyle(runs([(symbol, role) for _, symbol, role in cells]), command="seek")
     return [dim(left), *track, dim(right)]
 
 
-def _has_fix(view: View, place: Place) -> bool:
+def _has_fix(view: View, state: PanelState) -> bool:
     """Whether a key runs a fix of the finding that this panel is about. A first screen says so beside it."""
-    if isinstance(place.selected, Finding):
-        found = [place.selected]
-    elif place.panel.name == "finding":
-        found = [each for each in view.findings if (each.id, each.key) == place.subject]
+    if isinstance(state.selected, Finding):
+        found = [state.selected]
+    elif state.panel.name == "finding":
+        found = [each for each in view.findings if (each.id, each.key) == state.subject]
     else:
-        found = [each for each in incidents(view.findings)[:1] if each.panel == place.panel.name]
+        found = [each for each in incidents(view.findings)[:1] if each.panel == state.panel.name]
     return any(runs_by_key(fix) for each in found for fix in each.fix)
 
 
-def _offered(view: View, place: Place, playhead: Playhead, back_to: str | None) -> list[tuple[int, str, str]]:
+def _offered(
+    view: View, state: PanelState, playhead: Playhead, back_to: str | None
+) -> list[tuple[int, str, str]]:
     """(rank, command, label): those of the highest rank are the first to go on a narrow screen."""
-    offered = [(1, "open", place.page.link_label if place.cursor is None else "open")] if place.link else []
-    hints = [*(["fix"] if _has_fix(view, place) else []), *place.page.hints]
+    offered = [(1, "open", state.page.link_label if state.cursor is None else "open")] if state.link else []
+    hints = [*(["fix"] if _has_fix(view, state) else []), *state.page.hints]
     hints = [id for id in hints if id in COMMANDS and (playhead.live or id not in ONLY_LIVE)]
     if not playhead.live:
         action = "resume" if playhead.paused else "pause" if playhead.playing else "play"
@@ -178,20 +180,20 @@ def _offered(view: View, place: Place, playhead: Playhead, back_to: str | None) 
         offered += [(2, "next-finding", "finding"), (3, "jump", "time"), (5, "faster", "faster")]
         offered += [(2, "save", "save")] if playhead.monitor else [(5, "search", "search")]
     offered += [(2 if playhead.live else 4, id, COMMANDS[id].label or id) for id in hints]
-    offered += [(3, "mode", "next tab")] if place.panel.modes else []
-    offered += [(3, "filter", "filter"), (4, "sort", "sort")] if place.page.table else []
+    offered += [(3, "mode", "next tab")] if state.panel.modes else []
+    offered += [(3, "filter", "filter"), (4, "sort", "sort")] if state.page.table else []
     offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []
-    offered += [(4, "next-server", "server")] if len(view.moment) > 1 and not place.panel.whole_fleet else []
-    if place.filter or back_to:
-        offered.append((1, "back", "clear" if place.filter else "fleet" if back_to == "fleet" else "back"))
+    offered += [(4, "next-server", "server")] if len(view.moment) > 1 and not state.panel.whole_fleet else []
+    if state.filter or back_to:
+        offered.append((1, "back", "clear" if state.filter else "fleet" if back_to == "fleet" else "back"))
     return [*offered, (2 if playhead.live else 3, "palette", "more")]
 
 
-def footer(view: View, place: Place, playhead: Playhead, width: int, back_to: str | None) -> Line:
-    right = [*joined([dim(place.position) if place.position else "", view.hint("help", "help")]), Span(" ")]
+def footer(view: View, state: PanelState, playhead: Playhead, width: int, back_to: str | None) -> Line:
+    right = [*joined([dim(state.position) if state.position else "", view.hint("help", "help")]), Span(" ")]
     parts: list[tuple[int, Line]] = [
-        (-1, Span(f"/{place.filter}", "reverse", "filter") if place.filter else ""),
-        *((rank, view.hint(id, label)) for rank, id, label in _offered(view, place, playhead, back_to)),
+        (-1, Span(f"/{state.filter}", "reverse", "filter") if state.filter else ""),
+        *((rank, view.hint(id, label)) for rank, id, label in _offered(view, state, playhead, back_to)),
         (2, view.hint("quit", "quit")),
     ]
     return spread([" ", *_fitting(parts, width - width_of(right) - 3)], right, width)

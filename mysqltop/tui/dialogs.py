@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, Static
 
 from mysqltop.tui.drawing.lines import Line, safe, spans
-from mysqltop.tui.themes import Palette
+from mysqltop.tui.themes import Styles
 
 T = TypeVar("T")
 
@@ -164,11 +164,11 @@ class Confirm(Dialog[bool]):
 
     BINDINGS = [Binding("y", "answer(True)", priority=True), Binding("n,q", "answer(False)", priority=True)]
 
-    def __init__(self, title: str, lines: Sequence[Line], palette: Palette, yes: str = "yes") -> None:
+    def __init__(self, title: str, lines: Sequence[Line], styles: Styles, yes: str = "yes") -> None:
         super().__init__()
         self._heading, self._yes = title, yes
         self._text = Text("\n").join(
-            Text.assemble(*((span.text, palette.style(span.role)) for span in spans(line))) for line in lines
+            Text.assemble(*((span.text, styles.style(span.role)) for span in spans(line))) for line in lines
         )
 
     def compose(self) -> ComposeResult:

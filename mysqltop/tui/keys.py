@@ -15,14 +15,14 @@ _SHORT_NAMES = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "delete":
 _LONG_NAMES = {short: name for name, short in _SHORT_NAMES.items()} | {" ": "space", "return": "enter"}
 
 
-def _spelt(key: str) -> str:
+def _normalised(key: str) -> str:
     key = key if len(key) == 1 else key.strip().lower().replace("ctrl-", "ctrl+")
     return _LONG_NAMES.get(key, key)
 
 
 def bound_keys(config: Config) -> dict[str, list[str]]:
     """A key that the user gives to one command leaves any other."""
-    wanted = {id: [_spelt(key) for key in keys] for id, keys in config.keys.items()}
+    wanted = {id: [_normalised(key) for key in keys] for id, keys in config.keys.items()}
     owners: dict[str, str] = {}
     for id, keys in wanted.items():
         if id not in COMMANDS:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from mysqltop.connect.target import Target
 
 
-def _by_itself(text: str) -> list[Target]:
+def _from_url(text: str) -> list[Target]:
     return [Target.from_url(text)]
 
 
 @dataclass(frozen=True)
 class Logins:
-    resolve: Callable[[str], Sequence[Target]] = _by_itself
+    resolve: Callable[[str], Sequence[Target]] = _from_url
     """For a target that the user types."""
     derive: Callable[[Target, str, int], Target] = Target.at
     """For a host and port that a watched server has named."""

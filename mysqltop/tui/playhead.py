@@ -9,20 +9,20 @@ from mysqltop.errors import UsageError
 from mysqltop.model.topology import kin
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Mark, Moment, Past
-from mysqltop.tui.seek import AT_ONCE, Seek
+from mysqltop.tui.seek import MAX_INLINE_SERVERS, Seek
 
 if TYPE_CHECKING:
     from mysqltop.monitor import Monitor
 
 SPEEDS = (0.5, 1, 2, 5, 10, 30, 60, 300)
-LONGEST_WAIT = 5.0
+MAX_GAP_SECONDS = 5.0
 """Seconds that playing may spend in a gap of the recording before it skips to the other side."""
 FIRST_ROUND = 3.0
 """Seconds within which the servers that were watched from the start have all answered."""
 MAX_IN_ORDER = 10
 
 
-def _as_people_sort(name: str) -> str:
+def _natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
@@ -39,7 +39,7 @@ class Playhead:
         self.in_view: Callable[[], str | None] = lambda: None
         """The server on screen, if it is not the whole fleet."""
         self.seeking: Seek | None = None
-        """While it lasts, some of `moment` is still from before, and `seek_on` must be called."""
+        """While it lasts, some of `moment` is still from before, and `continue_seek` must be called."""
         self._behind: frozenset[str] = frozenset()
         """The servers that are shown as they were more than one frame of playing ago."""
         self._moment: Moment = {}
@@ -72,7 +72,7 @@ class Playhead:
         self.clock, self.paused = min(max(clock, self._opening(span[0], clock)), span[1]), False
         self._behind = frozenset(shown)
         everyone = Rebuilding(self.past, self.clock, self.advisors, self._servers())
-        if shown and len(self.past.servers) > AT_ONCE:
+        if shown and len(self.past.servers) > MAX_INLINE_SERVERS:
             self.seeking = Seek(
                 shown, Rebuilding(self.past, self.clock, self.advisors, first or ()), everyone
             )
@@ -92,23 +92,23 @@ class Playhead:
         if self.monitor:
             places = {name: place for place, name in enumerate(self.monitor.targets)}
             return sorted(servers, key=lambda name: places.get(name, len(places)))
-        return sorted(servers, key=_as_people_sort) if len(servers) > MAX_IN_ORDER else servers
+        return sorted(servers, key=_natural_order) if len(servers) > MAX_IN_ORDER else servers
 
     def kin(self, server: str | None) -> list[str] | None:
         """In a large fleet, the servers on which the findings of this one depend."""
         moment = self.moment
-        if len(moment) <= AT_ONCE or server is None or server not in moment:
+        if len(moment) <= MAX_INLINE_SERVERS or server is None or server not in moment:
             return None
         return kin(server, {name: each.window for name, each in moment.items()})
 
     @property
-    def has_reading_to_do(self) -> bool:
+    def needs_seek_step(self) -> bool:
         """While playing, servers that are out of view can wait: they would be behind again at once."""
         if self.seeking is None or self.seeking.failed:
             return False
         return not self.playing or self.is_unread(self.in_view())
 
-    def seek_on(self) -> None:
+    def continue_seek(self) -> None:
         seek, span = self.seeking, self.past.span
         if seek is None or self.clock is None:
             return
@@ -131,7 +131,7 @@ class Playhead:
             return False
         return not self.playing or (bool(self._behind) if server is None else server in self._behind)
 
-    def need_whole_moment(self) -> None:
+    def require_whole_moment(self) -> None:
         if self.seeking:
             self.playing = False
             raise UsageError("This moment is still being read.")
@@ -182,7 +182,7 @@ class Playhead:
             return False
         target = self.clock + seconds * self.speed
         following = self.past.step(server, self.clock, 1) if server in self.past.servers else target
-        if following - target > LONGEST_WAIT * self.speed:
+        if following - target > MAX_GAP_SECONDS * self.speed:
             target = following
         if target >= span[1]:
             self.go_live()

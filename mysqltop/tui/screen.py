@@ -13,8 +13,8 @@ from mysqltop.tui.canvas import Canvas
 from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.drawing.lines import Line, Span, dim, plain, spans, text_width, wrap
 from mysqltop.tui.page import Page, View
-from mysqltop.tui.place import Place
-from mysqltop.tui.themes import Palette
+from mysqltop.tui.panel_state import PanelState
+from mysqltop.tui.themes import Styles
 
 if TYPE_CHECKING:
     from mysqltop.tui.app import Console
@@ -24,7 +24,7 @@ WHEEL_LINES = 3
 UNTITLED = ("overview", "fleet")
 
 
-def _apology(error: Exception, width: int) -> Page:
+def _error_page(error: Exception, width: int) -> Page:
     details = "".join(traceback.format_exception(error))
     return Page(
         [Span("This panel failed, which is a bug. The others still work.", "critical"), *wrap(details, width)]
@@ -39,11 +39,11 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
     ]
     DEFAULT_CSS = "ConsoleScreen { overflow: hidden hidden; }"
 
-    def __init__(self, palette: Palette) -> None:
+    def __init__(self, styles: Styles) -> None:
         super().__init__()
-        self.canvas = Canvas(palette)
+        self.canvas = Canvas(styles)
         self._body_top = 0
-        self._drawn_for: tuple[Place, int, int] | None = None
+        self._drawn_for: tuple[PanelState, int, int] | None = None
 
     @property
     def console(self) -> "Console":
@@ -53,7 +53,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         yield self.canvas
 
     def on_resize(self) -> None:
-        self.console.place.forget_widths()
+        self.console.panel_state.forget_widths()
         self.console.redraw()
 
     def draw(self, *, fresh: bool) -> None:
@@ -72,20 +72,20 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
 
     def _lines(self, view: View, width: int, height: int, *, fresh: bool) -> list[Line]:
         console = self.console
-        place, playhead = console.place, console.playhead
-        whole_fleet = place.panel.whole_fleet
+        state, playhead = console.panel_state, console.playhead
+        whole_fleet = state.panel.whole_fleet
         outage = [] if whole_fleet else chrome.outage(view, width)
         above = [chrome.heading(view, playhead, width, whole_fleet=whole_fleet), *outage]
-        if place.panel.name not in UNTITLED:
-            above += [chrome.title(view, place, width), *([""] if height >= 30 else [])]
+        if state.panel.name not in UNTITLED:
+            above += [chrome.title(view, state, width), *([""] if height >= 30 else [])]
         below = [] if playhead.live else [chrome.timeline(view, playhead, width, whole_fleet=whole_fleet)]
         self._body_top = len(above)
         room = max(height - len(above) - len(below) - 1, 0)
-        body = self._body(replace(view, height=room), place, width, fresh=fresh)
-        outdated = outage and place.panel.name not in ("overview", "findings", "finding", "help")
+        body = self._body(replace(view, height=room), state, width, fresh=fresh)
+        outdated = outage and state.panel.name not in ("overview", "findings", "finding", "help")
         if outdated or playhead.is_outdated:
             body = [Span(plain(line), "dim") for line in body]
-        keys = chrome.footer(view, place, playhead, width, console.navigator.back_to)
+        keys = chrome.footer(view, state, playhead, width, console.navigator.back_to)
         # A long notice lies over the end of the panel, which so stays where it is.
         notice = console.notice and wrap(
             console.notice.text, width - 1, console.notice.role, " ", NOTICE_LINES
@@ -93,21 +93,21 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         below += notice or [keys]
         return [*[*above, *body, *[""] * (room - len(body))][: max(height - len(below), 1)], *below]
 
-    def _body(self, view: View, place: Place, width: int, *, fresh: bool) -> list[Line]:
+    def _body(self, view: View, state: PanelState, width: int, *, fresh: bool) -> list[Line]:
         try:
-            if fresh or self._drawn_for != (place, width, view.height):
-                place.show(place.panel.draw(view))
-                place.unavailable = view.unavailable
-                self._drawn_for = (place, width, view.height)
-            known = [column.name for column in place.page.table.columns] if place.page.table else []
-            return place.lines(
-                width, view.height, self.console.preferences.columns_of(place.table_name, known)
+            if fresh or self._drawn_for != (state, width, view.height):
+                state.show(state.panel.draw(view))
+                state.unavailable = view.unavailable
+                self._drawn_for = (state, width, view.height)
+            known = [column.name for column in state.page.table.columns] if state.page.table else []
+            return state.lines(
+                width, view.height, self.console.preferences.columns_of(state.table_name, known)
             )
         except Exception as error:
             # A bug in one panel must not take the console away in the middle of an incident.
             self.console.failures.append(error)
-            place.show(_apology(error, view.width))
-            return place.lines(width, view.height)
+            state.show(_error_page(error, view.width))
+            return state.lines(width, view.height)
 
     def on_mouse_scroll_down(self) -> None:
         self._scroll_by(WHEEL_LINES)
@@ -116,20 +116,20 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         self._scroll_by(-WHEEL_LINES)
 
     def _scroll_by(self, lines: int) -> None:
-        self.console.place.move(lines)
+        self.console.panel_state.move(lines)
         self.console.redraw(fresh=False)
 
     async def on_canvas_clicked(self, event: Canvas.Clicked) -> None:
-        console, place = self.console, self.console.place
-        row = place.row_at(event.y - self._body_top)
+        console, state = self.console, self.console.panel_state
+        row = state.row_at(event.y - self._body_top)
         if event.command == "seek":
             self._seek(event.x, self.canvas.lines[event.y])
         elif event.command:
             await console.run_command(*event.command.split(" ", 1))
-        elif row is not None and row == place.cursor:
+        elif row is not None and row == state.cursor:
             await console.run_command("open")
         elif row is not None:
-            place.select(row)
+            state.select(row)
             console.redraw(fresh=False)
 
     def _seek(self, x: int, timeline: Line) -> None:

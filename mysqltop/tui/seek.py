@@ -3,7 +3,7 @@
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Moment
 
-AT_ONCE = 4
+MAX_INLINE_SERVERS = 4
 """So few servers are read before the key is answered."""
 
 
@@ -15,7 +15,7 @@ class Seek:
         """The servers that `moment` still has as they were shown before."""
         self.failed = False
         self._everyone = self._under_way = everyone
-        if len(first.servers) <= AT_ONCE:
+        if len(first.servers) <= MAX_INLINE_SERVERS:
             self._take(first.finish())
         elif len(first.servers) < len(everyone.servers):
             self._under_way = first

@@ -15,10 +15,10 @@ from textual.events import Key
 from textual.message import Message
 
 MAX_UNSENT = 1 << 20
-PATIENCE = 1.0
+DRAIN_SECONDS = 1.0
 """Seconds that leaving waits for a terminal to take our last bytes."""
 
-_STAND_INS = {
+_ASCII_FALLBACKS = {
     "|": "│┊┃▏▎▊▌▐",
     "-": "─▔–—·",
     "=": "━▅▒",
@@ -44,16 +44,18 @@ class _Ascii(dict[int, str]):
         return chr(code) if code < 128 else "?" * cell_len(chr(code))
 
 
-ASCII = _Ascii({ord(sign): stand_in for stand_in, signs in _STAND_INS.items() for sign in signs})
+ASCII = _Ascii(
+    {ord(symbol): stand_in for stand_in, symbols in _ASCII_FALLBACKS.items() for symbol in symbols}
+)
 
 
-def speaks_unicode() -> bool:
+def locale_is_utf8() -> bool:
     # Python takes the C locale for UTF-8 unless LC_ALL asks for it, so LANG is looked at too.
     coerced = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
     return locale.getencoding().lower().replace("-", "") == "utf8" and not coerced
 
 
-class Outlet:
+class TerminalWriter:
     """Writes in a thread of its own, so that the event loop never waits for the terminal."""
 
     def __init__(self, descriptor: int) -> None:
@@ -78,7 +80,7 @@ class Outlet:
 
     def drain(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._unsent, PATIENCE)
+            self._changed.wait_for(lambda: not self._unsent, DRAIN_SECONDS)
 
     def _send(self) -> None:
         while True:
@@ -100,8 +102,8 @@ class Outlet:
 class TerminalDriver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.outlet = Outlet(self._file.fileno() if self._file else 2)
-        self._unicode = speaks_unicode()
+        self.writer = TerminalWriter(self._file.fileno() if self._file else 2)
+        self._unicode = locale_is_utf8()
         self.on_key: Callable[[], object] = lambda: None
         """Called in the input thread, before the event loop hears of a key."""
 
@@ -111,10 +113,10 @@ class TerminalDriver(LinuxDriver):
         super().process_message(message)
 
     def write(self, data: str) -> None:
-        self.outlet.write((data if self._unicode else data.translate(ASCII)).encode(errors="replace"))
+        self.writer.write((data if self._unicode else data.translate(ASCII)).encode(errors="replace"))
 
     def close(self) -> None:
-        self.outlet.drain()
+        self.writer.drain()
         super().close()
 
     def run_input_thread(self) -> None:

@@ -76,7 +76,7 @@ def read_theme(path: Path) -> Theme:
     return Theme(path.stem, str(data.get("about") or ""), dark, colours)
 
 
-class Palette:
+class Styles:
     """The style of each role. A role is some of these words, and later ones win."""
 
     def __init__(self, theme: Theme, *, colour: bool = True) -> None:

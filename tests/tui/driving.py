@@ -98,7 +98,7 @@ async def tour(screen):
     for panel in (panel for panel in PANELS.values() if panel.listed):
         await screen.console.run_command(panel.name)
         for _ in panel.modes or ("",):
-            texts[panel.name, screen.console.place.mode] = screen.text
+            texts[panel.name, screen.console.panel_state.mode] = screen.text
             await screen.console.run_command("mode" if panel.modes else "top")
     return texts
 

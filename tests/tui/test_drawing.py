@@ -8,10 +8,10 @@ from mysqltop.model.vitals import read_vitals
 from mysqltop.tui.drawing.charts import chart, gauge, sparkline, stacked_chart
 from mysqltop.tui.drawing.lines import Span, fit, fold, plain, width_of, wrap
 from mysqltop.tui.drawing.sql import highlighted
-from mysqltop.tui.drawing.table import Column, Table, branches, figure, grid
+from mysqltop.tui.drawing.table import Column, Table, branches, grid, numeric
 from mysqltop.tui.page import Page
+from mysqltop.tui.panel_state import PanelState
 from mysqltop.tui.panels import PANELS
-from mysqltop.tui.place import Place
 from tests.tui.driving import captured_ticks, few_advisors, past_of, worst_clock
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
@@ -48,7 +48,7 @@ def test_a_paragraph_that_is_cut_short_says_so():
 def test_a_grid_stays_within_the_width(rows, width):
     columns = [
         Column("A", lambda row: row[0]),
-        figure("B", lambda row: row[1]),
+        numeric("B", lambda row: row[1]),
         Column("C", lambda row: row[2], limit=0),
     ]
     assert max(map(width_of, grid(columns, rows, width))) <= width
@@ -84,10 +84,10 @@ def test_tree_lines():
 def test_only_the_rows_in_view_are_formatted():
     formatted = []
     column = Column("N", lambda row: row, lambda value: formatted.append(value) or str(value))
-    place = Place(PANELS["sessions"])
-    place.show(Page(table=Table([column], range(10_000), key=lambda row: row)))
-    place.move(5000)
-    assert plain(place.lines(80, 21)[-1]).split() == ["›5000"]
+    state = PanelState(PANELS["sessions"])
+    state.show(Page(table=Table([column], range(10_000), key=lambda row: row)))
+    state.move(5000)
+    assert plain(state.lines(80, 21)[-1]).split() == ["›5000"]
     assert formatted == list(range(4981, 5001))
 
 

@@ -59,15 +59,15 @@ def at_the_start(in_view):
     return playhead
 
 
-def figures(moment):
+def values(moment):
     return {server["name"]: server for server in document(moment)["servers"]}
 
 
 def test_a_recording_of_many_servers_gives_back_every_tick(tmp_path):
-    place = attrgetter("server", "clock")
+    state = attrgetter("server", "clock")
     fleet_past().save(tmp_path / "fleet")
-    read = sorted(open_past(tmp_path / "fleet").ticks(), key=place)
-    assert encode(read) == encode(sorted(fleet_ticks(), key=place), enc_hook=list)
+    read = sorted(open_past(tmp_path / "fleet").ticks(), key=state)
+    assert encode(read) == encode(sorted(fleet_ticks(), key=state), enc_hook=list)
 
 
 @pytest.mark.parametrize(
@@ -75,27 +75,27 @@ def test_a_recording_of_many_servers_gives_back_every_tick(tmp_path):
 )
 def test_the_server_in_view_and_its_kin_come_first_and_then_the_whole_moment(in_view, at_once):
     playhead, clock = at_the_start(in_view), worst_clock(fleet_past())
-    before, expected = playhead.moment, figures(moment_at(fleet_past(), clock, few_advisors()))
+    before, expected = playhead.moment, values(moment_at(fleet_past(), clock, few_advisors()))
     playhead.seek(clock)
     arrived = {name: each for name, each in playhead.moment.items() if each is not before[name]}
-    assert figures(arrived) == {name: expected[name] for name in at_once}
+    assert values(arrived) == {name: expected[name] for name in at_once}
     assert {name for name in before if not playhead.is_unread(name)} == at_once
     with pytest.raises(UsageError, match="still being read"):
-        playhead.need_whole_moment()
+        playhead.require_whole_moment()
     while playhead.seeking:
-        playhead.seek_on()
-    assert figures(playhead.moment) == expected
+        playhead.continue_seek()
+    assert values(playhead.moment) == expected
     assert list(playhead.moment) == [*reversed(COPIES), "db1", "db2"]
 
 
 def test_a_second_seek_takes_the_place_of_the_first():
     playhead, clock = at_the_start(None), worst_clock(fleet_past())
     playhead.seek(fleet_past().span[1])
-    playhead.seek_on()
+    playhead.continue_seek()
     playhead.seek(clock)
     while playhead.seeking:
-        playhead.seek_on()
-    assert figures(playhead.moment) == figures(moment_at(fleet_past(), clock, few_advisors()))
+        playhead.continue_seek()
+    assert values(playhead.moment) == values(moment_at(fleet_past(), clock, few_advisors()))
 
 
 def test_a_seek_that_is_given_up_frees_its_windows_without_the_collector():
@@ -103,7 +103,7 @@ def test_a_seek_that_is_given_up_frees_its_windows_without_the_collector():
     gc.disable()
     try:
         playhead.seek(fleet_past().span[1])
-        playhead.seek_on()
+        playhead.continue_seek()
         abandoned = weakref.ref(playhead.seeking)
         playhead.seek(worst_clock(fleet_past()))
         assert abandoned() is None
@@ -116,14 +116,14 @@ def test_playing_reads_only_what_is_in_view_and_owns_up_to_the_rest():
     playhead.toggle()
     for _ in range(3):
         assert playhead.advance("db2", 1)
-        assert not playhead.has_reading_to_do and not playhead.is_outdated
+        assert not playhead.needs_seek_step and not playhead.is_outdated
     for other_view in ("copy3", None):
         playhead.in_view = lambda view=other_view: view
-        assert playhead.has_reading_to_do and playhead.is_outdated
-    while playhead.has_reading_to_do:
-        playhead.seek_on()
-    assert figures(playhead.moment) == figures(moment_at(fleet_past(), playhead.clock, few_advisors()))
-    assert playhead.advance("db2", 1) and playhead.has_reading_to_do and not playhead.is_outdated
+        assert playhead.needs_seek_step and playhead.is_outdated
+    while playhead.needs_seek_step:
+        playhead.continue_seek()
+    assert values(playhead.moment) == values(moment_at(fleet_past(), playhead.clock, few_advisors()))
+    assert playhead.advance("db2", 1) and playhead.needs_seek_step and not playhead.is_outdated
 
 
 def test_a_seek_that_fails_does_not_pass_for_finished(monkeypatch):
@@ -131,8 +131,8 @@ def test_a_seek_that_fails_does_not_pass_for_finished(monkeypatch):
     playhead.seek(fleet_past().span[1])
     monkeypatch.setattr(fleet_past(), "step", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        playhead.seek_on()
-    assert playhead.is_outdated and not playhead.has_reading_to_do
+        playhead.continue_seek()
+    assert playhead.is_outdated and not playhead.needs_seek_step
 
 
 def test_a_seek_into_a_minute_that_is_forgotten_meanwhile_ends_with_every_server():
@@ -142,15 +142,15 @@ def test_a_seek_into_a_minute_that_is_forgotten_meanwhile_ends_with_every_server
     playhead = Playhead(past, few_advisors())
     playhead.seek(past.span[1])
     playhead.seek(past.span[0])
-    playhead.seek_on()
+    playhead.continue_seek()
     wanted = playhead.clock
     for later in (1000, 2000):
         for diagnosis in list(pipeline.moment.values()):
             tick = diagnosis.now.frame.tick
             past.append(pipeline.add(replace(tick, clock=tick.clock + later, readings=())))
     assert past.span[0] > wanted
-    while playhead.has_reading_to_do:
-        playhead.seek_on()
+    while playhead.needs_seek_step:
+        playhead.continue_seek()
     assert set(playhead.moment) == set(pipeline.moment)
 
 
@@ -187,11 +187,11 @@ async def test_going_live_gives_up_a_seek_and_rows_keep_their_order_in_the_past(
     ("height", "first"), [(20, ["db1", "└ db2", "copy1"]), (50, ["copy1", "copy2", "copy3"])]
 )
 async def test_a_tree_in_trouble_comes_first_when_the_rows_do_not_fit(height, first):
-    calm = {}
+    healthy = {}
     for tick in fleet_ticks():
         if tick.server in COPIES:
-            calm.setdefault(tick.server, tick)
-    ticks = [tick for tick in fleet_ticks() if calm.get(tick.server, tick) is tick]
+            healthy.setdefault(tick.server, tick)
+    ticks = [tick for tick in fleet_ticks() if healthy.get(tick.server, tick) is tick]
     past = past_of(ticks, few_advisors())
     async with driving(replay_console(past, few_advisors(), worst_clock(past)), (100, height)) as screen:
         top = next(y for y, line in enumerate(screen.lines) if "SERVER" in line) + 1

@@ -12,7 +12,7 @@ from tests.tui.driving import replayed
 
 
 def users(screen):
-    return [session.user for session in screen.console.place.rows]
+    return [session.user for session in screen.console.panel_state.rows]
 
 
 async def test_enter_leads_from_the_finding_to_its_evidence_its_panel_and_its_culprit():
@@ -27,7 +27,7 @@ async def test_enter_leads_from_the_finding_to_its_evidence_its_panel_and_its_cu
         assert "UPDATE orders SET state = 'paid' WHERE id = 7" in screen.text
         assert selection.selected_session(screen.console).id == culprit
         await screen.press("escape", "escape", "escape")
-        assert screen.console.place.panel.name == "overview"
+        assert screen.console.panel_state.panel.name == "overview"
 
 
 async def test_the_filter_applies_while_it_is_typed_and_escape_clears_it():
@@ -39,7 +39,7 @@ async def test_the_filter_applies_while_it_is_typed_and_escape_clears_it():
         assert [session.user for session in selection.listed_sessions(screen.console)] == ["report"]
         await screen.press("escape")
         assert {"app", "batch", "report"} <= set(users(screen))
-        assert screen.console.place.panel.name == "sessions"
+        assert screen.console.panel_state.panel.name == "sessions"
 
 
 async def test_every_column_of_every_table_sorts_both_ways():
@@ -48,15 +48,15 @@ async def test_every_column_of_every_table_sorts_both_ways():
         for panel in (panel for panel in PANELS.values() if panel.listed):
             await console.run_command(panel.name)
             for mode in panel.modes or ("",):
-                place = console.place
-                place.set_mode(mode)
+                state = console.panel_state
+                state.set_mode(mode)
                 console.redraw()
-                for column in place.page.table.columns if place.page.table else ():
-                    for place.flipped in (False, True):
-                        place.sort = column.name
+                for column in state.page.table.columns if state.page.table else ():
+                    for state.flipped in (False, True):
+                        state.sort = column.name
                         console.redraw()
-                        values = [value for value in map(column.value, place.rows) if value is not None]
-                        assert values == sorted(values, reverse=column.right != place.flipped)
+                        values = [value for value in map(column.value, state.rows) if value is not None]
+                        assert values == sorted(values, reverse=column.right != state.flipped)
                     sorted_columns += 1
         assert sorted_columns > 80
 
@@ -74,11 +74,11 @@ async def test_sorting_by_key_and_by_mouse():
 async def test_the_cursor_stays_on_its_session_through_ticks_and_sorting():
     async with replayed() as screen:
         await screen.press("1", "down", "down")
-        chosen = screen.console.place.selected.id
+        chosen = screen.console.panel_state.selected.id
         await screen.press("[", "[")
         await screen.click("USER")
         await screen.until("USER▲")
-        assert screen.console.place.selected.id == chosen
+        assert screen.console.panel_state.selected.id == chosen
         assert str(chosen) in screen.cursor_line
 
 
@@ -87,11 +87,13 @@ async def test_a_grouping_counts_every_session_and_opens_its_members(mode):
     async with replayed() as screen:
         await screen.press("1")
         await screen.click(f"{mode}")
-        groups = screen.console.place.rows
+        groups = screen.console.panel_state.rows
         others = [each for each in screen.console.view.now.sessions.all if each.role != "monitor"]
         assert sum(len(group.sessions) for group in groups) == len(others)
         await screen.press("enter")
-        assert {each.id for each in screen.console.place.rows} == {each.id for each in groups[0].sessions}
+        assert {each.id for each in screen.console.panel_state.rows} == {
+            each.id for each in groups[0].sessions
+        }
 
 
 async def test_the_mouse_opens_panels_and_rows_scrolls_and_seeks():
@@ -99,7 +101,7 @@ async def test_the_mouse_opens_panels_and_rows_scrolls_and_seeks():
         await screen.click("Memory")
         assert "MEMORY" in screen.text
         screen.console.post_message(events.MouseScrollDown(None, 5, 15, 0, 0, 0, False, False, False))
-        await screen.until(lambda: screen.console.place.cursor == 3)
+        await screen.until(lambda: screen.console.panel_state.cursor == 3)
         await screen.press("2")
         await screen.click("batch")
         assert "batch" in screen.cursor_line
@@ -189,7 +191,7 @@ async def test_a_long_notice_is_shown_whole_over_the_end_of_the_panel():
     async with replayed() as screen:
         before = screen.lines
         words = [f"word{number}" for number in range(30)]
-        screen.console.say(" ".join(words))
+        screen.console.show_notice(" ".join(words))
         await screen.until(words[-1])
         assert " ".join(screen.lines[-3:]).split() == words
         assert screen.lines[:-4] == before[:-4]

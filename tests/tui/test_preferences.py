@@ -109,12 +109,12 @@ async def test_keys_can_be_rebound_and_the_screen_names_the_new_ones(tmp_path):
     async with replayed(preferences=preferences) as screen:
         assert screen.lines[-1].endswith(", help")
         await screen.press("5", "?")
-        assert screen.console.place.panel.name == "overview"
+        assert screen.console.panel_state.panel.name == "overview"
         await screen.press("j")
         assert screen.cursor_line
         for key, panel in (("f", "redo"), (",", "help"), ("f5", "redo"), ("1", "sessions")):
             await screen.press(key)
-            assert screen.console.place.panel.name == panel
+            assert screen.console.panel_state.panel.name == panel
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from mysqltop.sandbox import wait_for
 from mysqltop.store.open import open_past
-from mysqltop.tui.terminal import ASCII, MAX_UNSENT, Outlet
+from mysqltop.tui.terminal import ASCII, MAX_UNSENT, TerminalWriter
 from tests.tui.driving import captured_ticks, few_advisors, past_of
 from tests.tui.terminal import Terminal
 
@@ -160,13 +160,13 @@ def test_saved_text_can_come_on_standard_input_while_keys_come_from_the_terminal
 
 def test_unsent_output_is_bounded():
     reader, writer = os.pipe()
-    outlet = Outlet(writer)
+    writer = TerminalWriter(writer)
     for _ in range(100):
-        outlet.write(b"x" * 100_000)
-    assert outlet.lost
-    assert outlet.backlog <= MAX_UNSENT + 100_000
+        writer.write(b"x" * 100_000)
+    assert writer.lost
+    assert writer.backlog <= MAX_UNSENT + 100_000
     os.close(reader)
-    wait_for(lambda: not outlet.backlog)
+    wait_for(lambda: not writer.backlog)
     os.close(writer)
 
 

@@ -92,7 +92,7 @@ async def test_a_recording_charts_any_counter_and_stacks_the_waits():
         await screen.type("Questions")
         await screen.press("enter")
         console = screen.console
-        charted = [rate for _, rate in console.place.subject.points.values()]
+        charted = [rate for _, rate in console.panel_state.subject.points.values()]
         kept = console.playhead.past.vitals("db1", console.view.now.clock, len(charted))
         assert len(charted) > 12, "more than the window holds"
         for rate, (_, vitals) in zip(charted, kept, strict=True):

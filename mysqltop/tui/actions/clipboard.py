@@ -25,13 +25,13 @@ def _texts(console: Console) -> dict[str, str]:
             texts["Culprit's statement"] = finding.statement
     session = selected_session(console)
     # A row of statement digests has a sample or its shape.
-    row = console.place.selected
+    row = console.panel_state.selected
     statement = (
         session.last_statement if session else getattr(row, "sample", None) or getattr(row, "text", None)
     )
-    if isinstance(console.place.subject, Inspection):
-        statement = console.place.subject.statement
-    elif console.place.panel.name == "digest" and (shown := find_digest(console.view)):
+    if isinstance(console.panel_state.subject, Inspection):
+        statement = console.panel_state.subject.statement
+    elif console.panel_state.panel.name == "digest" and (shown := find_digest(console.view)):
         statement = shown[1].sample or shown[1].text
     elif isinstance(row, SpareIndex):
         statement = f"{row.drop};"
@@ -57,4 +57,4 @@ async def copy(console: Console) -> None:
     if name:
         # It will be pasted into another terminal, which must not be driven by it either.
         console.copy_to_clipboard(printable(texts[name]))
-        console.say(f"{name} sent to the terminal's clipboard.", "ok")
+        console.show_notice(f"{name} sent to the terminal's clipboard.", "ok")

@@ -5,7 +5,7 @@ from functools import partial
 from mysqltop.actions.offer import Offer, Step, enable_offer
 from mysqltop.actions.run import perform, summary
 from mysqltop.errors import UsageError
-from mysqltop.tui.actions.asking import WIDTH, confirm, confirm_and_run, labelled, live_snapshot
+from mysqltop.tui.actions.confirmation import WIDTH, confirm, confirm_and_run, labelled, live_snapshot
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Confirm
 from mysqltop.tui.drawing.lines import wrap
@@ -27,7 +27,7 @@ async def _offer_to_undo(console: Console, offer: Offer) -> None:
     outcomes = await perform(monitor, offer)
     if any(outcome.result != "done" for outcome in outcomes):
         await console.ask(
-            Confirm("Some are still on", wrap(summary(outcomes), WIDTH), console.palette, "quit")
+            Confirm("Some are still on", wrap(summary(outcomes), WIDTH), console.role_styles, "quit")
         )
 
 
@@ -41,4 +41,4 @@ async def enable(console: Console) -> None:
     outcomes = await confirm_and_run(console, offer, "Start counting", about)
     undo = [Step(each.step.undo) for each in reversed(outcomes) if each.result == "done" and each.step.undo]
     if undo:
-        console.before_leaving.append(partial(_offer_to_undo, console, Offer(offer.seen, tuple(undo))))
+        console.before_quit.append(partial(_offer_to_undo, console, Offer(offer.seen, tuple(undo))))

@@ -7,7 +7,7 @@ from mysqltop.errors import UsageError
 from mysqltop.monitor import Monitor
 from mysqltop.text import one_line
 from mysqltop.timeline import Moment
-from mysqltop.tui.actions.asking import WIDTH, confirm_and_run, labelled, live_monitor, live_snapshot
+from mysqltop.tui.actions.confirmation import WIDTH, confirm_and_run, labelled, live_monitor, live_snapshot
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
 from mysqltop.tui.drawing.lines import wrap
@@ -28,7 +28,7 @@ def _runnable(console: Console) -> tuple[str, Finding, list[Fix]]:
     return server, finding, fixes
 
 
-async def _tell_verdict(console: Console, monitor: Monitor, server: str, finding: Finding) -> None:
+async def _report_outcome(console: Console, monitor: Monitor, server: str, finding: Finding) -> None:
     def ended(moment: Moment) -> bool:
         diagnosis = moment.get(server)
         if diagnosis is None or diagnosis.now.state != "up":
@@ -40,7 +40,7 @@ async def _tell_verdict(console: Console, monitor: Monitor, server: str, finding
         verdict, role = f"It worked: {finding.id} has ended", "ok"
     except TimeoutError:
         verdict, role = f"The fix ran, but {finding.id} goes on after {VERDICT_SECONDS} s", "warning"
-    console.say(f"{verdict}.", role)
+    console.show_notice(f"{verdict}.", role)
     note(monitor, server, verdict)
 
 
@@ -58,9 +58,9 @@ async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> Non
     if not outcomes or outcomes[0].result != "done":
         return
     if fix.restart:
-        console.say(f"{outcomes[0]}. It takes effect at the next restart.", "ok")
+        console.show_notice(f"{outcomes[0]}. It takes effect at the next restart.", "ok")
     else:
-        await _tell_verdict(console, monitor, server, finding)
+        await _report_outcome(console, monitor, server, finding)
 
 
 async def run_safest(console: Console) -> None:

@@ -7,7 +7,7 @@ from mysqltop.errors import UsageError
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.text import one_line
-from mysqltop.tui.actions.asking import WIDTH, confirm_and_run, labelled, live_snapshot
+from mysqltop.tui.actions.confirmation import WIDTH, confirm_and_run, labelled, live_snapshot
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice, Prompt
 from mysqltop.tui.drawing.lines import wrap
@@ -66,7 +66,7 @@ async def by_id(console: Console) -> None:
 
 async def listed(console: Console) -> None:
     now = live_snapshot(console, console.server)
-    if not console.place.filter.strip():
+    if not console.panel_state.filter.strip():
         raise UsageError(f"Filter the sessions first, with {console.keys['filter']}.")
     matching = [
         now.sessions.by_id[each.id] for each in listed_sessions(console) if each.id in now.sessions.by_id

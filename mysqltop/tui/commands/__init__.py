@@ -34,8 +34,8 @@ class Command:
         return self.load()(console, *self.arguments, *arguments)
 
 
-def _moving(id: str, keys: str, about: str, function: str, *arguments: object) -> Command:
-    return Command(id, keys, about, f"moving:{function}", arguments, "Moving", in_palette=False)
+def _navigation(id: str, keys: str, about: str, function: str, *arguments: object) -> Command:
+    return Command(id, keys, about, f"navigation:{function}", arguments, "Moving", in_palette=False)
 
 
 def _table(id: str, keys: str, about: str, function: str, *arguments: object) -> Command:
@@ -43,7 +43,7 @@ def _table(id: str, keys: str, about: str, function: str, *arguments: object) ->
 
 
 def _time(id: str, keys: str, about: str, function: str, *arguments: object, label: str = "") -> Command:
-    return Command(id, keys, about, f"travel:{function}", arguments, "Time", label)
+    return Command(id, keys, about, f"rewind:{function}", arguments, "Time", label)
 
 
 def _fleet(id: str, keys: str, about: str, function: str, *arguments: object, label: str = "") -> Command:
@@ -52,7 +52,9 @@ def _fleet(id: str, keys: str, about: str, function: str, *arguments: object, la
 
 _COMMANDS = (
     *(
-        Command(panel.name, panel.key or "", f"{panel.title}: {panel.about}", "moving:go", (name,), "Panels")
+        Command(
+            panel.name, panel.key or "", f"{panel.title}: {panel.about}", "navigation:go", (name,), "Panels"
+        )
         for name, panel in PANELS.items()
         if panel.listed
     ),
@@ -63,17 +65,19 @@ _COMMANDS = (
     Command("kill-id", "ctrl+k", "Kill a query or a session by its id", ".actions.kill:by_id"),
     Command("enable", "e", "Turn on the counters that this panel lacks", ".actions.counters:enable"),
     Command("copy", "c", "Copy a statement, a fix or a finding", ".actions.clipboard:copy"),
-    Command("depth", "p", "Plan, tables, transaction and locks", ".actions.looking:in_depth", label="plan"),
-    Command("read", "r", "Read now: table sizes, or this view again", ".actions.looking:read_now"),
-    _moving("up", "up", "Up a line", "move", -1),
-    _moving("down", "down", "Down a line", "move", 1),
-    _moving("page-up", "pageup", "Up a page", "turn", -1),
-    _moving("page-down", "pagedown", "Down a page", "turn", 1),
-    _moving("top", "home", "To the top", "move", -(10**9)),
-    _moving("bottom", "end", "To the bottom", "move", 10**9),
-    _moving("open", "enter", "Open what is selected, or the top finding", "follow"),
-    _moving("evidence", "", "Open the top finding", "evidence"),
-    _moving("back", "escape,backspace", "Clear the filter, or go back", "back"),
+    Command(
+        "depth", "p", "Plan, tables, transaction and locks", ".actions.inspection:in_depth", label="plan"
+    ),
+    Command("read", "r", "Read now: table sizes, or this view again", ".actions.inspection:read_now"),
+    _navigation("up", "up", "Up a line", "move", -1),
+    _navigation("down", "down", "Down a line", "move", 1),
+    _navigation("page-up", "pageup", "Up a page", "turn", -1),
+    _navigation("page-down", "pagedown", "Down a page", "turn", 1),
+    _navigation("top", "home", "To the top", "move", -(10**9)),
+    _navigation("bottom", "end", "To the bottom", "move", 10**9),
+    _navigation("open", "enter", "Open what is selected, or the top finding", "follow"),
+    _navigation("evidence", "", "Open the top finding", "evidence"),
+    _navigation("back", "escape,backspace", "Clear the filter, or go back", "back"),
     _table("filter", "/", "Filter as you type; !word leaves rows out", "filter_rows"),
     _table("sort", "s", "Sort by a column", "sort"),
     _table("reverse", "S", "Reverse the sort", "reverse"),
@@ -108,6 +112,6 @@ _COMMANDS = (
     Command("help", "?,f1", "Help: the keys, and what the figures mean", "general:show_help", (), "Console"),
     Command("redraw", "ctrl+l", "Draw the screen again", "general:repaint", (), "Console"),
     Command("suspend", "ctrl+z", "Suspend to the shell", "general:suspend", (), "Console"),
-    Command("quit", "q", "Quit", "general:leave", (), "Console"),
+    Command("quit", "q", "Quit", "general:quit_console", (), "Console"),
 )
 COMMANDS = {command.id: command for command in _COMMANDS}

@@ -14,7 +14,7 @@ from mysqltop.timeline import show_time
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice, Prompt
 from mysqltop.tui.drawing.lines import plain
-from mysqltop.tui.place import FEWEST_ROWS
+from mysqltop.tui.panel_state import MIN_ROWS
 
 FORMATS = {
     "screen": ("txt", "This screen, as text"),
@@ -43,24 +43,28 @@ async def save(console: Console) -> None:
         raise UsageError("This is a recording already.")
     subject = console.server if len(past.servers) == 1 else "fleet"
     if path := await _ask_path(console, "Save the recent past as", subject, SUFFIX[1:]):
-        console.say(f"Saving {path}…")
+        console.show_notice(f"Saving {path}…")
         ticks = await asyncio.to_thread(past.save, path)
-        console.say(f"Saved {units.plural(ticks, 'tick')} to {path}")
+        console.show_notice(f"Saved {units.plural(ticks, 'tick')} to {path}")
 
 
 def _whole_panel(console: Console) -> str:
-    place = replace(console.place, cursor=None, top=0, _widest={})
-    height = len(place.page.lines) + len(place.rows) + FEWEST_ROWS
-    lines = place.lines(
-        max(console.size.width, 200), height, console.preferences.columns.get(place.table_name)
+    state = replace(console.panel_state, cursor=None, top=0, _widest={})
+    height = len(state.page.lines) + len(state.rows) + MIN_ROWS
+    lines = state.lines(
+        max(console.size.width, 200), height, console.preferences.columns.get(state.table_name)
     )
     return "\n".join([console.text.partition("\n")[0], *(plain(line).rstrip() for line in lines)])
 
 
 async def export(console: Console) -> None:
-    console.playhead.need_whole_moment()
+    console.playhead.require_whole_moment()
     # Taken before the questions, so that the file holds what the user saw when pressing the key.
-    moment, server, whole_fleet = console.playhead.moment, console.server, console.place.panel.whole_fleet
+    moment, server, whole_fleet = (
+        console.playhead.moment,
+        console.server,
+        console.panel_state.panel.whole_fleet,
+    )
     texts = {"screen": console.text, "panel": _whole_panel(console)}
     format = await console.ask(Choice("Export", {name: about for name, (_, about) in FORMATS.items()}))
     if format is None:
@@ -75,4 +79,4 @@ async def export(console: Console) -> None:
     # Statements hold customers' data, so the file is the user's alone; and none is ever overwritten.
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(texts[format].rstrip("\n").encode(errors="replace") + b"\n")
-    console.say(f"Exported to {path}")
+    console.show_notice(f"Exported to {path}")

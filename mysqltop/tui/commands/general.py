@@ -8,10 +8,10 @@ from mysqltop.tui.themes import builtin_themes, load_theme, user_themes
 
 
 def show_help(console: Console) -> None:
-    if console.place.panel.name == "help":
+    if console.panel_state.panel.name == "help":
         console.navigator.back()
     else:
-        console.navigator.follow(Link("help", console.place.panel.name))
+        console.navigator.follow(Link("help", console.panel_state.panel.name))
 
 
 def palette(console: Console) -> None:
@@ -27,7 +27,7 @@ async def choose_theme(console: Console) -> None:
             options[name] = f"{name:<15} (has a mistake: choose it to see where)"
     if chosen := await console.ask(Choice("Theme", options, console.preferences.theme.name)):
         theme = load_theme(chosen)
-        console.wear(theme)
+        console.apply_theme(theme)
         console.preferences.choose_theme(theme)
 
 
@@ -39,9 +39,9 @@ def suspend(console: Console) -> None:
     console.action_suspend_process()
 
 
-async def leave(console: Console) -> None:
+async def quit_console(console: Console) -> None:
     try:
-        while console.before_leaving:
-            await console.before_leaving.pop()()
+        while console.before_quit:
+            await console.before_quit.pop()()
     finally:
         console.exit()

@@ -17,7 +17,7 @@ PROGRESS_SECONDS = 0.25
 async def _nearest(console: Console, past: StoredPast, text: str) -> Hit | None:
     """The next match, or else the last before this moment. A key stops the search, with None."""
     start = reached = console.playhead.position
-    servers = None if console.place.panel.whole_fleet else [console.server]
+    servers = None if console.panel_state.panel.whole_fleet else [console.server]
     view, wanted = console.view, True
 
     def carry_on(clock: float) -> bool:
@@ -32,7 +32,9 @@ async def _nearest(console: Console, past: StoredPast, text: str) -> Hit | None:
     searching = asyncio.ensure_future(asyncio.to_thread(lambda: next(hits, None)))
     try:
         while not searching.done():
-            console.say(f"Searching {view.time(reached + view.now.wall - view.now.clock)}… any key stops")
+            console.show_notice(
+                f"Searching {view.time(reached + view.now.wall - view.now.clock)}… any key stops"
+            )
             await asyncio.wait([searching], timeout=PROGRESS_SECONDS)
             if not console.notice:
                 return None
@@ -54,4 +56,6 @@ async def search(console: Console) -> None:
         playhead.playing = False
         playhead.seek(hit.clock)
         console.navigator.follow(Link("sessions", hit.session, hit.server, "all"))
-        console.say(f"Session {hit.session} at {console.view.time(hit.wall)}: {(hit.statement or '')[:500]}")
+        console.show_notice(
+            f"Session {hit.session} at {console.view.time(hit.wall)}: {(hit.statement or '')[:500]}"
+        )

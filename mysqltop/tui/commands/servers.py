@@ -26,8 +26,8 @@ def switch(console: Console, steps: int) -> None:
         raise UsageError("Only one server is watched.")
     following = names[(names.index(console.server) + steps) % len(names)]
     console.navigator.switch(following)
-    if console.place.panel.name == "fleet":
-        console.place.hold(following)
+    if console.panel_state.panel.name == "fleet":
+        console.panel_state.hold(following)
 
 
 async def add(console: Console) -> None:
@@ -50,7 +50,7 @@ async def remove(console: Console) -> None:
     if len(monitor.targets) < 2:
         raise UsageError("This is the only server.")
     lines: list[Line] = [["Stop watching ", strong(server), "? Nothing changes on the server."]]
-    if await console.ask(Confirm("Remove a server", lines, console.palette, "remove")):
+    if await console.ask(Confirm("Remove a server", lines, console.role_styles, "remove")):
         await monitor.remove(server)
         console.navigator.go("fleet", fleet=True)
 
@@ -73,7 +73,7 @@ async def discover(console: Console) -> None:
     lines: list[Line] = ["Each is sent the login of the server that named it.", ""]
     lines += [[strong(found[name].address), f"  as {found[name].user}"] for name in chosen]
     title = f"Log in to {units.plural(len(chosen), 'server')}?"
-    if await console.ask(Confirm(title, lines, console.palette, "log in")):
+    if await console.ask(Confirm(title, lines, console.role_styles, "log in")):
         for name in chosen:
             monitor.add(found[name])
         console.navigator.go("fleet", fleet=True)

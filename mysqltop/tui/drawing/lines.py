@@ -12,7 +12,7 @@ from mysqltop.text import printable
 class Span(Struct, frozen=True):
     text: str
     role: str = ""
-    """Words that a theme turns into a style, such as "critical strong": see `themes.Palette`."""
+    """Words that a theme turns into a style, such as "critical strong": see `themes.Styles`."""
     command: str = ""
     """The command that a click runs."""
 

@@ -11,7 +11,7 @@ from mysqltop.tui.page import Page, View
 
 OLD = 3.0
 """Seconds from which a section's age is mentioned."""
-NARROWEST_CHART = 36
+MIN_CHART_WIDTH = 36
 SUBJECTS = {
     "row": "row locks",
     "metadata": "metadata locks",
@@ -140,7 +140,7 @@ def charts(view: View, trends: Sequence[Trend], height: int | None = None) -> li
     span = view.past.span
     if not view.live and span and span[0] == span[1]:
         return []
-    trends = trends[: max(view.width // NARROWEST_CHART, 1)]
+    trends = trends[: max(view.width // MIN_CHART_WIDTH, 1)]
     height = height or min(max(view.height // 4, 5), 14)
     width = (view.width - 3 * (len(trends) - 1)) // len(trends)
     columns = max(width - AXIS_WIDTH, 1)

@@ -9,17 +9,17 @@ from mysqltop.text import printable
 from mysqltop.tui.drawing.charts import runs
 from mysqltop.tui.drawing.lines import Line, dim, fold
 
-LONGEST = 65_536
-LONGEST_HIGHLIGHTED = 4_000
+MAX_LENGTH = 65_536
+MAX_HIGHLIGHTED = 4_000
 """The lexer takes some 10 ms for this much, and a key must be answered in 50."""
 _ROLES = ((Keyword, "strong"), (Operator.Word, "strong"), (Literal, "literal"), (Comment, "dim"))
 
 
 @lru_cache(maxsize=16)
 def highlighted(statement: str, width: int) -> tuple[Line, ...]:
-    text = printable(statement[:LONGEST]).expandtabs(4).strip()
+    text = printable(statement[:MAX_LENGTH]).expandtabs(4).strip()
     roles: list[str] = []
-    for _, token, value in MySqlLexer().get_tokens_unprocessed(text[:LONGEST_HIGHLIGHTED]):
+    for _, token, value in MySqlLexer().get_tokens_unprocessed(text[:MAX_HIGHLIGHTED]):
         roles += [next((role for kind, role in _ROLES if token[: len(kind)] == kind), "")] * len(value)
     lines: list[Line] = []
     end = 0
@@ -28,6 +28,6 @@ def highlighted(statement: str, width: int) -> tuple[Line, ...]:
         end = start + len(row)
         coloured = list(zip(row, roles[start:end], strict=False))
         lines.append([*runs(coloured), row[len(coloured) :]])
-    if len(statement) > LONGEST:
-        lines.append(dim(f"… and {len(statement) - LONGEST:,} more characters"))
+    if len(statement) > MAX_LENGTH:
+        lines.append(dim(f"… and {len(statement) - MAX_LENGTH:,} more characters"))
     return tuple(lines)

@@ -9,8 +9,8 @@ from mysqltop.tui.drawing.lines import Line, Span, cut, safe, text_width
 R = TypeVar("R")
 
 GAP = 2
-NARROWEST = 6
-LONGEST_CELL = 1000
+MIN_TEXT_WIDTH = 6
+MAX_CELL_LENGTH = 1000
 
 
 class Link(NamedTuple):
@@ -26,7 +26,7 @@ class Link(NamedTuple):
 
 
 def as_text(value: object) -> str:
-    return "" if value is None else " ".join(str(value)[:LONGEST_CELL].split())
+    return "" if value is None else " ".join(str(value)[:MAX_CELL_LENGTH].split())
 
 
 def or_blank(show: Callable[[Any], str]) -> Callable[[Any], str]:
@@ -53,7 +53,7 @@ class Column(Generic[R]):
         return self.title.lower()
 
 
-def figure(
+def numeric(
     title: str, value: Callable[[R], Any], show: Callable[[Any], str] = as_text, needs: int = 0
 ) -> Column[R]:
     return Column(title, value, show, right=True, needs=needs)
@@ -122,7 +122,7 @@ def _share(columns: Sequence[Column[Any]], wanted: list[int], width: int) -> lis
     texts = [index for index, column in enumerate(columns) if not column.right]
     while texts and sum(widths) > room:
         widest = max(texts, key=widths.__getitem__)
-        if widths[widest] <= NARROWEST:
+        if widths[widest] <= MIN_TEXT_WIDTH:
             break
         widths[widest] -= 1
     for position, index in enumerate(sorted(open_ended, key=wanted.__getitem__)):

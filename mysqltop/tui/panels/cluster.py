@@ -7,7 +7,7 @@ from mysqltop.model.cluster import Cluster, Member
 from mysqltop.model.topology import absent_members, cluster_members
 from mysqltop.tui.drawing.lines import Line, Span, dim
 from mysqltop.tui.drawing.parts import exact, fields, notes, per_second, spaced, unavailable_page
-from mysqltop.tui.drawing.table import Column, Table, figure
+from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -27,10 +27,10 @@ COLUMNS: tuple[Column[Member], ...] = (
     ),
     Column("Role", attrgetter("role")),
     Column("Version", attrgetter("version"), needs=110),
-    figure("Apply", attrgetter("applier_queue"), units.count),
-    figure("Certify", attrgetter("certifier_queue"), units.count),
-    figure("Send", attrgetter("send_queue"), units.count, needs=100),
-    figure("Conflicts", attrgetter("conflicts"), units.count),
+    numeric("Apply", attrgetter("applier_queue"), units.count),
+    numeric("Certify", attrgetter("certifier_queue"), units.count),
+    numeric("Send", attrgetter("send_queue"), units.count, needs=100),
+    numeric("Conflicts", attrgetter("conflicts"), units.count),
 )
 
 
@@ -54,7 +54,7 @@ def draw(view: View) -> Page:
     absent = [each.server or each.address or "one member" for each in absent_members(view.server, view.peers)]
     causes = [member.address for member in members if member.throttling]
     losses = cluster.tolerated_losses
-    figures = fields(
+    values = fields(
         [
             ("Kind", KINDS[cluster.kind]),
             ("Name", cluster.name),
@@ -75,4 +75,4 @@ def draw(view: View) -> Page:
         role=lambda member: "critical" if not member.healthy else "warning" if member.throttling else "",
         empty="No members are known.",
     )
-    return Page([*spaced(figures, notes(view, cluster)), ""], table)
+    return Page([*spaced(values, notes(view, cluster)), ""], table)

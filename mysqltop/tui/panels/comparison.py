@@ -13,7 +13,7 @@ from mysqltop.tui.drawing.charts import Format
 from mysqltop.tui.drawing.findings import brief
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import heading, signed, spaced
-from mysqltop.tui.drawing.table import Column, figure, grid
+from mysqltop.tui.drawing.table import Column, grid, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -53,9 +53,9 @@ def _changes(view: View, title: str, changes: list[Change], times: tuple[str, st
 
     columns: list[Column[Change]] = [
         Column(title, lambda change: change.name, limit=44),
-        figure(times[0], lambda change: change.show(change.before)),
-        figure(times[1] + " ", lambda change: change.show(change.after)),
-        figure("Change", difference),
+        numeric(times[0], lambda change: change.show(change.before)),
+        numeric(times[1] + " ", lambda change: change.show(change.after)),
+        numeric("Change", difference),
     ]
     role: Callable[[Change], str] = lambda change: "strong" if change.weight > 0.3 else ""  # noqa: E731
     return grid(columns, changes, view.width, role) if changes else []

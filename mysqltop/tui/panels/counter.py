@@ -16,7 +16,7 @@ GLOSSARY = {
     "auto": "The rate of a total, or the value of a level such as Threads_running. The server does not say "
     "which a figure is, so the other tabs let you choose.",
 }
-WINDOWS_A_DRAWING = 16
+MAX_WINDOWS_PER_DRAW = 16
 """Each brings a dozen ticks out of the past, which bounds what one key costs."""
 
 
@@ -42,7 +42,7 @@ def _key(clock: float) -> float:
 def _points(view: View, charted: Charted, count: int) -> list[tuple[float | None, float | None]]:
     clocks = [clock for clock, _ in view.past.vitals(view.server, view.now.clock, count)]
     charted.learn(view.window)
-    allowed = WINDOWS_A_DRAWING
+    allowed = MAX_WINDOWS_PER_DRAW
     for clock in reversed(clocks):
         if allowed and _key(clock) not in charted.points:
             allowed -= 1
@@ -64,7 +64,7 @@ def draw(view: View) -> Page:
     known = [each for each in series if each is not None]
     covered = f"last {units.duration(round(columns * view.now.frame.tick.interval))}"
     title = f"{charted.name}/s" if as_rate else charted.name
-    figures = [
+    values = [
         ("Value", exact(number(value))),
         ("Lowest", amount(min(known, default=None))),
         ("Mean", amount(sum(known) / len(known) if known else None)),
@@ -73,4 +73,4 @@ def draw(view: View) -> Page:
     lines: list[Line] = chart(
         title, series, view.width, min(max(view.height - 3, 4), 24), amount, note=covered
     )
-    return Page([*lines, "", *fields(figures, view.width, narrowest=19)])
+    return Page([*lines, "", *fields(values, view.width, narrowest=19)])

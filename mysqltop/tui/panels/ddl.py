@@ -8,7 +8,7 @@ from mysqltop.text import one_line
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import notes, unavailable_page
-from mysqltop.tui.drawing.table import Column, Link, Table, figure
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -19,11 +19,11 @@ GLOSSARY = {
 }
 
 COLUMNS: tuple[Column[Change], ...] = (
-    figure("ID", attrgetter("session")),
+    numeric("ID", attrgetter("session")),
     Column("Account", attrgetter("account"), needs=120),
-    figure("Time", attrgetter("seconds"), units.duration),
-    figure("Done", attrgetter("done"), units.percent),
-    figure("Left", attrgetter("seconds_left"), lambda left: units.duration(left and round(left))),
+    numeric("Time", attrgetter("seconds"), units.duration),
+    numeric("Done", attrgetter("done"), units.percent),
+    numeric("Left", attrgetter("seconds_left"), lambda left: units.duration(left and round(left))),
     Column("Stage", attrgetter("stage"), limit=32),
     Column("Statement", attrgetter("statement"), limit=0),
 )

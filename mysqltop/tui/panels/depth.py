@@ -11,7 +11,7 @@ from mysqltop.tui.drawing.lines import Line, Span, dim, fold, strong, wrap
 from mysqltop.tui.drawing.parts import entries, exact, heading, spaced, unavailable_lines
 from mysqltop.tui.drawing.rates import latency
 from mysqltop.tui.drawing.sql import highlighted
-from mysqltop.tui.drawing.table import Column, branches, figure, grid
+from mysqltop.tui.drawing.table import Column, branches, grid, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -121,7 +121,7 @@ def _locks(view: View, found: Inspection) -> list[Line]:
         Column("Object", itemgetter("object"), limit=40),
         Column("Lock", lambda lock: "WAITS: " * lock["waiting"] + lock["kind"], limit=32),
         Column("Mode", itemgetter("mode")),
-        figure("Count", itemgetter("locks")),
+        numeric("Count", itemgetter("locks")),
         Column("Keys", itemgetter("data"), limit=0),
     ]
     held = grid(columns, found.locks, view.width, lambda lock: "warning" if lock["waiting"] else "")

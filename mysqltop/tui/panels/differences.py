@@ -14,7 +14,7 @@ GLOSSARY = {
     "important": "Leaves out what must differ (ids, paths, ports) and what only some versions have.",
     "!": "The difference can break replication, lose data or change results.",
 }
-NARROWEST_VALUE = 18
+MIN_VALUE_WIDTH = 18
 
 
 def _shown(value: str | None) -> str:
@@ -52,7 +52,7 @@ def draw(view: View) -> Page:
         why = wrap(difference.why, view.width, "warning", limit=2) if difference.why else []
         return [*why, *entries(values[:4], view.width, limit=1)]
 
-    side_by_side = len(view.moment) * NARROWEST_VALUE <= view.width - 32
+    side_by_side = len(view.moment) * MIN_VALUE_WIDTH <= view.width - 32
     columns: list[Column[Difference]] = [
         Column("!", lambda difference: "!" if difference.why else None, role=lambda _: "warning strong"),
         Column("Variable", attrgetter("name"), limit=44),

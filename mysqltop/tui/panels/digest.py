@@ -22,7 +22,7 @@ def find_digest(view: View) -> tuple[Snapshot, Digest] | None:
     return None
 
 
-def _figures(digest: Digest, width: int) -> list[Line]:
+def _fields(digest: Digest, width: int) -> list[Line]:
     def known(seconds: float | None) -> str | None:
         return None if seconds is None else latency(seconds)
 
@@ -60,7 +60,7 @@ def draw(view: View) -> Page:
     return Page(
         spaced(
             stale,
-            _figures(digest, view.width),
+            _fields(digest, view.width),
             [*heading("Sample"), *sample],
             [*heading("Shape", digest.digest[:16]), *highlighted(digest.text, view.width)],
         ),

@@ -9,7 +9,7 @@ from mysqltop.model.thread_pool import ThreadGroup, read_thread_pool
 from mysqltop.tui.drawing.lines import Line, Span, dim
 from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced, unavailable_page
 from mysqltop.tui.drawing.rates import amount
-from mysqltop.tui.drawing.table import Column, figure, grid
+from mysqltop.tui.drawing.table import Column, grid, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -22,11 +22,11 @@ GLOSSARY = {
 }
 
 _GROUPS: tuple[Column[ThreadGroup], ...] = (
-    figure("Group", attrgetter("id")),
-    figure("Connections", attrgetter("connections")),
-    figure("Threads", attrgetter("threads")),
-    figure("Active", attrgetter("active")),
-    figure("Queued", attrgetter("queued")),
+    numeric("Group", attrgetter("id")),
+    numeric("Connections", attrgetter("connections")),
+    numeric("Threads", attrgetter("threads")),
+    numeric("Active", attrgetter("active")),
+    numeric("Queued", attrgetter("queued")),
     Column("State", lambda group: "stalled" if group.stalled else ""),
 )
 
@@ -35,7 +35,7 @@ def _thread_pool(view: View) -> list[Line]:
     pool = view.now.derive(read_thread_pool)
     if pool.missing:
         return [dim("None is in use: each connection has a thread of its own.")]
-    figures: list[tuple[str, Line | None]] = [
+    values: list[tuple[str, Line | None]] = [
         ("Threads", f"{units.count(pool.threads)} of at most {units.count(pool.max_threads)}"),
         ("Idle", units.count(pool.idle_threads)),
         ("Groups", units.count(pool.size)),
@@ -46,14 +46,14 @@ def _thread_pool(view: View) -> list[Line]:
     # A server with many cores has as many groups, and the troubled ones matter.
     groups = sorted(pool.groups, key=lambda group: -(group.queued or 0))[:16]
     table = grid(_GROUPS, groups, view.width, lambda group: "warning" if group.queued else "")
-    return spaced([*fields(figures, view.width), *notes(view, pool)], table if groups else [])
+    return spaced([*fields(values, view.width), *notes(view, pool)], table if groups else [])
 
 
 def _rocksdb(view: View) -> list[Line]:
     rocks = view.now.derive(read_rocksdb)
     if rocks.missing:
         return [dim("It is not loaded.")]
-    figures: list[tuple[str, Line | None]] = [
+    values: list[tuple[str, Line | None]] = [
         (
             "Writers stalled",
             Span(f"{units.percent(rocks.stalled)} of the time", "warning" if rocks.stalled else ""),
@@ -69,7 +69,7 @@ def _rocksdb(view: View) -> list[Line]:
         ("Flushed", per_second(rocks.flushed_per_second, units.size)),
         ("Compacted", per_second(rocks.compacted_per_second, units.size)),
     ]
-    return [*fields(figures, view.width), *notes(view, rocks)]
+    return [*fields(values, view.width), *notes(view, rocks)]
 
 
 def draw(view: View) -> Page:

@@ -11,7 +11,7 @@ from mysqltop.text import one_line
 from mysqltop.tui.drawing.findings import checks, incidents, link_to
 from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
 from mysqltop.tui.drawing.parts import entries, spaced
-from mysqltop.tui.drawing.table import Column, Link, Table, figure
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -49,7 +49,7 @@ def _now(view: View) -> Table[Finding]:
 
     columns: list[Column[Finding]] = [
         _severity_column(),
-        figure("For", age, lambda seconds: "check" if seconds is None else units.duration(seconds)),
+        numeric("For", age, lambda seconds: "check" if seconds is None else units.duration(seconds)),
         Column("Id", attrgetter("id"), limit=30, needs=120),
         Column("Finding", attrgetter("title"), limit=0),
     ]
@@ -64,7 +64,7 @@ def _ended(view: View) -> Table[Episode]:
         _severity_column(),
         Column("Began", attrgetter("start"), view.time),
         Column("Ended", attrgetter("end"), view.time),
-        figure(
+        numeric(
             "Lasted", lambda each: round((each.end or each.start) - each.start), units.duration, needs=100
         ),
         Column("Finding", attrgetter("title"), limit=0),

@@ -10,9 +10,9 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import Node, arrange
 from mysqltop.tui.drawing.findings import MARGIN, brief, ended_line, headline, incidents
 from mysqltop.tui.drawing.lines import Line, Span
-from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, or_blank
 from mysqltop.tui.page import Page, View
-from mysqltop.tui.panels.signs import broken_channel, lag_of
+from mysqltop.tui.panels.key_metrics import broken_channel, lag_of
 
 GLOSSARY = {
     "SERVER": "Each replica hangs under its source, and the members of a cluster stand together. "
@@ -78,24 +78,24 @@ def _columns(view: View) -> tuple[Column[Row], ...]:
         Column("Role", _role),
         Column("Version", lambda row: row.now.server.version, needs=150),
         Column("State", _state, role=lambda row: "" if row.now.state == "up" else "critical strong"),
-        figure("Qps", _if_up(lambda now: now.server.queries_per_second), count),
-        figure("Run", _if_up(lambda now: now.server.threads_running), count),
-        figure("Conn", _if_up(lambda now: now.server.connections), count, needs=100),
-        figure("Lag", _if_up(lambda now: _lag(view, now)), or_blank(lambda lag: lag[1])),
-        figure(
+        numeric("Qps", _if_up(lambda now: now.server.queries_per_second), count),
+        numeric("Run", _if_up(lambda now: now.server.threads_running), count),
+        numeric("Conn", _if_up(lambda now: now.server.connections), count, needs=100),
+        numeric("Lag", _if_up(lambda now: _lag(view, now)), or_blank(lambda lag: lag[1])),
+        numeric(
             "Waits", _if_up(lambda now: None if now.locks.missing else now.locks.waiting), count, needs=100
         ),
-        figure("History", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
-        figure("Redo", _if_up(lambda now: now.redo.used), percent, needs=120),
-        figure("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
-        figure(
+        numeric("History", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
+        numeric("Redo", _if_up(lambda now: now.redo.used), percent, needs=120),
+        numeric("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
+        numeric(
             "Memory",
             _if_up(lambda now: now.host.mysqld_resident or memory_total(now.frame)),
             or_blank(units.size),
             150,
         ),
-        figure("Cpu", _if_up(lambda now: now.host.cpu_busy), percent, needs=180),
-        figure(
+        numeric("Cpu", _if_up(lambda now: now.host.cpu_busy), percent, needs=180),
+        numeric(
             "Disk", _if_up(lambda now: now.host.data_disk and now.host.data_disk.busy), percent, needs=180
         ),
         Column(
@@ -128,8 +128,8 @@ def draw(view: View) -> Page:
     # A cause has victims where its consequences on other servers, such as lag, have none.
     worst = max(rows, key=lambda row: (row.rank, len(row.worst.victims) if row.worst else 0))
     unseen = sum(row.now.state != "up" for row in rows)
-    calm = "No incident on any server" + (" that answers." if unseen else ".")
-    lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), calm]] if unseen < len(rows) else []
+    healthy = "No incident on any server" + (" that answers." if unseen else ".")
+    lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), healthy]] if unseen < len(rows) else []
     if worst.worst:
         lines = headline(view, worst.worst, worst.node.name, named=True)
     else:

@@ -64,7 +64,7 @@ def _gauges(flushing: Flushing, width: int) -> list[Line]:
     ]
 
 
-def _figures(flushing: Flushing, width: int) -> list[Line]:
+def _fields(flushing: Flushing, width: int) -> list[Line]:
     return fields(
         [
             *((f"Flushed: {kind}", per_second(rate)) for kind, rate in flushing.flushed_by_kind.items()),
@@ -105,7 +105,7 @@ def draw(view: View) -> Page:
         spaced(
             trends if roomy else [],
             _gauges(flushing, view.width),
-            _figures(flushing, view.width),
+            _fields(flushing, view.width),
             [
                 *heading("Checklist"),
                 *(row for line in checklist for row in _checked(line, indent, view.width)),

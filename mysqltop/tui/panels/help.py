@@ -9,7 +9,7 @@ from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import PANELS
 
 KEY_WIDTH = 11
-NARROWEST_COLUMN = 60
+MIN_COLUMN_WIDTH = 60
 
 
 def _keys(view: View, width: int) -> list[list[Line]]:
@@ -44,7 +44,7 @@ def _meanings(view: View, width: int) -> list[Line]:
 
 
 def draw(view: View) -> Page:
-    count = min(max(view.width // NARROWEST_COLUMN, 1), 3)
+    count = min(max(view.width // MIN_COLUMN_WIDTH, 1), 3)
     width = (view.width - 3 * (count - 1)) // count
     columns: list[list[Line]] = [[] for _ in range(count)]
     for block in (_meanings(view, width), *_keys(view, width)):

@@ -6,7 +6,7 @@ from mysqltop import units
 from mysqltop.model.host import Disk, Host, Volume
 from mysqltop.tui.drawing.lines import Line, Span
 from mysqltop.tui.drawing.parts import Trend, charts, fields, notes, per_second, spaced, unavailable_page
-from mysqltop.tui.drawing.table import Column, figure, grid, or_blank
+from mysqltop.tui.drawing.table import Column, grid, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -19,18 +19,18 @@ GLOSSARY = {
 DISK_COLUMNS: tuple[Column[Disk], ...] = (
     Column("Disk", attrgetter("name"), limit=12),
     Column("Holds", lambda disk: " ".join(disk.holds)),
-    figure("Busy", attrgetter("busy"), units.percent),
-    figure("Latency", attrgetter("latency"), or_blank(units.duration)),
-    figure("Reads/s", attrgetter("reads_per_second"), units.count, needs=90),
-    figure("Writes/s", attrgetter("writes_per_second"), units.count, needs=90),
-    figure("Read/s", attrgetter("read_bytes_per_second"), units.size),
-    figure("Written/s", attrgetter("written_bytes_per_second"), units.size),
-    figure("Read latency", attrgetter("read_latency"), or_blank(units.duration), needs=130),
-    figure("Write latency", attrgetter("write_latency"), or_blank(units.duration), needs=130),
+    numeric("Busy", attrgetter("busy"), units.percent),
+    numeric("Latency", attrgetter("latency"), or_blank(units.duration)),
+    numeric("Reads/s", attrgetter("reads_per_second"), units.count, needs=90),
+    numeric("Writes/s", attrgetter("writes_per_second"), units.count, needs=90),
+    numeric("Read/s", attrgetter("read_bytes_per_second"), units.size),
+    numeric("Written/s", attrgetter("written_bytes_per_second"), units.size),
+    numeric("Read latency", attrgetter("read_latency"), or_blank(units.duration), needs=130),
+    numeric("Write latency", attrgetter("write_latency"), or_blank(units.duration), needs=130),
 )
 VOLUME_COLUMNS: tuple[Column[Volume], ...] = (
-    figure("Free", lambda volume: f"{units.size(volume.free)} of {units.size(volume.total)}"),
-    figure("Used", lambda volume: 1 - volume.free_share, units.percent),
+    numeric("Free", lambda volume: f"{units.size(volume.free)} of {units.size(volume.total)}"),
+    numeric("Used", lambda volume: 1 - volume.free_share, units.percent),
     Column("Holds", lambda volume: " ".join(volume.holds)),
     Column("Type", attrgetter("filesystem")),
     Column("Path", attrgetter("path"), limit=0),
@@ -47,7 +47,7 @@ def _swapping(rate: float | None) -> Span:
     return Span(per_second(rate, units.size), "warning" if rate else "")
 
 
-def _figures(host: Host, width: int) -> list[Line]:
+def _fields(host: Host, width: int) -> list[Line]:
     percent, size, limits = units.percent, units.size, host.limits
     pressures = {"cpu": host.cpu_pressure, "io": host.io_pressure, "mem": host.memory_pressure}
     return fields(
@@ -86,7 +86,7 @@ def draw(view: View) -> Page:
     return Page(
         spaced(
             charts(view, TRENDS),
-            _figures(host, view.width),
+            _fields(host, view.width),
             grid(DISK_COLUMNS, host.disks, view.width) if host.disks else [],
             grid(VOLUME_COLUMNS, host.volumes, view.width) if host.volumes else [],
             notes(view, host),

@@ -10,7 +10,7 @@ from mysqltop.model.workload import TableUse, read_table_io
 from mysqltop.tui.drawing.lines import Line
 from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged
-from mysqltop.tui.drawing.table import Column, Table, figure
+from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -22,19 +22,19 @@ GLOSSARY = {
 }
 
 _TABLES: tuple[Column[TableUse], ...] = (
-    figure("Load", attrgetter("load"), amount),
-    figure("Read/s", attrgetter("read_per_second"), amount),
-    figure("Inserted/s", attrgetter("inserted_per_second"), amount),
-    figure("Updated/s", attrgetter("updated_per_second"), amount),
-    figure("Deleted/s", attrgetter("deleted_per_second"), amount),
+    numeric("Load", attrgetter("load"), amount),
+    numeric("Read/s", attrgetter("read_per_second"), amount),
+    numeric("Inserted/s", attrgetter("inserted_per_second"), amount),
+    numeric("Updated/s", attrgetter("updated_per_second"), amount),
+    numeric("Deleted/s", attrgetter("deleted_per_second"), amount),
     Column("Table", attrgetter("name"), limit=0),
 )
 _FILES: tuple[Column[File], ...] = (
-    figure("Load", attrgetter("waiting"), amount),
-    figure("Reads/s", attrgetter("reads_per_second"), amount),
-    figure("Read/s", attrgetter("read_bytes_per_second"), units.size),
-    figure("Writes/s", attrgetter("writes_per_second"), amount),
-    figure("Written/s", attrgetter("written_bytes_per_second"), units.size),
+    numeric("Load", attrgetter("waiting"), amount),
+    numeric("Reads/s", attrgetter("reads_per_second"), amount),
+    numeric("Read/s", attrgetter("read_bytes_per_second"), units.size),
+    numeric("Writes/s", attrgetter("writes_per_second"), amount),
+    numeric("Written/s", attrgetter("written_bytes_per_second"), units.size),
     Column("Kind", attrgetter("kind")),
     Column("File", attrgetter("name"), limit=0),
 )

@@ -8,7 +8,7 @@ from mysqltop.model.locks import LockNode, LockWait
 from mysqltop.model.sessions import Session
 from mysqltop.tui.drawing.lines import Line, Span, dim, joined, strong, wrap
 from mysqltop.tui.drawing.parts import Trend, charts, entries, exact, notes, spaced, unavailable_page
-from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -69,8 +69,8 @@ def _tree(view: View) -> Table[LockNode]:
     columns: tuple[Column[LockNode], ...] = (
         Column("Session", _name),
         Column("User", lambda node: owner.user if (owner := session(node)) else None, limit=14),
-        figure("Behind", lambda node: node.behind or None),
-        figure("Waited", lambda node: node.wait and int(node.wait.seconds), or_blank(units.duration)),
+        numeric("Behind", lambda node: node.behind or None),
+        numeric("Waited", lambda node: node.wait and int(node.wait.seconds), or_blank(units.duration)),
         Column("Lock", _lock, limit=0 if view.width < 118 else 60),
         Column("Statement", statement, limit=0, needs=120),
     )

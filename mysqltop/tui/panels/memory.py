@@ -7,7 +7,7 @@ from mysqltop import units
 from mysqltop.model.memory import Memory, MemoryUsage, SessionMemory, memory_over
 from mysqltop.tui.drawing.lines import Line
 from mysqltop.tui.drawing.parts import Trend, charts, entries, fields, notes, signed, spaced, unavailable_page
-from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -27,11 +27,11 @@ def _growth(per_second: float | None) -> str:
 
 def _uses(memory: Memory, uses: Sequence[MemoryUsage], title: str) -> Table[MemoryUsage]:
     columns: list[Column[MemoryUsage]] = [
-        figure("Size", attrgetter("bytes"), units.size),
-        figure(
+        numeric("Size", attrgetter("bytes"), units.size),
+        numeric(
             "Share", lambda use: use.bytes / memory.total if memory.total else None, or_blank(units.percent)
         ),
-        figure("Growth", attrgetter("growth_per_second"), _growth),
+        numeric("Growth", attrgetter("growth_per_second"), _growth),
         Column(title, attrgetter("name"), limit=0),
     ]
     empty = "" if memory.missing or "events" in memory.unavailable else "No memory is counted."
@@ -47,9 +47,9 @@ def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
         return entries([(units.size(use.bytes), use.name) for use in each.events[:3]], view.width, limit=1)
 
     columns: list[Column[SessionMemory]] = [
-        figure("Size", attrgetter("bytes"), units.size),
-        figure("Growth", attrgetter("growth_per_second"), _growth),
-        figure("Session", attrgetter("id")),
+        numeric("Size", attrgetter("bytes"), units.size),
+        numeric("Growth", attrgetter("growth_per_second"), _growth),
+        numeric("Session", attrgetter("id")),
         Column("Account", attrgetter("account"), limit=32),
         Column("Statement", statement, limit=0),
     ]
@@ -67,7 +67,7 @@ def draw(view: View) -> Page:
     memory = memory_over(view.window)
     if memory.missing and memory.resident is None:
         return unavailable_page(view, memory.missing)
-    figures = fields(
+    values = fields(
         [
             ("Counted", f"{units.size(memory.total)}  {_growth(memory.growth_per_second)}"),
             ("Resident", units.size(memory.resident)),
@@ -84,7 +84,7 @@ def draw(view: View) -> Page:
     unavailable = [("events", memory.missing)] if memory.missing else []
     lines = [
         *spaced(
-            charts(view, trends) if trends else [], [*figures, *notes(view, memory, unavailable=unavailable)]
+            charts(view, trends) if trends else [], [*values, *notes(view, memory, unavailable=unavailable)]
         ),
         "",
     ]

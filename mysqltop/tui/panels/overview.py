@@ -18,7 +18,7 @@ from mysqltop.tui.drawing.parts import Trend, charts, spaced, unavailable_lines
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import session_table
-from mysqltop.tui.panels.signs import vital_signs
+from mysqltop.tui.panels.key_metrics import key_metrics
 
 GLOSSARY = {
     "qps": "Statements a second from clients.",
@@ -43,7 +43,7 @@ TRENDS = (
 )
 
 
-def _calm(view: View) -> Line:
+def _healthy_line(view: View) -> Line:
     """Only as much comfort as the figures give."""
     now = view.now
     if now.state != "up":
@@ -62,7 +62,9 @@ def _calm(view: View) -> Line:
 def _findings(view: View) -> list[Line]:
     found = incidents(view.findings)
     lines = (
-        headline(view, found[0], view.server) if found else [_calm(view), *ended_line(view, [view.server])]
+        headline(view, found[0], view.server)
+        if found
+        else [_healthy_line(view), *ended_line(view, [view.server])]
     )
     others = found[1 : 4 if view.roomy else 2]
     for finding in others:
@@ -82,13 +84,13 @@ def draw(view: View) -> Page:
     label = "evidence" if found else "checks"
     if not now.frame.latest:
         return Page(_findings(view), link=link)
-    figures = spaced(vital_signs(view), charts(view, TRENDS, view.height // 8) if view.height >= 44 else [])
+    values = spaced(key_metrics(view), charts(view, TRENDS, view.height // 8) if view.height >= 44 else [])
     if now.state != "up":
-        figures = [Span(plain(line), "dim") for line in figures]
+        values = [Span(plain(line), "dim") for line in values]
     findings = _findings(view)
     lines = [
         *([""] if len(findings) < view.height // 3 or view.roomy else []),
-        *spaced(findings, figures),
+        *spaced(findings, values),
         "",
     ]
     if now.sessions.missing:

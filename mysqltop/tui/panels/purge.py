@@ -17,7 +17,7 @@ from mysqltop.tui.drawing.parts import (
     spaced,
     unavailable_page,
 )
-from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -35,11 +35,11 @@ def _kind(view: ReadView) -> str:
 
 
 COLUMNS: tuple[Column[ReadView], ...] = (
-    figure("Session", attrgetter("session")),
+    numeric("Session", attrgetter("session")),
     Column("User", attrgetter("user"), limit=14),
     Column("Host", attrgetter("host"), needs=110),
-    figure("Age", lambda view: view.seconds and int(view.seconds), units.duration),
-    figure("Changed", attrgetter("rows_modified"), or_blank(units.count), needs=100),
+    numeric("Age", lambda view: view.seconds and int(view.seconds), units.duration),
+    numeric("Changed", attrgetter("rows_modified"), or_blank(units.count), needs=100),
     Column("Kind", _kind),
     Column("Snapshot", lambda view: "seen" if view.proven else "inferred"),
     Column("Statement", attrgetter("statement"), limit=0),
@@ -50,7 +50,7 @@ def draw(view: View) -> Page:
     purge, trend = view.now.purge, purge_trend(view.window)
     if purge.missing:
         return unavailable_page(view, purge.missing)
-    figures = fields(
+    values = fields(
         [
             ("History list", strong(exact(purge.history_list_length))),
             ("Growth", [per_second(trend.growth_per_second, signed), dim(" over a minute")]),
@@ -67,7 +67,7 @@ def draw(view: View) -> Page:
     )
     lines = spaced(
         charts(view, [Trend("History list length", "history_list", at_least=1000)]),
-        [*figures, *notes(view, purge, unavailable=trend.unavailable.items())],
+        [*values, *notes(view, purge, unavailable=trend.unavailable.items())],
         heading("Snapshots that hold purge back", "oldest first"),
     )
     table = Table(

@@ -58,7 +58,7 @@ def draw(view: View) -> Page:
         return unavailable_page(view, redo.missing)
     idle = trend.written_per_hour == 0
     resizing = "online" if redo.resizes_online else "with a restart"
-    figures = fields(
+    values = fields(
         [
             ("Written now", per_second(redo.written_per_second, units.size)),
             ("Per hour", [units.size(trend.written_per_hour), dim(" on average")]),
@@ -76,7 +76,7 @@ def draw(view: View) -> Page:
     return Page(
         spaced(
             _gauge(redo, view.width),
-            [*figures, *notes(view, redo)],
+            [*values, *notes(view, redo)],
             charts(view, trends, min(view.height // 3, 16)),
         )
     )

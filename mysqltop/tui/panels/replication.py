@@ -19,7 +19,7 @@ from mysqltop.tui.drawing.parts import (
     spaced,
     unavailable_page,
 )
-from mysqltop.tui.drawing.table import Column, figure, grid, or_blank
+from mysqltop.tui.drawing.table import Column, grid, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -31,16 +31,16 @@ GLOSSARY = {
     "Gaps": "Holes in the executed set. Brief ones are normal with parallel workers.",
     "Errant": "Transactions that this replica has and its source lacks.",
 }
-LONGEST_SET = 6
+MAX_GTID_SET_LINES = 6
 """Lines for one GTID set."""
 LAGGING = 30
 """Seconds of lag that move a channel up, so that channels which keep up do not trade places."""
 WORKER_COLUMNS: tuple[Column[Worker], ...] = (
-    figure("Worker", attrgetter("id")),
-    figure("Session", attrgetter("session")),
-    figure("For", attrgetter("applying_seconds"), or_blank(units.duration)),
-    figure("Lag", attrgetter("lag"), or_blank(units.duration), needs=100),
-    figure("Retries", attrgetter("retries"), needs=120),
+    numeric("Worker", attrgetter("id")),
+    numeric("Session", attrgetter("session")),
+    numeric("For", attrgetter("applying_seconds"), or_blank(units.duration)),
+    numeric("Lag", attrgetter("lag"), or_blank(units.duration), needs=100),
+    numeric("Retries", attrgetter("retries"), needs=120),
     Column(
         "State",
         lambda w: f"error {w.error.code}" if w.error else w.state if w.running else "stopped",
@@ -103,7 +103,7 @@ def _channel(view: View, channel: Channel) -> list[Line]:
         ("Filters", "; ".join(channel.filters)),
         ("Until", channel.until),
     )
-    lines += entries(texts, view.width, LONGEST_SET)
+    lines += entries(texts, view.width, MAX_GTID_SET_LINES)
     if channel.workers:
         workers = sorted(
             channel.workers, key=lambda worker: (not worker.error, not worker.applying, worker.id)
@@ -154,7 +154,7 @@ def _this_server(view: View, replication: Replication) -> list[Line]:
         ("Replicas", ", ".join(replicas)),
     )
     role = f"{replication.role or 'role unknown'}, server id {replication.server_id}"
-    return [*heading("This server", role), *entries(texts, view.width, LONGEST_SET)]
+    return [*heading("This server", role), *entries(texts, view.width, MAX_GTID_SET_LINES)]
 
 
 def draw(view: View) -> Page:

@@ -8,7 +8,7 @@ from mysqltop.model.semaphores import Latch
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, Span, dim
 from mysqltop.tui.drawing.parts import Trend, charts, entries, notes, spaced, unavailable_page
-from mysqltop.tui.drawing.table import Column, Link, Table, figure
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -18,8 +18,8 @@ GLOSSARY = {
     "Abort": "InnoDB kills the server on purpose once a wait has passed its fatal threshold.",
 }
 COLUMNS: tuple[Column[Latch], ...] = (
-    figure("Longest", attrgetter("longest"), units.duration),
-    figure("Waiters", attrgetter("waiters")),
+    numeric("Longest", attrgetter("longest"), units.duration),
+    numeric("Waiters", attrgetter("waiters")),
     Column("Waiting for", attrgetter("subsystem"), limit=0),
     Column("Latch", attrgetter("name"), needs=110),
     Column("Place", attrgetter("place")),

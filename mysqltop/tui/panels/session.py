@@ -9,7 +9,7 @@ from mysqltop.tui.drawing.parts import entries, exact, fields, heading, spaced, 
 from mysqltop.tui.drawing.sql import highlighted
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels.locks import describe_wait
-from mysqltop.tui.panels.session_table import doing
+from mysqltop.tui.panels.session_table import session_state
 
 GLOSSARY = {
     "Rows locked": "InnoDB's estimate, which counts gaps and delete-marked rows too.",
@@ -18,14 +18,14 @@ GLOSSARY = {
 }
 
 
-def _figures(view: View, now: Snapshot, session: Session) -> list[Line]:
+def _fields(view: View, now: Snapshot, session: Session) -> list[Line]:
     pairs: list[tuple[str, Line | None]] = [
         ("Session", Span(str(session.id), "strong")),
         ("Client", f"{session.user}@{session.host}"),
         ("Program", session.program),
         ("Database", session.db or "none"),
         ("Command", f"{session.command} for {units.duration(session.seconds)}"),
-        ("State", doing(session, now.locks)),
+        ("State", session_state(session, now.locks)),
     ]
     if transaction := session.transaction:
         pairs += [
@@ -79,7 +79,7 @@ def draw(view: View) -> Page:
     return Page(
         spaced(
             blamed if now is view.now else [ended],
-            _figures(view, now, session),
+            _fields(view, now, session),
             _locks(view, now, session),
             [view.hint("depth", "plan, whole text, tables, transaction, locks, memory and client")]
             if view.live and now is view.now

@@ -8,7 +8,7 @@ from mysqltop import units
 from mysqltop.model.locks import Locks
 from mysqltop.model.sessions import Session
 from mysqltop.tui.drawing.findings import incidents
-from mysqltop.tui.drawing.table import Column, Link, Table, branches, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, or_blank
 from mysqltop.tui.page import View
 
 GLOSSARY = {
@@ -21,7 +21,7 @@ GLOSSARY = {
 }
 
 
-def doing(session: Session, locks: Locks) -> str:
+def session_state(session: Session, locks: Locks) -> str:
     if wait := locks.by_waiter.get(session.id):
         return f"waits: {wait.kind} lock"
     if session.rolling_back:
@@ -45,22 +45,22 @@ def _whole_seconds(seconds: float) -> str:
 
 def _columns(locks: Locks, width: int) -> tuple[Column[Session], ...]:
     return (
-        figure("ID", attrgetter("id")),
+        numeric("ID", attrgetter("id")),
         Column("User", attrgetter("user"), limit=14),
         Column("Host", attrgetter("address"), needs=110),
         Column("DB", attrgetter("db"), limit=16, needs=130),
         Column("Command", attrgetter("command"), limit=12, needs=190),
-        figure("Time", attrgetter("seconds"), units.duration),
-        figure("Trx", _of_transaction("seconds"), or_blank(_whole_seconds)),
-        figure("Locked", _of_transaction("rows_locked"), or_blank(units.count), needs=120),
-        figure("Changed", _of_transaction("rows_modified"), or_blank(units.count), needs=120),
-        figure("Examined", lambda s: s.execution and s.execution.rows_examined, or_blank(units.count), 200),
-        Column("State", lambda session: doing(session, locks), limit=20 if width < 140 else 32),
+        numeric("Time", attrgetter("seconds"), units.duration),
+        numeric("Trx", _of_transaction("seconds"), or_blank(_whole_seconds)),
+        numeric("Locked", _of_transaction("rows_locked"), or_blank(units.count), needs=120),
+        numeric("Changed", _of_transaction("rows_modified"), or_blank(units.count), needs=120),
+        numeric("Examined", lambda s: s.execution and s.execution.rows_examined, or_blank(units.count), 200),
+        Column("State", lambda session: session_state(session, locks), limit=20 if width < 140 else 32),
         Column("Statement", _statement, limit=0),
     )
 
 
-def matters(session: Session, locks: Locks) -> bool:
+def is_relevant(session: Session, locks: Locks) -> bool:
     """An idle session that holds a transaction or blocks someone is never hidden."""
     if session.activity != "idle" and session.role == "client":
         return True
@@ -89,19 +89,19 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
             depths.setdefault(node.session, max(node.depth - rootless, 0))
     rest = [session for session in sessions if session.id not in depths]
     rest.sort(key=_age, reverse=True)
-    rest.sort(key=lambda session: 0 if session.id in culprits else 1 if matters(session, locks) else 2)
+    rest.sort(key=lambda session: 0 if session.id in culprits else 1 if is_relevant(session, locks) else 2)
 
     def role(session: Session) -> str:
         if session.id in culprits:
             return culprits[session.id]
         if session.id in locks.blockers and session.id not in locks.by_waiter:
             return "strong"
-        return "" if matters(session, locks) else "dim"
+        return "" if is_relevant(session, locks) else "dim"
 
     def searchable(session: Session) -> str:
         return (
             f"{session.id} {session.user}@{session.host} {session.db or ''} {session.command} "
-            f"{doing(session, locks)} {(_statement(session) or '')[:4096]}"
+            f"{session_state(session, locks)} {(_statement(session) or '')[:4096]}"
         )
 
     return Table(
@@ -121,4 +121,4 @@ def busy_sessions(view: View) -> Table[Session]:
     now = view.now
     every, locks = now.sessions.all, now.locks
     empty = f"No client is at work; {sum(session.role == 'client' for session in every):,} idle."
-    return session_table(view, [session for session in every if matters(session, locks)], empty)
+    return session_table(view, [session for session in every if is_relevant(session, locks)], empty)

@@ -12,7 +12,7 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.tui.drawing.lines import dim, joined
 from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
-from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import session_table as shared
 
@@ -38,7 +38,7 @@ class Group(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def _shape(statement: str) -> str:
+def _digest_text(statement: str) -> str:
     return normalize(statement)
 
 
@@ -47,8 +47,8 @@ def grouping(now: Snapshot, mode: str) -> Callable[[Session], str]:
         "user": attrgetter("user"),
         "host": lambda session: session.address or "(none)",
         "database": lambda session: session.db or "(none)",
-        "state": lambda session: shared.doing(session, now.locks),
-        "shape": lambda session: _shape(session.statement[:1024]) if session.statement else "(idle)",
+        "state": lambda session: shared.session_state(session, now.locks),
+        "shape": lambda session: _digest_text(session.statement[:1024]) if session.statement else "(idle)",
     }
     return ways[mode]
 
@@ -68,10 +68,10 @@ def _groups(view: View) -> Table[Group]:
     groups = [_group(name, sessions) for name, sessions in members.items()]
     groups.sort(key=lambda group: (-group.active, -len(group.sessions), group.name))
     columns: tuple[Column[Group], ...] = (
-        figure("Sessions", lambda group: len(group.sessions)),
-        figure("Active", attrgetter("active")),
-        figure("In trx", attrgetter("transactions")),
-        figure("Longest", attrgetter("longest"), or_blank(units.duration)),
+        numeric("Sessions", lambda group: len(group.sessions)),
+        numeric("Active", attrgetter("active")),
+        numeric("In trx", attrgetter("transactions")),
+        numeric("Longest", attrgetter("longest"), or_blank(units.duration)),
         Column(view.mode.capitalize(), attrgetter("name"), limit=0),
     )
     return Table(

@@ -9,7 +9,7 @@ from mysqltop.text import one_line
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import Trend, charts, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, latency
-from mysqltop.tui.drawing.table import Column, Link, Table, figure, or_blank
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -27,19 +27,19 @@ WASTEFUL = 1000
 """Rows examined for each one that is sent or changed."""
 
 
-def shape(digest: Digest) -> str:
+def digest_text(digest: Digest) -> str:
     return _PADDING.sub("", digest.text)
 
 
 def _notes(digest: Digest) -> str:
-    signs = {
+    flags = {
         "scan": digest.no_index_share >= 0.5 and not digest.full_joins_per_second,
         "join": digest.full_joins_per_second,
         "tmp": digest.temp_tables_per_second and not digest.disk_temp_tables_per_second,
         "disk": digest.disk_temp_tables_per_second,
         "errors": digest.errors_per_second,
     }
-    return " ".join(sign for sign, holds in signs.items() if holds)
+    return " ".join(flag for flag, holds in flags.items() if holds)
 
 
 def _waste(digest: Digest) -> str:
@@ -49,19 +49,19 @@ def _waste(digest: Digest) -> str:
 
 
 COLUMNS: tuple[Column[Digest], ...] = (
-    figure("Load", attrgetter("load"), amount),
-    figure("Share", attrgetter("share"), units.percent, needs=100),
-    figure("Calls/s", attrgetter("calls_per_second"), amount),
-    figure("Avg", attrgetter("latency"), latency),
-    figure("P95", attrgetter("p95"), or_blank(latency), needs=100),
-    figure("P99", attrgetter("p99"), or_blank(latency), needs=120),
+    numeric("Load", attrgetter("load"), amount),
+    numeric("Share", attrgetter("share"), units.percent, needs=100),
+    numeric("Calls/s", attrgetter("calls_per_second"), amount),
+    numeric("Avg", attrgetter("latency"), latency),
+    numeric("P95", attrgetter("p95"), or_blank(latency), needs=100),
+    numeric("P99", attrgetter("p99"), or_blank(latency), needs=120),
     Column("Exam", attrgetter("rows_examined"), units.count, right=True, role=_waste),
-    figure("Sent", attrgetter("rows_sent"), units.count),
-    figure("Changed", attrgetter("rows_affected"), units.count, needs=140),
-    figure("Tmp/s", attrgetter("temp_tables_per_second"), amount, needs=140),
+    numeric("Sent", attrgetter("rows_sent"), units.count),
+    numeric("Changed", attrgetter("rows_affected"), units.count, needs=140),
+    numeric("Tmp/s", attrgetter("temp_tables_per_second"), amount, needs=140),
     Column("Notes", _notes),
     Column("DB", attrgetter("db"), limit=16, needs=120),
-    Column("Statement", shape, limit=0),
+    Column("Statement", digest_text, limit=0),
 )
 
 
@@ -71,7 +71,7 @@ def draw(view: View) -> Page:
         return unavailable_page(view, statements.missing)
 
     def detail(digest: Digest) -> list[Line]:
-        lines = wrap(one_line(digest.sample or shape(digest)), view.width, limit=3)
+        lines = wrap(one_line(digest.sample or digest_text(digest)), view.width, limit=3)
         return [*lines, *[""] * (3 - len(lines))]
 
     summary = dim(
@@ -84,7 +84,7 @@ def draw(view: View) -> Page:
         key=attrgetter("db", "digest"),
         open=lambda digest: Link("digest", (digest.db, digest.digest)),
         detail=detail,
-        search=lambda digest: f"{digest.db} {shape(digest)} {_notes(digest)}",
+        search=lambda digest: f"{digest.db} {digest_text(digest)} {_notes(digest)}",
         empty="No statement has ended in that time.",
     )
     trends = [*charts(view, TRENDS), ""] if view.height >= 30 else []

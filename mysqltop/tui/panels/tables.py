@@ -8,7 +8,7 @@ from mysqltop.model.tables import NOT_ASKED, SpareIndex, TableSize, read_tables
 from mysqltop.tui.drawing.findings import link_to
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import notes, unavailable_lines
-from mysqltop.tui.drawing.table import Column, Table, figure
+from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -22,11 +22,11 @@ GLOSSARY = {
 CHECKS = ("table-without-primary-key", "auto-increment-near-limit", "page-compression")
 
 _SIZES: tuple[Column[TableSize], ...] = (
-    figure("Size", attrgetter("bytes"), units.size),
-    figure("Data", attrgetter("data_bytes"), units.size),
-    figure("Indexes", attrgetter("index_bytes"), units.size),
-    figure("Free", attrgetter("free_bytes"), units.size),
-    figure("Rows", attrgetter("rows"), units.count),
+    numeric("Size", attrgetter("bytes"), units.size),
+    numeric("Data", attrgetter("data_bytes"), units.size),
+    numeric("Indexes", attrgetter("index_bytes"), units.size),
+    numeric("Free", attrgetter("free_bytes"), units.size),
+    numeric("Rows", attrgetter("rows"), units.count),
     Column("Engine", attrgetter("engine")),
     Column("Table", attrgetter("name"), limit=0),
 )

@@ -6,7 +6,7 @@ from mysqltop import units
 from mysqltop.model.users import Client, read_users, totals
 from mysqltop.tui.drawing.parts import Trend, charts, exact, fields, notes, per_second, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged
-from mysqltop.tui.drawing.table import Column, Link, Table, figure
+from mysqltop.tui.drawing.table import Column, Link, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -20,15 +20,15 @@ GLOSSARY = {
 }
 TRENDS = (Trend("Connections", "connections", at_least=10), Trend("New/s", "connects", at_least=5))
 
-_FIGURES: tuple[Column[Client], ...] = (
-    figure("Conn", attrgetter("connections")),
-    figure("Active", attrgetter("active")),
-    figure("Trx", attrgetter("transactions"), exact),
-    figure("New/s", attrgetter("connects_per_second"), amount),
-    figure("Stmts/s", attrgetter("statements_per_second"), amount),
-    figure("Load", attrgetter("load"), amount),
-    figure("Examined/s", attrgetter("rows_examined_per_second"), amount),
-    figure("Errors/s", attrgetter("errors_per_second"), amount, needs=100),
+_NUMERIC_COLUMNS: tuple[Column[Client], ...] = (
+    numeric("Conn", attrgetter("connections")),
+    numeric("Active", attrgetter("active")),
+    numeric("Trx", attrgetter("transactions"), exact),
+    numeric("New/s", attrgetter("connects_per_second"), amount),
+    numeric("Stmts/s", attrgetter("statements_per_second"), amount),
+    numeric("Load", attrgetter("load"), amount),
+    numeric("Examined/s", attrgetter("rows_examined_per_second"), amount),
+    numeric("Errors/s", attrgetter("errors_per_second"), amount, needs=100),
 )
 
 
@@ -41,7 +41,7 @@ def draw(view: View) -> Page:
     if users.missing:
         return unavailable_page(view, users.missing)
     server, window = view.now.server, view.window
-    figures = [
+    values = [
         ("Connected", f"{units.count(server.connections)} of {units.count(server.max_connections)}"),
         ("Most ever", units.count(view.now.frame.status("Max_used_connections"))),
         ("Refused", per_second(window.rate("Aborted_connects", 10), amount)),
@@ -49,12 +49,12 @@ def draw(view: View) -> Page:
     ]
     by_host = view.mode == "host"
     table = Table(
-        (Column(view.mode.capitalize(), _name, limit=48), *_FIGURES),
+        (Column(view.mode.capitalize(), _name, limit=48), *_NUMERIC_COLUMNS),
         users.accounts if view.mode == "account" else totals(users.accounts, "host" if by_host else "user"),
         key=_name,
         open=lambda client: Link("group", ("host", _name(client)) if by_host else ("user", client.user)),
     )
-    lines = [*charts(view, TRENDS), *fields(figures, view.width, narrowest=19), *notes(view, users)]
+    lines = [*charts(view, TRENDS), *fields(values, view.width, narrowest=19), *notes(view, users)]
     age = view.now.frame.age("account_statements") or 0.0
     lines.append(averaged(view, users.seconds, age, "Statements averaged") if users.seconds else "")
     return Page(lines, table, hints=("read",))

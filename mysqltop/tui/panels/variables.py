@@ -9,7 +9,7 @@ from mysqltop.timeline import Mark
 from mysqltop.tui.drawing.lines import Line, wrap
 from mysqltop.tui.drawing.parts import entries, exact, notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount
-from mysqltop.tui.drawing.table import Column, Link, Table, as_text, figure
+from mysqltop.tui.drawing.table import Column, Link, Table, as_text, numeric
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels.counter import Charted
 
@@ -89,7 +89,7 @@ def _counters(view: View, source: CounterSource) -> Page:
 
     columns: list[Column[Counter]] = [
         Column("Name", attrgetter("name"), limit=max(view.width * 2 // 5, 44)),
-        figure("Rate/s", attrgetter("per_second"), lambda rate: amount(rate) if rate else ""),
+        numeric("Rate/s", attrgetter("per_second"), lambda rate: amount(rate) if rate else ""),
         Column("Value", size, lambda pair: _value(pair[1]), right=True, limit=22),
     ]
     table = Table(

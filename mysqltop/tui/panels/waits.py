@@ -12,7 +12,7 @@ from mysqltop.tui.drawing.charts import AXIS_WIDTH, Series, stacked_chart
 from mysqltop.tui.drawing.lines import Line, dim, spread, strong
 from mysqltop.tui.drawing.parts import notes, unavailable_page
 from mysqltop.tui.drawing.rates import amount, averaged, latency
-from mysqltop.tui.drawing.table import Column, Table, figure
+from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
@@ -56,10 +56,10 @@ def _activities(layers: Sequence[tuple[str, Series]]) -> Table[Activity]:
     ]
     total = sum(row.average for row in rows)
     columns: list[Column[Activity]] = [
-        figure("Share", lambda row: row.average / total, units.percent),
-        figure("Average", attrgetter("average"), amount),
-        figure("Peak", attrgetter("peak"), units.count),
-        figure("Now", attrgetter("now"), units.count),
+        numeric("Share", lambda row: row.average / total, units.percent),
+        numeric("Average", attrgetter("average"), amount),
+        numeric("Peak", attrgetter("peak"), units.count),
+        numeric("Now", attrgetter("now"), units.count),
         Column("Doing", attrgetter("name"), limit=0),
     ]
     rows.sort(key=lambda row: -row.average)
@@ -71,9 +71,9 @@ def _events(view: View) -> Page:
     if waits.missing:
         return unavailable_page(view, waits.missing)
     columns: list[Column[WaitEvent]] = [
-        figure("Load", attrgetter("load"), amount),
-        figure("Waits/s", attrgetter("waits_per_second"), amount),
-        figure("Avg", attrgetter("latency"), latency),
+        numeric("Load", attrgetter("load"), amount),
+        numeric("Waits/s", attrgetter("waits_per_second"), amount),
+        numeric("Avg", attrgetter("latency"), latency),
         Column("Event", attrgetter("name"), limit=0),
     ]
     table = Table(columns, waits.events, attrgetter("name"), empty="Nothing was waited for in that time.")

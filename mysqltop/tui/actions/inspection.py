@@ -8,7 +8,7 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.statements import Digest
 from mysqltop.monitor import Monitor
 from mysqltop.sources.tables import ON_REQUEST
-from mysqltop.tui.actions.asking import WIDTH, labelled, live_monitor, live_snapshot
+from mysqltop.tui.actions.confirmation import WIDTH, labelled, live_monitor, live_snapshot
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Confirm
 from mysqltop.tui.drawing.lines import wrap
@@ -36,14 +36,14 @@ def _present(console: Console) -> tuple[Monitor, Snapshot]:
 
 def _subject(console: Console) -> int | Digest:
     """The session or the digest that is pointed at, or else what the finding in view blames."""
-    place = console.place
-    if isinstance(place.selected, Digest):
-        return place.selected
-    if place.panel.name == "digest" and (found := find_digest(console.view)):
+    state = console.panel_state
+    if isinstance(state.selected, Digest):
+        return state.selected
+    if state.panel.name == "digest" and (found := find_digest(console.view)):
         return found[1]
     if session := selected_session(console):
         return session.id
-    if place.panel.name in ("overview", "finding", "findings") and (blamed := finding_in_view(console)):
+    if state.panel.name in ("overview", "finding", "findings") and (blamed := finding_in_view(console)):
         if blamed[1].sessions:
             return blamed[1].sessions[0]
         for digest in console.view.now.statements.digests:
@@ -58,19 +58,19 @@ async def _offer_to_explain(console: Console, found: Inspection) -> None:
     if sql is None:
         raise UsageError("This statement has no plan, or its whole text is not known.")
     lines = [*wrap(_SAFEGUARDS, WIDTH), "", *labelled("in", found.db), *wrap(f"{sql};", WIDTH, "strong")]
-    if await console.ask(Confirm(f"Explain it on {found.server}?", lines, console.palette, "run it")):
+    if await console.ask(Confirm(f"Explain it on {found.server}?", lines, console.role_styles, "run it")):
         monitor = live_monitor(console, found.server)
-        console.say("Explaining…")
+        console.show_notice("Explaining…")
         await explain(monitor, found)
-        console.say("")
-        console.place.set_mode(console.place.panel.first_mode)
+        console.show_notice("")
+        console.panel_state.set_mode(console.panel_state.panel.first_mode)
 
 
 async def _open(console: Console, subject: int | Digest) -> Inspection | None:
     monitor, now = _present(console)
-    place = console.place
+    state = console.panel_state
     if isinstance(subject, int):
-        console.say(f"Reading session {subject}…")
+        console.show_notice(f"Reading session {subject}…")
         found = await inspect_session(monitor, now, subject)
     else:
         running = (
@@ -82,20 +82,20 @@ async def _open(console: Console, subject: int | Digest) -> Inspection | None:
             if (id := next(running, None)) is None:
                 raise UsageError("This server keeps no samples: select a session that runs the statement.")
             return await _open(console, id)
-        console.say("Reading its tables…")
+        console.show_notice("Reading its tables…")
         found = await inspect_sample(monitor, now, subject.sample, subject.db)
-    console.say("")
-    if console.place is not place or console.server != found.server:
+    console.show_notice("")
+    if console.panel_state is not state or console.server != found.server:
         return None
-    again = isinstance(place.subject, Inspection)
+    again = isinstance(state.subject, Inspection)
     if again:
         console.navigator.back()
-    console.follow(Link("depth", found, found.server, place.mode if again else None))
+    console.follow(Link("depth", found, found.server, state.mode if again else None))
     return found
 
 
 async def in_depth(console: Console) -> None:
-    if isinstance(found := console.place.subject, Inspection):
+    if isinstance(found := console.panel_state.subject, Inspection):
         if found.plan:
             raise UsageError(f"Its plan is known already; {console.keys.get('read', 'read')} reads it again.")
         await _offer_to_explain(console, found)
@@ -108,13 +108,13 @@ async def in_depth(console: Console) -> None:
 
 async def read_now(console: Console) -> None:
     monitor, now = _present(console)
-    subject = console.place.subject
+    subject = console.panel_state.subject
     if isinstance(subject, Inspection) and subject.session:
         await _open(console, subject.session.id)
-    elif console.place.panel.name == "tables":
+    elif console.panel_state.panel.name == "tables":
         for source in ON_REQUEST:
             monitor.request(now.name, source)
-        console.say("Reading the tables…")
+        console.show_notice("Reading the tables…")
     else:
         monitor.hurry(now.name)
-        console.say("Everything is read again in the next tick.")
+        console.show_notice("Everything is read again in the next tick.")

@@ -9,31 +9,31 @@ def go(console: Console, panel: str) -> None:
 
 
 def move(console: Console, lines: int) -> bool:
-    console.place.move(lines)
+    console.panel_state.move(lines)
     return False
 
 
 def turn(console: Console, pages: int) -> bool:
-    return move(console, pages * console.place.room)
+    return move(console, pages * console.panel_state.room)
 
 
 def follow(console: Console) -> None:
-    if link := console.place.link:
+    if link := console.panel_state.link:
         console.follow(link)
 
 
 def evidence(console: Console) -> None:
     """What Enter does while no row is selected."""
-    if link := console.place.page.link:
+    if link := console.panel_state.page.link:
         console.follow(link)
 
 
 def back(console: Console) -> None:
-    place = console.place
-    if place.filter:
-        place.filter = ""
-    elif place.page.link and place.cursor is not None and console.navigator.at_home:
-        place.hold(None)
+    state = console.panel_state
+    if state.filter:
+        state.filter = ""
+    elif state.page.link and state.cursor is not None and console.navigator.at_home:
+        state.hold(None)
     elif console.navigator.at_home and console.monitor:
         console.playhead.go_live()
     else:

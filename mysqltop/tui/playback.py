@@ -15,7 +15,7 @@ SEEK_WORK, SEEK_REST = 0.008, 0.002
 """A seek works and rests by turns: a key takes several turns of the event loop, and so does a tick."""
 
 
-class Motor:
+class Playback:
     def __init__(self, console: "Console") -> None:
         self._console = console
         self._playhead = console.playhead
@@ -25,14 +25,14 @@ class Motor:
 
     def play(self) -> None:
         self._played_at = time.monotonic()
-        self._player = self._player or self._console.set_interval(FRAME_SECONDS, self._play_on)
+        self._player = self._player or self._console.set_interval(FRAME_SECONDS, self._play_frame)
         self._player.resume()
 
-    def carry_on_seeking(self) -> None:
-        if self._playhead.has_reading_to_do and (self._seeker is None or self._seeker.is_finished):
+    def continue_seeking(self) -> None:
+        if self._playhead.needs_seek_step and (self._seeker is None or self._seeker.is_finished):
             self._seeker = self._console.run_worker(self._seek(), group="seeking")
 
-    def _play_on(self) -> None:
+    def _play_frame(self) -> None:
         playhead = self._playhead
         if playhead.is_unread(self._console.in_view):
             return  # The next frame makes up for the time.
@@ -44,11 +44,11 @@ class Motor:
 
     async def _seek(self) -> None:
         playhead, drawn_at = self._playhead, time.monotonic()
-        while playhead.has_reading_to_do:
+        while playhead.needs_seek_step:
             shown, until, cpu = playhead.moment, time.monotonic() + SEEK_WORK, time.thread_time()
             with self._console.reporting_errors():
-                while playhead.has_reading_to_do and time.monotonic() < until:
-                    playhead.seek_on()
+                while playhead.needs_seek_step and time.monotonic() < until:
+                    playhead.continue_seek()
             if playhead.monitor:
                 playhead.monitor.pace.set_aside(time.thread_time() - cpu)
             arrived = playhead.moment is not shown or not playhead.seeking

@@ -64,7 +64,9 @@ async def confirm(console: Console, offer: Offer, title: str, about: Sequence[Li
     describe = _in_detail if len(offer.steps) <= DETAILED_STEPS else _in_brief
     lines = [*about, *([""] if about else []), *(line for step in offer.steps for line in describe(step))]
     verb = "run it" if len(offer.steps) == 1 else f"run all {len(offer.steps):,}"
-    return bool(await console.ask(Confirm(f"{title} on {offer.seen.name}?", lines, console.palette, verb)))
+    return bool(
+        await console.ask(Confirm(f"{title} on {offer.seen.name}?", lines, console.role_styles, verb))
+    )
 
 
 async def confirm_and_run(
@@ -74,8 +76,8 @@ async def confirm_and_run(
     if not await confirm(console, offer, title, about):
         return []
     monitor = live_monitor(console, offer.seen.name)
-    console.say("Checking, then running…")
+    console.show_notice("Checking, then running…")
     outcomes = await perform(monitor, offer)
     all_done = all(outcome.result == "done" for outcome in outcomes)
-    console.say(summary(outcomes), "ok" if all_done else "warning")
+    console.show_notice(summary(outcomes), "ok" if all_done else "warning")
     return outcomes

@@ -10,14 +10,14 @@ from mysqltop.tui.drawing.table import Column, Link, Table, draw_rows
 from mysqltop.tui.page import Page
 from mysqltop.tui.panels import Panel
 
-FEWEST_ROWS = 4
+MIN_ROWS = 4
 """A table keeps this many lines, however much stands above it."""
-WIDTHS_LAST = 20
+WIDTH_RESET_DRAWS = 20
 """Ticks for which a column stays as wide as its widest value has been: steady, but not for ever."""
 
 
 @dataclass(eq=False)
-class Place:
+class PanelState:
     panel: Panel
     subject: Any = None
     mode: str = ""
@@ -32,7 +32,7 @@ class Place:
     top: int = 0
     room: int = 1
     """How many rows, or lines of a document, were last in view."""
-    _held: Hashable = None
+    _selected_key: Hashable = None
     _first_row_line: int = 0
     _pages_shown: int = 0
     _widest: dict[str, int] = field(default_factory=dict)
@@ -65,17 +65,17 @@ class Place:
     def show(self, page: Page) -> None:
         """Take a new page, or arrange the same one again, and find the cursor's row in it."""
         self._pages_shown += 1
-        if self._pages_shown % WIDTHS_LAST == 0:
+        if self._pages_shown % WIDTH_RESET_DRAWS == 0:
             self.forget_widths()
         self.page = page
         table = page.table
         self.rows = table.arranged(self.filter, self.sort, self.flipped) if table else ()
         if table is None or not self.rows:
             self.cursor = None
-        elif self._held is not None:
+        elif self._selected_key is not None:
             keys = list(map(table.key, self.rows))
-            if self._held in keys:
-                self.cursor = keys.index(self._held)
+            if self._selected_key in keys:
+                self.cursor = keys.index(self._selected_key)
             else:
                 self.cursor = min(self.cursor or 0, len(keys) - 1)
         else:
@@ -83,7 +83,7 @@ class Place:
 
     def hold(self, key: Hashable) -> None:
         """Keep the cursor on the row with this key; with None, let it rest at the top."""
-        self._held = key
+        self._selected_key = key
         if key is None:
             self.top = 0
 
@@ -127,9 +127,9 @@ class Place:
             self.room = max(height, 1)
             self.top = max(min(self.top, len(page.lines) - height), 0)
             return _indented(page.lines[self.top : self.top + height])
-        above = list(page.lines[: max(height - FEWEST_ROWS, 0)])
+        above = list(page.lines[: max(height - MIN_ROWS, 0)])
         below = list(table.detail(self.selected)) if table.detail and self.cursor is not None else []
-        below = below[: max(height - len(above) - FEWEST_ROWS - 1, 0)]
+        below = below[: max(height - len(above) - MIN_ROWS - 1, 0)]
         self.room = max(height - len(above) - 1 - (len(below) + 1 if below else 0), 1)
         self._first_row_line = len(above) + 1
         body = self._table_lines(table, width, chosen)

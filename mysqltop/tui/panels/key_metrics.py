@@ -15,10 +15,10 @@ from mysqltop.tui.page import View
 LABEL_WIDTH = 11
 VALUE_WIDTH = 13
 ROOMY_VALUE_WIDTH = 25
-LONGEST_TREND = 24
+MAX_TREND_WIDTH = 24
 
 
-class Sign(NamedTuple):
+class KeyMetric(NamedTuple):
     value: str
     more: str = ""
     """Said too where there is room."""
@@ -26,56 +26,60 @@ class Sign(NamedTuple):
     at_least: float = 0.0
 
 
-UNKNOWN = Sign("unknown")
+UNKNOWN = KeyMetric("unknown")
 
 
-def _sessions(view: View) -> Sign:
+def _sessions(view: View) -> KeyMetric:
     server, sessions = view.now.server, view.now.sessions
     if sessions.missing:
         return UNKNOWN
     active = sum(count for activity, count in sessions.activity.items() if not activity.startswith("idle"))
-    return Sign(f"{units.count(active)} active", f"of {units.count(server.connections)}", "running", 8)
+    return KeyMetric(f"{units.count(active)} active", f"of {units.count(server.connections)}", "running", 8)
 
 
-def _locks(view: View) -> Sign:
+def _locks(view: View) -> KeyMetric:
     locks = view.now.locks
     if locks.missing:
         return UNKNOWN
     if not locks.waiting:
-        return Sign("none seen" if "row" in locks.unavailable else "no waits", "", "lock_waiters", 4)
+        return KeyMetric("none seen" if "row" in locks.unavailable else "no waits", "", "lock_waiters", 4)
     longest = units.duration(int(locks.longest))
-    return Sign(f"{units.count(locks.waiting)} waiting", f"up to {longest}", "lock_waiters", 4)
+    return KeyMetric(f"{units.count(locks.waiting)} waiting", f"up to {longest}", "lock_waiters", 4)
 
 
-def _semaphores(view: View) -> Sign:
+def _semaphores(view: View) -> KeyMetric:
     semaphores = view.now.semaphores
     if semaphores.missing:
         return UNKNOWN
     if not semaphores.waits:
-        return Sign("no waits", "", "semaphore_wait", 10)
+        return KeyMetric("no waits", "", "semaphore_wait", 10)
     waiters = units.plural(len(semaphores.waits), "thread")
-    return Sign(f"{units.duration(semaphores.longest)} wait", waiters, "semaphore_wait", 10)
+    return KeyMetric(f"{units.duration(semaphores.longest)} wait", waiters, "semaphore_wait", 10)
 
 
-def _purge(view: View) -> Sign:
+def _purge(view: View) -> KeyMetric:
     length = view.now.purge.history_list_length
-    return UNKNOWN if length is None else Sign(f"{units.count(length)} history", "", "history_list", 10_000)
+    return (
+        UNKNOWN if length is None else KeyMetric(f"{units.count(length)} history", "", "history_list", 10_000)
+    )
 
 
-def _redo(view: View) -> Sign:
+def _redo(view: View) -> KeyMetric:
     redo = view.now.redo
     if redo.used is None:
-        return UNKNOWN if redo.checkpoint_age is None else Sign(f"{units.size(redo.checkpoint_age)} old")
+        return UNKNOWN if redo.checkpoint_age is None else KeyMetric(f"{units.size(redo.checkpoint_age)} old")
     written = per_second(redo.written_per_second, units.size)
-    return Sign(f"{units.percent(redo.used)} of {units.size(redo.redo_capacity)}", written)
+    return KeyMetric(f"{units.percent(redo.used)} of {units.size(redo.redo_capacity)}", written)
 
 
-def _flushing(view: View) -> Sign:
+def _flushing(view: View) -> KeyMetric:
     flushing = view.now.flushing
     if flushing.missing:
         return UNKNOWN
     pages = f"{units.count(flushing.flushed_pages_per_second)} pages/s"
-    return Sign(pages, f"{units.percent(flushing.dirty)} dirty", "flushed_pages", flushing.io_capacity or 200)
+    return KeyMetric(
+        pages, f"{units.percent(flushing.dirty)} dirty", "flushed_pages", flushing.io_capacity or 200
+    )
 
 
 def lag_of(view: View, now: Snapshot) -> float | None:
@@ -91,40 +95,40 @@ def broken_channel(now: Snapshot) -> str | None:
     return None
 
 
-def _replication(view: View) -> Sign:
+def _replication(view: View) -> KeyMetric:
     replication, cluster = view.now.replication, view.now.cluster
     if replication.channels:
         channels = units.plural(len(replication.channels), "channel") if len(replication.channels) > 1 else ""
         state = broken_channel(view.now) or f"{units.duration(lag_of(view, view.now))} behind"
-        return Sign(state, channels, "lag", 10)
+        return KeyMetric(state, channels, "lag", 10)
     if cluster.kind:
         healthy = sum(member.healthy for member in cluster.members)
-        return Sign(f"{healthy}/{len(cluster.members)} members", cluster.state or "")
+        return KeyMetric(f"{healthy}/{len(cluster.members)} members", cluster.state or "")
     if replication.missing:
         return UNKNOWN
-    return Sign(units.plural(len(replication.replicas), "replica") if replication.replicas else "none")
+    return KeyMetric(units.plural(len(replication.replicas), "replica") if replication.replicas else "none")
 
 
-def _memory(view: View) -> Sign:
+def _memory(view: View) -> KeyMetric:
     memory, host = view.now.memory, view.now.host
     if host.mysqld_resident is not None:
-        return Sign(units.size(host.mysqld_resident), f"of {units.size(host.usable_memory)}", "resident")
-    return UNKNOWN if memory.total is None else Sign(units.size(memory.total), "counted", "memory")
+        return KeyMetric(units.size(host.mysqld_resident), f"of {units.size(host.usable_memory)}", "resident")
+    return UNKNOWN if memory.total is None else KeyMetric(units.size(memory.total), "counted", "memory")
 
 
-def _host(view: View) -> Sign:
+def _host(view: View) -> KeyMetric:
     host = view.now.host
     if host.missing:
         return UNKNOWN
     cpu = f"cpu {units.percent(host.cpu_busy)}"
     if swapped := (host.swap_in_per_second or 0) + (host.swap_out_per_second or 0):
-        return Sign(f"swap {per_second(swapped, units.size)}", cpu, "swap_in")
+        return KeyMetric(f"swap {per_second(swapped, units.size)}", cpu, "swap_in")
     if host.data_disk:
-        return Sign(f"IO {units.percent(host.data_disk.busy)} busy", cpu, "disk_busy", 1)
-    return Sign(cpu, "no swapping", "cpu", 1)
+        return KeyMetric(f"IO {units.percent(host.data_disk.busy)} busy", cpu, "disk_busy", 1)
+    return KeyMetric(cpu, "no swapping", "cpu", 1)
 
 
-SIGNS: dict[str, tuple[str, Callable[[View], Sign]]] = {
+KEY_METRICS: dict[str, tuple[str, Callable[[View], KeyMetric]]] = {
     "sessions": ("Sessions", _sessions),
     "locks": ("Locks", _locks),
     "semaphores": ("Latches", _semaphores),
@@ -137,36 +141,36 @@ SIGNS: dict[str, tuple[str, Callable[[View], Sign]]] = {
 }
 
 
-def _picture(view: View, panel: str, sign: Sign, width: int) -> list[Span]:
+def _trend(view: View, panel: str, metric: KeyMetric, width: int) -> list[Span]:
     redo = view.now.redo
     if width < 5:
         return []
     if panel == "redo" and redo.used is not None and redo.redo_capacity:
         stall = redo.checkpoint_stall_age
         return gauge(redo.used, width, [stall / redo.redo_capacity] if stall else [])
-    return [sparkline(view.history(sign.vital, width), width, sign.at_least)] if sign.vital else []
+    return [sparkline(view.history(metric.vital, width), width, metric.at_least)] if metric.vital else []
 
 
 def _cell(view: View, panel: str, severity: str | None, width: int) -> Line:
-    label, read = SIGNS[panel]
-    sign = read(view)
-    role = f"{severity} strong" if severity else "dim" if sign is UNKNOWN else ""
-    value = [Span(sign.value + (" !" if severity else ""), role)]
+    label, read = KEY_METRICS[panel]
+    metric = read(view)
+    role = f"{severity} strong" if severity else "dim" if metric is UNKNOWN else ""
+    value = [Span(metric.value + (" !" if severity else ""), role)]
     room = width - LABEL_WIDTH
     size = ROOMY_VALUE_WIDTH if room >= ROOMY_VALUE_WIDTH + 6 else min(VALUE_WIDTH + 2, room)
-    if sign.more and size == ROOMY_VALUE_WIDTH and text_width(value[0].text + sign.more) + 2 <= size:
-        value.append(dim(f"  {sign.more}"))
+    if metric.more and size == ROOMY_VALUE_WIDTH and text_width(value[0].text + metric.more) + 2 <= size:
+        value.append(dim(f"  {metric.more}"))
     key = view.keys.get(panel, "")
     line = [
         strong(key if len(key) == 1 else " "),
         dim(f" {label:<{LABEL_WIDTH - 2}}"),
         *fit(value, size),
-        *_picture(view, panel, sign, min(room - size, LONGEST_TREND)),
+        *_trend(view, panel, metric, min(room - size, MAX_TREND_WIDTH)),
     ]
     return restyle(line, command=panel)
 
 
-def vital_signs(view: View) -> list[Line]:
+def key_metrics(view: View) -> list[Line]:
     """A sign takes the colour, and an exclamation mark, from the worst incident that points to its panel."""
     severities = {
         "replication" if finding.panel == "cluster" else finding.panel: finding.severity
@@ -176,5 +180,5 @@ def vital_signs(view: View) -> list[Line]:
     count = 3 if view.width >= 70 else 2 if view.width >= 48 else 1
     gap = 1 if view.width < 100 else 4
     width = (view.width + gap) // count - gap
-    cells = [_cell(view, panel, severities.get(panel), width) for panel in SIGNS]
+    cells = [_cell(view, panel, severities.get(panel), width) for panel in KEY_METRICS]
     return beside([cells[column::count] for column in range(count)], [width] * count, gap)

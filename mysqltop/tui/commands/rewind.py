@@ -9,12 +9,12 @@ from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Prompt
 from mysqltop.tui.drawing.table import Link
 
-USUAL_COMPARISON = 60.0
+DEFAULT_COMPARISON_SECONDS = 60.0
 
 
 def toggle(console: Console) -> None:
     console.playhead.toggle()
-    console.motor.play()
+    console.playback.play()
 
 
 def step(console: Console, ticks: int) -> None:
@@ -36,7 +36,7 @@ def change_speed(console: Console, steps: int) -> None:
 
 
 def to_finding(console: Console, direction: int) -> None:
-    playhead, everywhere = console.playhead, console.place.panel.whole_fleet
+    playhead, everywhere = console.playhead, console.panel_state.panel.whole_fleet
     ahead = [
         mark
         for mark in playhead.marks
@@ -49,7 +49,7 @@ def to_finding(console: Console, direction: int) -> None:
     mark = min(ahead, key=lambda mark: mark.clock * direction)
     playhead.playing = False
     playhead.seek(mark.clock)
-    console.say(f"{mark.server}: {mark.text}" if everywhere else mark.text)
+    console.show_notice(f"{mark.server}: {mark.text}" if everywhere else mark.text)
 
 
 async def jump(console: Console) -> None:
@@ -65,25 +65,29 @@ async def jump(console: Console) -> None:
 
 
 def mark(console: Console) -> None:
-    console.playhead.need_whole_moment()
+    console.playhead.require_whole_moment()
     console.marked = console.playhead.moment
     time = console.view.time(console.view.now.wall)
-    console.say(f"Marked {time}. Go to another moment and press {console.keys.get('compare')} to compare.")
+    console.show_notice(
+        f"Marked {time}. Go to another moment and press {console.keys.get('compare')} to compare."
+    )
 
 
 def compare(console: Console) -> None:
     playhead, other = console.playhead, console.marked
     if other is None:
         first = playhead.past.span[0] if playhead.past.span else 0.0
-        clock = max(playhead.position - USUAL_COMPARISON, first)
+        clock = max(playhead.position - DEFAULT_COMPARISON_SECONDS, first)
         other = moment_at(playhead.past, clock, playhead.advisors, playhead.kin(console.server))
         ago = units.duration(round(playhead.position - clock))
-        console.say(f"Compared with {ago} earlier. Mark another moment with {console.keys.get('mark')}.")
-    if console.place.panel.name == "comparison":
+        console.show_notice(
+            f"Compared with {ago} earlier. Mark another moment with {console.keys.get('mark')}."
+        )
+    if console.panel_state.panel.name == "comparison":
         console.navigator.back()
     console.navigator.follow(Link("comparison", other, console.server))
 
 
 def toggle_utc(console: Console) -> None:
     console.preferences.utc = not console.preferences.utc
-    console.say("Times are in UTC." if console.preferences.utc else "Times are local.")
+    console.show_notice("Times are in UTC." if console.preferences.utc else "Times are local.")
