@@ -3,6 +3,7 @@
 from mysqltop import units
 from mysqltop.advice.advisor import Advisor, Context, advisor
 from mysqltop.advice.finding import Finding, Fix, Severity
+from mysqltop.api import aliases as _aliases
 from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
@@ -30,3 +31,5 @@ __all__ = [
     "sql_string",
     "units",
 ]
+
+_aliases.install()

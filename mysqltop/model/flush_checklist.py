@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from mysqltop import units
 from mysqltop.model.innodb_counters import counter_unavailable, pass_milliseconds
-from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, RenamableStruct, Unavailable
 
 if TYPE_CHECKING:
     from mysqltop.model.window import Window
@@ -17,7 +17,7 @@ SECONDS = 60
 _CLOSE = 0.8
 
 
-class ChecklistLine(Struct, frozen=True, kw_only=True):
+class ChecklistLine(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
     name: str
     """What should hold: "No waits for room in the redo log"."""
     passed: bool | None

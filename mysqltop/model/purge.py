@@ -9,7 +9,7 @@ from msgspec import Struct
 from mysqltop.model.innodb_counters import counter_unavailable
 from mysqltop.model.innodb_status import SOURCE
 from mysqltop.model.read_views import ReadView, read_views
-from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, RenamableStruct, Section, Unavailable
 from mysqltop.readings import counter_rate
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Purge(Section, frozen=True, kw_only=True):
     """Seconds by which each changed row is being delayed."""
 
 
-class PurgeTrend(Struct, frozen=True, kw_only=True):
+class PurgeTrend(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
     growth_per_second: float | None = None
     """Negative while purge is catching up."""
     purged_per_second: float | None = None

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, StructMeta
 
 from mysqltop.readings import Frame
+
+
+class RenamableStruct(StructMeta):
+    """Metaclass through which `api/aliases.py` lets a Struct be built with a field's former name."""
 
 
 class Unavailable(Struct, frozen=True):
@@ -24,7 +28,7 @@ class Unavailable(Struct, frozen=True):
         return f"{self.reason}: {mend}" if mend else self.reason
 
 
-class Section(Struct, frozen=True, kw_only=True):
+class Section(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
     missing: Unavailable | None = None
     """Set when the whole section is unknown."""
     unavailable: Mapping[str, Unavailable] = {}
