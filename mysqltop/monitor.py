@@ -12,12 +12,12 @@ from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
+from mysqltop.model.topics import builtin_sources
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.readings import Tick
 from mysqltop.sampling.pace import Pace, stagger
 from mysqltop.sampling.sampler import Sampler
 from mysqltop.sampling.thrift import LARGE_FLEET
-from mysqltop.sources import builtin_sources
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
 from mysqltop.store.redact import redact_tick

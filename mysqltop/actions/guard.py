@@ -12,11 +12,11 @@ from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError
 from mysqltop.model.sessions import Session, Transaction
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topics import builtin_sources
 from mysqltop.readings import number
 from mysqltop.sampling import clock
 from mysqltop.sampling.inbox import UPTIME_SLACK
 from mysqltop.sampling.question import Question
-from mysqltop.sources import builtin_sources
 from mysqltop.store.scrub import remove_passwords
 from mysqltop.text import sql_string
 

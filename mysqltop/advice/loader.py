@@ -18,7 +18,7 @@ from mysqltop.advice.rules.reader import read_checks
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.advice.vetting import objection
 from mysqltop.config.files import FileError, read_text
-from mysqltop.sources import builtin_sources
+from mysqltop.model.topics import builtin_sources
 from mysqltop.sources.schema import ON_REQUEST
 
 __all__ = ["Advisors", "load_advisors"]

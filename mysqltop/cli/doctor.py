@@ -8,7 +8,7 @@ from mysqltop.cli import options
 from mysqltop.cli.parser import warn
 from mysqltop.connect.target import Target
 from mysqltop.doctor import report
-from mysqltop.doctor.examine import find_problems, probe
+from mysqltop.doctor.examine import examined, find_problems, probe
 from mysqltop.errors import UnreadableError
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
@@ -66,11 +66,12 @@ async def _sample(monitor: Monitor, twice: bool) -> list[Snapshot]:
 
 async def _print_problems(monitor: Monitor, snapshots: Sequence[Snapshot]) -> None:
     probes = await asyncio.gather(*(probe(monitor, snapshot) for snapshot in snapshots))
+    topics = examined()
     for number, (snapshot, probed) in enumerate(zip(snapshots, probes, strict=True)):
         if number:
             print()
-        problems = find_problems(snapshot, monitor.sources, probed)
-        print(*report.describe(snapshot, probed.link, problems), sep="\n")
+        problems = find_problems(snapshot, monitor.sources, probed, topics)
+        print(*report.describe(snapshot, probed.link, problems, topics), sep="\n")
 
 
 def _print_sql(monitor: Monitor, snapshots: Sequence[Snapshot], heartbeat_table: str | None) -> None:

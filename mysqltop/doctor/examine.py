@@ -1,36 +1,23 @@
 """Gathering what cannot be seen on one server, each cause once."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from mysqltop.connect.connection import Connection
 from mysqltop.doctor.grants import Privilege, family_of, privileges_for, sql_account
 from mysqltop.errors import ServerError
-from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Topic
+from mysqltop.model.topics import builtin_topics
 from mysqltop.monitor import Monitor
 from mysqltop.sampling.question import DENIED
 from mysqltop.sources.source import Source
 
 PROBE_SECONDS = 10.0
 XA_RECOVER_DENIED = 1401
-
-SECTIONS: Mapping[str, Callable[[Snapshot], Section]] = {
-    "status": lambda snapshot: snapshot.server,
-    "sessions": lambda snapshot: snapshot.sessions,
-    "locks": lambda snapshot: snapshot.locks,
-    "statements": lambda snapshot: snapshot.statements,
-    "InnoDB status": lambda snapshot: snapshot.innodb_status,
-    "semaphores": lambda snapshot: snapshot.semaphores,
-    "purge": lambda snapshot: snapshot.purge,
-    "redo": lambda snapshot: snapshot.redo,
-    "flushing": lambda snapshot: snapshot.flushing,
-    "replication": lambda snapshot: snapshot.replication,
-    "cluster": lambda snapshot: snapshot.cluster,
-    "memory": lambda snapshot: snapshot.memory,
-    "host": lambda snapshot: snapshot.host,
-}
 
 
 @dataclass(frozen=True)
@@ -73,9 +60,16 @@ async def _lacks(connection: Connection, privilege: Privilege) -> bool:
     return False
 
 
-def _unavailable(snapshot: Snapshot, sources: Mapping[str, Source]) -> Iterator[tuple[str, Unavailable]]:
+def examined(plugin_topics: Sequence[Topic[Any]] = ()) -> dict[str, Topic[Any]]:
+    """Return, by label, the topics that doctor reports on."""
+    return {topic.label: topic for topic in (*builtin_topics(), *plugin_topics) if topic.doctor}
+
+
+def _unavailable(
+    snapshot: Snapshot, sources: Mapping[str, Source], topics: Mapping[str, Topic[Any]]
+) -> Iterator[tuple[str, Unavailable]]:
     reasons = []
-    for name, read in SECTIONS.items():
+    for name, read in topics.items():
         section = read(snapshot)
         for missing in (section.missing,) if section.missing else section.unavailable.values():
             if missing != NEEDS_TWO_READINGS:
@@ -87,7 +81,9 @@ def _unavailable(snapshot: Snapshot, sources: Mapping[str, Source]) -> Iterator[
             yield f"{name} ({about})" if about else name, Unavailable(failure.message, sql=failure.grant)
 
 
-def find_problems(snapshot: Snapshot, sources: Mapping[str, Source], probed: Probed) -> Sequence[Problem]:
+def find_problems(
+    snapshot: Snapshot, sources: Mapping[str, Source], probed: Probed, topics: Mapping[str, Topic[Any]]
+) -> Sequence[Problem]:
     """Missing privileges first, then what a statement mends, a setting, and last what nothing does."""
     account = sql_account(snapshot.server.account or "@")
 
@@ -101,10 +97,10 @@ def find_problems(snapshot: Snapshot, sources: Mapping[str, Source], probed: Pro
 
     known = {grant(privilege): privilege for privilege in privileges_for(())}
     problems = {grant(privilege): lack(privilege) for privilege in probed.lacking}
-    for name, missing in _unavailable(snapshot, sources):
+    for name, missing in _unavailable(snapshot, sources, topics):
         key = missing.sql or str(missing)
         problem = problems.setdefault(key, lack(known[key]) if key in known else Problem(missing))
-        if name not in problem.limits and (name in SECTIONS or key not in known):
+        if name not in problem.limits and (name in topics or key not in known):
             problem.limits.append(name)
     if probed.error:
         reason = f"the privileges that only an incident needs could not be tried: {probed.error}"

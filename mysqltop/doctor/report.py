@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from mysqltop.connect.connection import AUTOCOMMIT
-from mysqltop.doctor.examine import SECTIONS, Problem
+from mysqltop.doctor.examine import Problem
 from mysqltop.doctor.grants import (
     FAMILIES,
     PRIVILEGES,
@@ -34,7 +34,9 @@ def _statement(sql: str) -> str:
     return printable(sql).replace("\n", " ") + ";"
 
 
-def describe(snapshot: Snapshot, link: str | None, problems: Sequence[Problem]) -> Iterator[str]:
+def describe(
+    snapshot: Snapshot, link: str | None, problems: Sequence[Problem], labels: Iterable[str]
+) -> Iterator[str]:
     server = snapshot.server
     facts = (product(server.flavor, server.version), server.account and f"as {server.account}", link)
     yield one_line(f"{snapshot.name}: {', '.join(filter(None, facts))}")
@@ -42,7 +44,7 @@ def describe(snapshot: Snapshot, link: str | None, problems: Sequence[Problem]) 
         yield "  Everything can be seen."
         return
     limited = {name for problem in problems for name in problem.limits}
-    if complete := [name for name in SECTIONS if name not in limited]:
+    if complete := [name for name in labels if name not in limited]:
         yield from _wrap(f"Complete: {', '.join(complete)}.", "  ", "    ")
     for problem in problems:
         missing = problem.missing

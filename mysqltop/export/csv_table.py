@@ -3,10 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mysqltop.export.document import PARTS, Document
+from mysqltop.export.document import Document, part_builders
+from mysqltop.model.topic import Topic
 from mysqltop.text import printable
 
 # Sections that are a list inside another one.
@@ -25,8 +26,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "�
 DEFAULT_SECTION = "sessions"
 
 
-def sections() -> list[str]:
-    return ["findings", *PARTS, *_NESTED]
+def sections(plugin_topics: Sequence[Topic[Any]] = ()) -> list[str]:
+    return ["findings", *part_builders(plugin_topics), *_NESTED]
 
 
 def cell(value: Any) -> str:
@@ -58,7 +59,8 @@ def _items(server: Document, section: str) -> Iterator[Document]:
             own = {name: item for name, item in session.items() if name != "transaction"}
             yield own | {f"transaction_{name}": transaction.get(name) for name in _TRANSACTION}
     else:
-        yield from value if isinstance(value, list) else [value]
+        items = value if isinstance(value, list) else [value]
+        yield from (item if isinstance(item, dict) else {"value": item} for item in items)
 
 
 class CsvTable:

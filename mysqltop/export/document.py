@@ -1,27 +1,19 @@
 """A moment as the document that schema.json describes. Every other format is made from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mysqltop.advice.finding import Finding
 from mysqltop.export.plain import fields, iso_time, plain
 from mysqltop.model.ddl import ddl_over
-from mysqltop.model.error_log import read_error_log
-from mysqltop.model.file_io import read_file_io
-from mysqltop.model.flushing import flush_checklist
-from mysqltop.model.purge import purge_trend, read_views
-from mysqltop.model.redo import redo_trend
-from mysqltop.model.rocksdb import read_rocksdb
+from mysqltop.model.flush_checklist import flush_checklist
+from mysqltop.model.read_views import read_views
 from mysqltop.model.section import Section, Unavailable, source_unavailable
-from mysqltop.model.sessions import Session
-from mysqltop.model.settings import read_origins
-from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.tables import read_tables
-from mysqltop.model.thread_pool import read_thread_pool
+from mysqltop.model.topic import Topic, report_error
+from mysqltop.model.topics import builtin_topics
 from mysqltop.model.topology import errant_gtids, true_lag
-from mysqltop.model.users import read_users
+from mysqltop.model.trends import purge_trend, redo_trend
 from mysqltop.model.window import Window
-from mysqltop.model.workload import read_table_io, read_waits
 from mysqltop.readings import number
 from mysqltop.timeline import Diagnosis, Moment
 
@@ -32,27 +24,20 @@ Peers = Mapping[str, Window]
 
 
 class Part(NamedTuple):
-    """One key of a server's document, and the sections whose age and gaps are its own."""
+    """One key of a server's document, and the sections that give its age and what is unavailable in it."""
 
     value: Any
     sections: tuple[Section, ...]
     unavailable: Mapping[str, Unavailable] = {}
 
 
+Build = Callable[[Window, Peers], Part]
+
+
 def _whole(section: Section, value: Callable[[], Any] | None = None) -> Part:
     if section.missing:
         return Part(None, (section,))
     return Part(value() if value else fields(section), (section,))
-
-
-def _session(session: Session) -> Document:
-    names = ("id", "user", "host", "db", "command", "state", "seconds", "statement", "role", "activity")
-    return fields(session, *names, "last_statement", "transaction")
-
-
-def _sessions(window: Window, _: Peers) -> Part:
-    sessions = window.now.sessions
-    return _whole(sessions, lambda: [_session(session) for session in sessions.all])
 
 
 def _innodb(window: Window, _: Peers) -> Part:
@@ -107,24 +92,22 @@ def _replication(window: Window, peers: Peers) -> Part:
     )
 
 
-def _cluster(window: Window, _: Peers) -> Part:
-    cluster = window.now.cluster
-    return _whole(cluster, lambda: fields(cluster) if cluster.kind else None)
+def _ddl(window: Window, _: Peers) -> Part:
+    ddl = ddl_over(window)
+    return _whole(ddl, lambda: plain(ddl.changes))
 
 
-def _field(section_of: Callable[[Window], Section], name: str) -> Callable[[Window, Peers], Part]:
+def _declared(topic: Topic[Any], pick: str | Callable[[Any], object]) -> Build:
     def build(window: Window, _: Peers) -> Part:
-        section = section_of(window)
-        return _whole(section, lambda: plain(getattr(section, name)))
+        section = topic(window.now)
+        return _whole(
+            section, lambda: plain(getattr(section, pick) if isinstance(pick, str) else pick(section))
+        )
 
     return build
 
 
-def _rows(read: Callable[[Snapshot], Section], name: str) -> Callable[[Window, Peers], Part]:
-    return _field(lambda window: window.now.derive(read), name)
-
-
-def _pairs(source: str) -> Callable[[Window, Peers], Part]:
+def _pairs(source: str) -> Build:
     def build(window: Window, _: Peers) -> Part:
         frame = window.now.frame
         reading = frame.latest.get(source)
@@ -143,35 +126,31 @@ def _number_or_text(value: Any) -> Any:
     return figure if isinstance(figure, int) and str(figure) == value else plain(value)
 
 
-PARTS: dict[str, Callable[[Window, Peers], Part]] = {
-    "server": lambda window, _: _whole(window.now.server),
-    "sessions": _sessions,
-    "lock_waits": _field(lambda window: window.now.locks, "waits"),
-    "semaphore_waits": _field(lambda window: window.now.semaphores, "waits"),
-    "deadlock": _field(lambda window: window.now.innodb_status, "deadlock"),
-    "foreign_key_error": _field(lambda window: window.now.innodb_status, "foreign_key_error"),
-    "innodb": _innodb,
-    "page_cleaner": _page_cleaner,
-    "replication": _replication,
-    "cluster": _cluster,
-    "memory": lambda window, _: _whole(window.now.memory),
-    "host": lambda window, _: _whole(window.now.host),
-    "statements": _field(lambda window: window.now.statements, "digests"),
-    "table_io": _rows(read_table_io, "tables"),
-    "file_io": _rows(read_file_io, "files"),
-    "wait_events": _rows(read_waits, "events"),
-    "accounts": _rows(read_users, "accounts"),
-    "ddl": _field(ddl_over, "changes"),
-    "error_log": _rows(read_error_log, "entries"),
-    "table_sizes": _rows(read_tables, "sizes"),
-    "spare_indexes": _rows(read_tables, "spare_indexes"),
-    "thread_pool": lambda window, _: _whole(window.now.derive(read_thread_pool)),
-    "rocksdb": lambda window, _: _whole(window.now.derive(read_rocksdb)),
-    "status": _pairs("status"),
-    "variables": _pairs("variables"),
-    "variable_sources": _rows(read_origins, "by_name"),
-    "innodb_metrics": _pairs("metrics"),
-}
+def part_builders(plugin_topics: Sequence[Topic[Any]] = ()) -> dict[str, Build]:
+    """Return how to build each key of a server's document."""
+    return {
+        **{
+            key: _declared(topic, pick)
+            for topic in (*builtin_topics(), *plugin_topics)
+            for key, pick in topic.export.items()
+        },
+        # These add what one snapshot cannot tell: trends over the window, and what peers know.
+        "innodb": _innodb,
+        "page_cleaner": _page_cleaner,
+        "replication": _replication,
+        "ddl": _ddl,
+        # Raw readings, which belong to no topic.
+        "status": _pairs("status"),
+        "variables": _pairs("variables"),
+        "innodb_metrics": _pairs("metrics"),
+    }
+
+
+def _part(key: str, build: Build, window: Window, peers: Peers) -> Part:
+    try:
+        return build(window, peers)
+    except Exception as error:
+        return _whole(Section(missing=report_error(window.now, key, error)))
 
 
 def finding_document(finding: Finding) -> Document:
@@ -198,9 +177,9 @@ def _unavailable(key: str, part: Part) -> dict[str, str]:
     return whole | {f"{key}.{name}": str(missing) for name, missing in unavailable.items()}
 
 
-def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:
+def server_document(diagnosis: Diagnosis, peers: Peers, builds: Mapping[str, Build]) -> Document:
     now = diagnosis.now
-    parts = {key: build(diagnosis.window, peers) for key, build in PARTS.items()}
+    parts = {key: _part(key, build, diagnosis.window, peers) for key, build in builds.items()}
     ages = {key: max(section.age for section in part.sections) for key, part in parts.items()}
     return {
         "name": now.name,
@@ -218,6 +197,7 @@ def server_document(diagnosis: Diagnosis, peers: Peers) -> Document:
     }
 
 
-def document(moment: Moment) -> Document:
+def document(moment: Moment, plugin_topics: Sequence[Topic[Any]] = ()) -> Document:
     peers = {name: diagnosis.window for name, diagnosis in moment.items()}
-    return {"schema": SCHEMA, "servers": [server_document(each, peers) for each in moment.values()]}
+    builds = part_builders(plugin_topics)
+    return {"schema": SCHEMA, "servers": [server_document(each, peers, builds) for each in moment.values()]}

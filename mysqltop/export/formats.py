@@ -1,13 +1,15 @@
 """Choosing an output format."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from mysqltop.errors import UsageError
 from mysqltop.export.csv_table import CsvTable, sections
 from mysqltop.export.document import Document, document
 from mysqltop.export.markdown import as_markdown
 from mysqltop.export.text import as_text
+from mysqltop.model.topic import Topic
 from mysqltop.timeline import Moment
 
 FORMATS = ("text", "json", "yaml", "markdown", "csv", "openmetrics")
@@ -20,12 +22,14 @@ def _as_yaml(content: Document) -> str:
     return yaml.dump(content, Dumper=dumper, sort_keys=False, explicit_start=True, width=120)
 
 
-def renderer(format: str, section: str | None = None, *, series: bool = False) -> Callable[[Moment], str]:
+def renderer(
+    format: str, section: str | None = None, *, series: bool = False, plugin_topics: Sequence[Topic[Any]] = ()
+) -> Callable[[Moment], str]:
     """What turns moments into text. In a `series`, the pieces can be written one after another."""
     if section is not None and format != "csv":
         raise UsageError("--section goes with --format csv")
-    if section is not None and section not in sections():
-        raise UsageError(f"there is no section '{section}'; choose from {', '.join(sections())}")
+    if section is not None and section not in (known := sections(plugin_topics)):
+        raise UsageError(f"there is no section '{section}'; choose from {', '.join(known)}")
     if format == "openmetrics":
         from mysqltop.export.metrics import as_openmetrics
 
@@ -40,8 +44,10 @@ def renderer(format: str, section: str | None = None, *, series: bool = False) -
         "csv": CsvTable(section),
     }
     write = writers[format]
-    return lambda moment: write(document(moment))
+    return lambda moment: write(document(moment, plugin_topics))
 
 
-def render(moment: Moment, format: str, section: str | None = None) -> str:
-    return renderer(format, section)(moment)
+def render(
+    moment: Moment, format: str, section: str | None = None, plugin_topics: Sequence[Topic[Any]] = ()
+) -> str:
+    return renderer(format, section, plugin_topics=plugin_topics)(moment)

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mysqltop.model.rows import select
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
-from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import consumer_unavailable, instrument_unavailable, is_off
+from mysqltop.model.topic import Panel, topic
 from mysqltop.model.window import Window
 from mysqltop.parsing.ddl import is_ddl
 from mysqltop.readings import Frame
+from mysqltop.sources.workload import DDL
 
 PACE_OVER = 60.0
 PACE_AFTER = 3.0
 """The first seconds read what is cached, and say little about the rest."""
 
+_WAITING = ("metadata lock", "other lock")
 _STAGES_UNKEPT = consumer_unavailable(
     "the server does not keep the stages of statements",
     "events_stages_current",
@@ -65,7 +68,11 @@ def _progress(snapshot: Snapshot) -> dict[int, _Progress]:
     return found
 
 
-def _seconds_left(window: Window, session: Session, now: _Progress) -> float | None:
+def _seconds_left(window: Window, change: Change) -> float | None:
+    session = window.now.sessions.by_id[change.session]
+    now = window.now.derive(_progress).get(session.id)
+    if now is None or session.activity in _WAITING:
+        return None
     for snapshot in window.last(min(PACE_OVER, session.seconds)):
         then = snapshot.derive(_progress).get(session.id)
         earlier = snapshot.sessions.by_id.get(session.id) if then else None
@@ -95,27 +102,38 @@ def _unavailable(frame: Frame) -> dict[str, Unavailable]:
     return {name: missing for name, missing in unavailable.items() if missing}
 
 
-def ddl_over(window: Window) -> Ddl:
-    sessions = window.now.sessions
+@topic(
+    "ddl",
+    sources=DDL,
+    export={"ddl": "changes"},
+    panel=Panel("ddl", "DDL", "o", "Progress of ALTER TABLE, with the time left"),
+    doctor=False,
+)
+def read_ddl(snapshot: Snapshot) -> Ddl:
+    """List the running DDL, longest first. Its time left needs a window: see `ddl_over`."""
+    sessions = snapshot.sessions
     if sessions.missing:
         return Ddl(missing=sessions.missing)
     changes = []
     for session in sessions.all:
         if session.statement and is_ddl(session.statement):
-            progress = window.now.derive(_progress).get(session.id)
-            waiting = session.activity in ("metadata lock", "other lock")
+            progress = snapshot.derive(_progress).get(session.id)
+            stage = progress.stage if progress and session.activity not in _WAITING else None
             changes.append(
                 Change(
                     session=session.id,
                     account=session.account,
                     statement=session.statement,
                     seconds=session.seconds,
-                    stage=progress.stage if progress and progress.stage and not waiting else session.state,
+                    stage=stage or session.state,
                     done=progress.done if progress else None,
-                    seconds_left=_seconds_left(window, session, progress)
-                    if progress and not waiting
-                    else None,
                 )
             )
     changes.sort(key=lambda change: -change.seconds)
-    return Ddl(unavailable=_unavailable(window.now.frame), age=sessions.age, changes=changes)
+    return Ddl(unavailable=_unavailable(snapshot.frame), age=sessions.age, changes=changes)
+
+
+def ddl_over(window: Window) -> Ddl:
+    """Return the running DDL, each with its time left at the pace of the last minute."""
+    ddl = read_ddl(window.now)
+    return replace(ddl, changes=[replace(c, seconds_left=_seconds_left(window, c)) for c in ddl.changes])

@@ -7,6 +7,8 @@ from msgspec import Struct
 from mysqltop.model.rows import select
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Panel, topic
+from mysqltop.sources.error_log import SOURCES
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -24,6 +26,13 @@ class ErrorLog(Section, frozen=True, kw_only=True):
     """Newest first."""
 
 
+@topic(
+    "error_log",
+    sources=SOURCES,
+    export={"error_log": "entries"},
+    panel=Panel("errors", "Error log", "L", "Its last entries", ("all", "warnings", "errors")),
+    doctor=False,
+)
 def read_error_log(snapshot: Snapshot) -> ErrorLog:
     frame = snapshot.frame
     written = frame.status("Error_log_latest_write")

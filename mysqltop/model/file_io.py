@@ -1,17 +1,15 @@
 """Which of mysqld's files are read and written now."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import counter_rate, number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources.host import FILES
 
 Kind = Literal["table", "redo", "undo", "doublewrite", "binlog", "relay log", "temporary", "log", "other"]
 
@@ -49,6 +47,13 @@ def _kind(name: str, event: str) -> Kind:
     return next((kind for kind, signs in _KINDS if any(sign in text for sign in signs)), "other")
 
 
+@topic(
+    "file_io",
+    sources=FILES,
+    export={"file_io": "files"},
+    panel=Panel("io", "IO", "i", "Reads and writes by table and by file", ("table", "file")),
+    doctor=False,
+)
 def read_file_io(snapshot: Snapshot) -> FileIo:
     frame = snapshot.frame
     if frame.variable("performance_schema") == "OFF":

@@ -1,17 +1,11 @@
 """What healthy flushing looks like, line by line."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
 from mysqltop import units
 from mysqltop.model.innodb_counters import counter_unavailable, pass_milliseconds
 from mysqltop.model.section import NEEDS_TWO_READINGS, RenamableStruct, Unavailable
-
-if TYPE_CHECKING:
-    from mysqltop.model.window import Window
+from mysqltop.model.window import Window
 
 SECONDS = 60
 _CLOSE = 0.8

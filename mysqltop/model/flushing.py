@@ -1,17 +1,9 @@
 """The page cleaner: dirty and free pages, and how fast pages go to disk."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from mysqltop.model.flush_checklist import ChecklistLine, flush_checklist
 from mysqltop.model.innodb_counters import counter_unavailable, pass_milliseconds
+from mysqltop.model.innodb_status import read_innodb_status
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
-
-__all__ = ["ChecklistLine", "Flushing", "flush_checklist", "read_flushing"]
+from mysqltop.model.topic import BaseSnapshot, Panel, topic, whole
 
 _KINDS = {
     "adaptive": "buffer_flush_adaptive_total_pages",
@@ -59,16 +51,16 @@ def _whole(value: float | None) -> int | None:
     return None if value is None or value < 0 else int(value)
 
 
-def _pending_writes(snapshot: Snapshot) -> int | None:
+def _pending_writes(snapshot: BaseSnapshot) -> int | None:
     """Innodb_data_pending_writes counts only the calls in progress, not the queue behind them."""
-    pending = snapshot.innodb_status.pending_io
+    pending = read_innodb_status(snapshot).pending_io
     if pending.flush_list_writes is None:
         return None
     return pending.flush_list_writes + (pending.lru_writes or 0) + (pending.single_page_writes or 0)
 
 
-def _from_text(snapshot: Snapshot) -> Flushing:
-    status = snapshot.innodb_status
+def _from_text(snapshot: BaseSnapshot) -> Flushing:
+    status = read_innodb_status(snapshot)
     pool = status.buffer_pool
     if pool.dirty is None:
         return Flushing(missing=status.missing or Unavailable("InnoDB status has no BUFFER POOL section"))
@@ -84,7 +76,12 @@ def _from_text(snapshot: Snapshot) -> Flushing:
     )
 
 
-def read_flushing(snapshot: Snapshot) -> Flushing:
+@topic(
+    "flushing",
+    export={"page_cleaner": whole},
+    panel=Panel("flushing", "Page cleaner", "6", "Dirty and free pages, and the flushing checklist"),
+)
+def read_flushing(snapshot: BaseSnapshot) -> Flushing:
     frame = snapshot.frame
     if frame.status("Innodb_buffer_pool_pages_total") is None:
         return _from_text(snapshot)

@@ -1,18 +1,14 @@
 """The operating system under mysqld: CPU, memory, swap, limits and disks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable, source_unavailable
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, counter_rate, number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
-    from mysqltop.model.window import Window
+from mysqltop.sources.host import SOURCES
 
 _NOT_REPORTED = Unavailable("this operating system does not report it")
 _NO_PRESSURE = Unavailable(
@@ -202,10 +198,8 @@ def _disks(frame: Frame, earlier: Frame | None, volumes: Sequence[Volume]) -> li
     return sorted(disks, key=lambda disk: "data" not in disk.holds)
 
 
-def disks_over(window: Window, seconds: float) -> list[Disk]:
-    """The disks with their figures averaged over a stretch."""
-    now = window.now.frame
-    return _disks(now, window.ago(seconds).frame, _volumes(now))
+def disks_since(frame: Frame, earlier: Frame) -> list[Disk]:
+    return _disks(frame, earlier, _volumes(frame))
 
 
 def _unavailable(frame: Frame, figures: dict[str, Any]) -> dict[str, Unavailable]:
@@ -225,7 +219,12 @@ def _unavailable(frame: Frame, figures: dict[str, Any]) -> dict[str, Unavailable
     return unavailable
 
 
-def read_host(snapshot: Snapshot) -> Host:
+@topic(
+    "host",
+    sources=SOURCES,
+    panel=Panel("host", "Host", "9", "Swap, CPU, pressure and the data directory's disk"),
+)
+def read_host(snapshot: BaseSnapshot) -> Host:
     frame = snapshot.frame
     if missing := source_unavailable(frame, "host"):
         return Host(missing=missing)

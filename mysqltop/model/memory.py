@@ -1,19 +1,15 @@
 """Where mysqld's memory is: by event, by code area and by session."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from msgspec import Struct
 
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading, number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
-    from mysqltop.model.window import Window
+from mysqltop.sources.memory import SOURCES
 
 T = TypeVar("T")
 
@@ -171,7 +167,7 @@ def _sessions_unavailable(frame: Frame, unknown: Unavailable | None) -> Unavaila
     return unknown or (_TOO_MANY_SESSIONS if too_costly else source_unavailable(frame, "memory_sessions"))
 
 
-def _read(frame: Frame, earlier: Frame | None) -> Memory:
+def memory_since(frame: Frame, earlier: Frame | None) -> Memory:
     now = frame.latest.get("memory_events")
     before = (earlier.latest if earlier else frame.previous).get("memory_events")
     seconds = _between(now, before)
@@ -205,11 +201,10 @@ def _read(frame: Frame, earlier: Frame | None) -> Memory:
     )
 
 
-def read_memory(snapshot: Snapshot) -> Memory:
-    return _read(snapshot.frame, None)
-
-
-def memory_over(window: Window, seconds: float = 300) -> Memory:
-    """The same, with growth averaged over a stretch, or over as much of it as has been seen."""
-    seen = (each.frame for each in window.last(seconds) if "memory_events" in each.frame.latest)
-    return _read(window.now.frame, next(seen, None))
+@topic(
+    "memory",
+    sources=SOURCES,
+    panel=Panel("memory", "Memory", "8", "By event, code area and session", ("event", "area", "session")),
+)
+def read_memory(snapshot: BaseSnapshot) -> Memory:
+    return memory_since(snapshot.frame, None)

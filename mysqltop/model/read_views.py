@@ -1,18 +1,13 @@
 """Which transactions hold a snapshot. The oldest transaction need not be one of them."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from mysqltop.model.innodb_status import StatusTransaction
 from mysqltop.model.sessions import Session, Transaction
 from mysqltop.model.sessions.backups import looks_like_backup
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.snapshot import Snapshot
 
 _KEEPS_ITS_SNAPSHOT = ("REPEATABLE READ", None)
 _LOCKING_READ = re.compile(r"\bFOR (?:UPDATE|SHARE)\b|\bLOCK IN SHARE MODE\b", re.IGNORECASE)

@@ -1,19 +1,13 @@
 """The checkpoint age against the room in the redo log."""
 
-from __future__ import annotations
+from typing import Literal
 
-from typing import TYPE_CHECKING, Literal
-
-from msgspec import Struct
-
-from mysqltop.model.innodb_status import SOURCE, previous_status
+from mysqltop.model.innodb_status import SOURCE, previous_status, read_innodb_status
 from mysqltop.model.redo_limits import RedoLimits, classic_limits, mysql8_limits, redo_capacity
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
+from mysqltop.model.server import read_server
+from mysqltop.model.topic import BaseSnapshot, Panel, topic, whole
 from mysqltop.readings import Frame, counter_rate
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
-    from mysqltop.model.window import Window
 
 Zone = Literal["calm", "adaptive", "async", "sync", "stall"]
 
@@ -54,12 +48,6 @@ class Redo(Section, frozen=True, kw_only=True):
     resizes_online: bool = False
 
 
-class RedoTrend(Struct, frozen=True, kw_only=True):
-    written_per_hour: float | None = None
-    seconds_held: float | None = None
-    """How long the log lasts at that rate; None while nothing is written."""
-
-
 def _counters(frame: Frame) -> tuple[str, str, int, int] | None:
     for source, lsn_name, checkpoint_name in _COUNTERS:
         read = frame.status if source == "status" else frame.metric
@@ -68,13 +56,13 @@ def _counters(frame: Frame) -> tuple[str, str, int, int] | None:
     return None
 
 
-def _limits(snapshot: Snapshot) -> RedoLimits | None:
-    frame, server = snapshot.frame, snapshot.server
+def _limits(snapshot: BaseSnapshot) -> RedoLimits | None:
+    frame, server = snapshot.frame, read_server(snapshot)
     if capacity := redo_capacity(frame):
         if frame.variable("innodb_log_spin_cpu_abs_lwm") is not None:
             return mysql8_limits(frame, capacity)
         return classic_limits(frame, capacity, server.flavor == "mariadb")
-    capacity = snapshot.innodb_status.log.capacity
+    capacity = read_innodb_status(snapshot).log.capacity
     return mysql8_limits(frame, capacity) if capacity else None
 
 
@@ -86,16 +74,21 @@ def _zone(age: int, limits: RedoLimits) -> Zone:
     return "adaptive" if age >= limits.adaptive else "calm"
 
 
-def _rate_from_text(snapshot: Snapshot) -> float | None:
+def _rate_from_text(snapshot: BaseSnapshot) -> float | None:
     """Innodb_os_log_written will not do: it counts a block again each time that a commit adds to it."""
     frame, before = snapshot.frame, previous_status(snapshot)
     if before is None:
         return None
     seconds = frame.latest[SOURCE].clock - frame.previous[SOURCE].clock
-    return counter_rate(snapshot.innodb_status.log.lsn, before.log.lsn, seconds)
+    return counter_rate(read_innodb_status(snapshot).log.lsn, before.log.lsn, seconds)
 
 
-def read_redo(snapshot: Snapshot) -> Redo:
+@topic(
+    "redo",
+    export={"innodb": whole},
+    panel=Panel("redo", "Redo log", "5", "Checkpoint age against the size of the redo log"),
+)
+def read_redo(snapshot: BaseSnapshot) -> Redo:
     frame = snapshot.frame
     lsn: int | None
     age: int | None
@@ -103,12 +96,12 @@ def read_redo(snapshot: Snapshot) -> Redo:
         source, name, lsn, checkpoint = counted
         age, written, printed_stall = max(lsn - checkpoint, 0), frame.rate(name, source), None
     else:
-        log = snapshot.innodb_status.log
+        log = read_innodb_status(snapshot).log
         source, lsn, age, printed_stall = SOURCE, log.lsn, log.checkpoint_age, log.max_checkpoint_age
         written = _rate_from_text(snapshot)
     limits = _limits(snapshot)
     stall = limits.stall if limits else printed_stall
-    unread = snapshot.innodb_status.missing or _NO_POSITION if age is None else None
+    unread = read_innodb_status(snapshot).missing or _NO_POSITION if age is None else None
     needed = {
         "lsn": (lsn, unread),
         "checkpoint_age": (age, unread),
@@ -133,20 +126,6 @@ def read_redo(snapshot: Snapshot) -> Redo:
         zone=_zone(age, limits) if age is not None and limits else None,
         written_per_second=written,
         size_variable="innodb_redo_log_capacity" if online else "innodb_log_file_size",
-        resizes_online=online or (snapshot.server.flavor == "mariadb" and snapshot.server.release >= (10, 9)),
-    )
-
-
-def redo_trend(window: Window, seconds: float = 300) -> RedoTrend:
-    """Over the last `seconds`, or as much of them as has been seen."""
-    now = window.now
-    first = next((past for past in window.last(seconds) if past.redo.lsn is not None), now)
-    elapsed = (now.clock - now.redo.age) - (first.clock - first.redo.age)
-    rate = (
-        counter_rate(now.redo.lsn, first.redo.lsn, elapsed) if elapsed > 0.05 else now.redo.written_per_second
-    )
-    room = now.redo.checkpoint_stall_age
-    return RedoTrend(
-        written_per_hour=None if rate is None else rate * 3600,
-        seconds_held=room / rate if rate and room else None,
+        resizes_online=online
+        or (read_server(snapshot).flavor == "mariadb" and read_server(snapshot).release >= (10, 9)),
     )

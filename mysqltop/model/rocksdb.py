@@ -1,14 +1,9 @@
 """MyRocks, from its status counters."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import topic
 from mysqltop.readings import Frame
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 _ABSENT = Unavailable("MyRocks is not loaded")
 _CAUSES = {
@@ -42,6 +37,7 @@ def _rate(frame: Frame, *names: str) -> float | None:
     return sum(known) if known else None
 
 
+@topic("rocksdb", doctor=False)
 def read_rocksdb(snapshot: Snapshot) -> Rocksdb:
     frame = snapshot.frame
     memtables = frame.status("Rocksdb_memtable_total")

@@ -1,17 +1,12 @@
 """Threads that wait for InnoDB's own latches."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from mysqltop.model.innodb_status import SemaphoreWait
+from mysqltop.model.innodb_status import SemaphoreWait, read_innodb_status
 from mysqltop.model.section import Section, Unavailable
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 
 NOT_REPORTED = Unavailable("this version of MariaDB does not report semaphore waits")
 _DEFAULT_ABORT_AFTER = 600
@@ -131,8 +126,13 @@ def _latch(waits: Sequence[SemaphoreWait], by_thread: Mapping[int | None, Semaph
     )
 
 
-def read_semaphores(snapshot: Snapshot) -> Semaphores:
-    status = snapshot.innodb_status
+@topic(
+    "semaphores",
+    export={"semaphore_waits": "waits"},
+    panel=Panel("semaphores", "Latches", "3", "Long semaphore waits inside InnoDB"),
+)
+def read_semaphores(snapshot: BaseSnapshot) -> Semaphores:
+    status = read_innodb_status(snapshot)
     if status.semaphore_waits is None:
         return Semaphores(missing=status.missing or Unavailable("InnoDB status has no SEMAPHORES section"))
     if not status.parsed.reports_semaphores:

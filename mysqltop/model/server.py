@@ -5,7 +5,9 @@ from typing import Literal
 
 from mysqltop.capabilities import is_mariadb
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
-from mysqltop.readings import Frame, number
+from mysqltop.model.topic import BaseSnapshot, topic
+from mysqltop.readings import number
+from mysqltop.sources.server import SOURCES
 
 
 def product(flavor: str | None, version: str | None) -> str:
@@ -31,7 +33,9 @@ class Server(Section, frozen=True, kw_only=True):
     max_connections: float | None = None
 
 
-def read_server(frame: Frame) -> Server:
+@topic("server", sources=SOURCES, label="status")
+def read_server(snapshot: BaseSnapshot) -> Server:
+    frame = snapshot.frame
     banner = frame.variable("version") or ""
     version = re.match(r"\d+(\.\d+)*", banner)
     mariadb = is_mariadb(frame) or "mariadb" in banner.lower()

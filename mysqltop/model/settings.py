@@ -10,7 +10,9 @@ from msgspec import Struct
 from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import Frame, Value
+from mysqltop.sources.origins import SOURCES
 
 CounterSource = Literal["status", "metrics"]
 
@@ -53,6 +55,19 @@ class Counter(Struct, frozen=True, gc=False):
     """None for a level, such as Threads_running, and for text."""
 
 
+@topic(
+    "variable_sources",
+    sources=SOURCES,
+    export={"variable_sources": "by_name"},
+    panel=Panel(
+        "variables",
+        "Variables",
+        "v",
+        "Settings, status counters and InnoDB metrics",
+        ("settings", "changed", "status", "metrics"),
+    ),
+    doctor=False,
+)
 def read_origins(snapshot: Snapshot) -> Origins:
     frame = snapshot.frame
     if "origins" not in frame.latest:

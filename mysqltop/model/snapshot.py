@@ -1,99 +1,56 @@
 """One server at one tick."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, TypeVar
-
-from mysqltop.model.cluster import Cluster, read_cluster
-from mysqltop.model.flushing import Flushing, read_flushing
-from mysqltop.model.host import Host, read_host
-from mysqltop.model.innodb_status import InnodbStatus, read_innodb_status
-from mysqltop.model.locks import Locks, read_locks
-from mysqltop.model.memory import Memory, read_memory
-from mysqltop.model.purge import Purge, read_purge
-from mysqltop.model.redo import Redo, read_redo
-from mysqltop.model.replication import Replication, read_replication
-from mysqltop.model.semaphores import Semaphores, read_semaphores
-from mysqltop.model.server import Server, read_server
-from mysqltop.model.sessions import Sessions, read_sessions
-from mysqltop.model.statements import Statements, read_statements
-from mysqltop.readings import Frame
-
-T = TypeVar("T")
+from mysqltop.model.cluster import read_cluster
+from mysqltop.model.flushing import read_flushing
+from mysqltop.model.host import read_host
+from mysqltop.model.innodb_status import read_innodb_status
+from mysqltop.model.locks import read_locks
+from mysqltop.model.memory import read_memory
+from mysqltop.model.purge import read_purge
+from mysqltop.model.redo import read_redo
+from mysqltop.model.replication import read_replication
+from mysqltop.model.semaphores import read_semaphores
+from mysqltop.model.server import read_server
+from mysqltop.model.sessions import read_sessions
+from mysqltop.model.statements import read_statements
+from mysqltop.model.topic import BaseSnapshot
 
 
-class Snapshot:
-    """A pure function of one frame. Each section is built when first asked for, and then kept."""
+class Snapshot(BaseSnapshot):
+    """One server at one sample. Each section is built from the frame when first asked for, and then kept.
 
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
-        self.name = frame.tick.server
-        self.state = frame.tick.state
-        self.wall = frame.tick.wall
-        self.clock = frame.tick.clock
-        self._derived: dict[object, Any] = {}
+    A topic that has no attribute here is called with the snapshot: `read_users(snapshot)`.
+    """
 
-    def derive(self, build: "Callable[[Snapshot], T]") -> T:
-        """`build(self)`, remembered: for sections that have no property here."""
-        derived = self._derived
-        if build not in derived:
-            derived[build] = build(self)
-        return derived[build]  # type: ignore[no-any-return]
+    server = read_server
+    """Who the server is, and its headline load."""
+    sessions = read_sessions
+    """The sessions and their transactions."""
+    locks = read_locks
+    """Who is blocked by whom, over every kind of lock."""
+    statements = read_statements
+    """Statement digests, with what each costs now."""
+    innodb_status = read_innodb_status
+    """SHOW ENGINE INNODB STATUS, parsed."""
+    semaphores = read_semaphores
+    """Long semaphore waits inside InnoDB."""
+    purge = read_purge
+    """The history list length, and purge's settings."""
+    redo = read_redo
+    """The checkpoint age against the size of the redo log."""
+    flushing = read_flushing
+    """The page cleaner: dirty and free pages, and how fast they are written."""
+    replication = read_replication
+    """Channels, GTIDs and replicas."""
+    cluster = read_cluster
+    """Group Replication or Galera, as this member sees it."""
+    memory = read_memory
+    """Memory by instrument and by session."""
+    host = read_host
+    """The machine that mysqld runs on."""
 
     def drop_cached_sections(self) -> None:
         """Let go of the bulky sections. One that is asked for later is built again, the same."""
         self._derived = {}
         for name in ("sessions", "locks", "statements", "memory", "innodb_status"):
             vars(self).pop(name, None)
-
-    @cached_property
-    def server(self) -> Server:
-        return read_server(self.frame)
-
-    @cached_property
-    def sessions(self) -> Sessions:
-        return read_sessions(self)
-
-    @cached_property
-    def locks(self) -> Locks:
-        return read_locks(self)
-
-    @cached_property
-    def statements(self) -> Statements:
-        return read_statements(self)
-
-    @cached_property
-    def innodb_status(self) -> InnodbStatus:
-        return read_innodb_status(self)
-
-    @cached_property
-    def semaphores(self) -> Semaphores:
-        return read_semaphores(self)
-
-    @cached_property
-    def purge(self) -> Purge:
-        return read_purge(self)
-
-    @cached_property
-    def redo(self) -> Redo:
-        return read_redo(self)
-
-    @cached_property
-    def flushing(self) -> Flushing:
-        return read_flushing(self)
-
-    @cached_property
-    def replication(self) -> Replication:
-        return read_replication(self)
-
-    @cached_property
-    def cluster(self) -> Cluster:
-        return read_cluster(self)
-
-    @cached_property
-    def memory(self) -> Memory:
-        return read_memory(self)
-
-    @cached_property
-    def host(self) -> Host:
-        return read_host(self)

@@ -1,19 +1,17 @@
 """Statement digests, by what they cost now."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from mysqltop.model.rows import select_from
 from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
+from mysqltop.model.server import read_server
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources.statements import SOURCES
 
 _COUNTERS = (
     *("calls", "microseconds", "rows_examined", "rows_sent", "rows_affected"),
@@ -77,7 +75,13 @@ class Statements(Section, frozen=True, kw_only=True):
     load: float = 0.0
 
 
-def read_statements(snapshot: Snapshot) -> Statements:
+@topic(
+    "statements",
+    sources=SOURCES,
+    export={"statements": "digests"},
+    panel=Panel("statements", "Statements", "d", "Digests by what they cost now"),
+)
+def read_statements(snapshot: BaseSnapshot) -> Statements:
     frame = snapshot.frame
     now, before = frame.latest.get("digests"), frame.previous.get("digests")
     if frame.variable("performance_schema") == "OFF":
@@ -88,7 +92,7 @@ def read_statements(snapshot: Snapshot) -> Statements:
         return Statements(missing=NEEDS_TWO_READINGS)
 
     seconds = now.clock - before.clock
-    server_time = now.wall + (snapshot.server.clock_offset or 0)
+    server_time = now.wall + (read_server(snapshot).clock_offset or 0)
     earlier = _Earlier(frame, before)
     details = select_from(now, "text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
     ran = []

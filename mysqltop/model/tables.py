@@ -10,6 +10,7 @@ from mysqltop.capabilities import MAX_DEFINITIONS
 from mysqltop.model.rows import select
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import Frame
 from mysqltop.text import sql_name
 
@@ -120,6 +121,14 @@ def _spare_indexes(frame: Frame) -> Iterator[SpareIndex]:
                 )
 
 
+@topic(
+    "tables",
+    export={"table_sizes": "sizes", "spare_indexes": "spare_indexes"},
+    panel=Panel(
+        "tables", "Tables", "b", "Sizes, unused and redundant indexes", ("sizes", "indexes", "checks")
+    ),
+    doctor=False,
+)
 def read_tables(snapshot: Snapshot) -> Tables:
     frame = snapshot.frame
     failed = {

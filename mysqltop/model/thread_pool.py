@@ -1,16 +1,14 @@
 """The thread pool of MariaDB and Percona Server."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from mysqltop.model.section import Section, Unavailable, source_unavailable
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources.thread_pool import SOURCES
 
 _OFF = Unavailable("no thread pool is in use")
 
@@ -48,6 +46,12 @@ def _group(row: dict[str, Any]) -> ThreadGroup:
     )
 
 
+@topic(
+    "thread_pool",
+    sources=SOURCES,
+    panel=Panel("engines", "Engines", "P", "The thread pool and MyRocks"),
+    doctor=False,
+)
 def read_thread_pool(snapshot: Snapshot) -> ThreadPool:
     frame = snapshot.frame
     if frame.variable("thread_handling") != "pool-of-threads":

@@ -10,6 +10,8 @@ from mysqltop.capabilities import MAX_ACCOUNTS, MAX_CONNECTIONS, has_few_clients
 from mysqltop.model.section import Section, Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import rates, seconds_between, summary_unavailable
+from mysqltop.model.topic import Panel, topic
+from mysqltop.sources.workload import ACCOUNTS
 
 _TOO_MANY = Unavailable(
     f"not read: with over {MAX_CONNECTIONS} connections or {MAX_ACCOUNTS} accounts "
@@ -45,6 +47,13 @@ def _busiest_first(clients: Iterable[Client]) -> list[Client]:
     return sorted(clients, key=lambda each: (-each.connections, -(each.load or 0), each.user, each.host))
 
 
+@topic(
+    "users",
+    sources=ACCOUNTS,
+    export={"accounts": "accounts"},
+    panel=Panel("users", "Users", "u", "Connections and work by user and host", ("user", "host", "account")),
+    doctor=False,
+)
 def read_users(snapshot: Snapshot) -> Users:
     frame, sessions = snapshot.frame, snapshot.sessions
     if sessions.missing:

@@ -2,6 +2,7 @@
 
 from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import report_error
 
 ACTIVITY = "activity."
 """Starts the name of each count of sessions by what they do: "activity.row lock"."""
@@ -11,6 +12,15 @@ _RATES = {
     "connects": "Connections",
     "slow_queries": "Slow_queries",
 }
+
+
+def _memory(snapshot: Snapshot) -> int | None:
+    """Return the total alone, without the cost of the whole section."""
+    try:
+        return memory_total(snapshot.frame)
+    except Exception as error:
+        report_error(snapshot, "memory", error)
+        return None
 
 
 def read_vitals(snapshot: Snapshot) -> dict[str, float]:
@@ -36,7 +46,7 @@ def read_vitals(snapshot: Snapshot) -> dict[str, float]:
         "free_pages": flushing.free_pages,
         "flushed_pages": flushing.flushed_pages_per_second,
         "lag": snapshot.replication.lag,
-        "memory": memory_total(snapshot.frame),
+        "memory": _memory(snapshot),
         "resident": host.mysqld_resident,
         "cpu": host.cpu_busy,
         "swap_in": host.swap_in_per_second,

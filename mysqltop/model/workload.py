@@ -16,7 +16,9 @@ from mysqltop.model.summaries import (
     seconds_between,
     summary_unavailable,
 )
+from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import Frame
+from mysqltop.sources.workload import INSTRUMENTS, TABLE_IO, WAIT_EVENTS
 
 TOO_MANY_TABLES = Unavailable(
     f"not read: with over {MAX_TABLES:,} tables this summary is costly for the server"
@@ -67,6 +69,7 @@ def _missing(frame: Frame, source: str) -> Unavailable | None:
     )
 
 
+@topic("table_io", sources=TABLE_IO, export={"table_io": "tables"}, doctor=False)
 def read_table_io(snapshot: Snapshot) -> TableIo:
     frame = snapshot.frame
     if missing := _TABLE_IO_OFF if is_off(frame, "table io") else _missing(frame, "table_io"):
@@ -95,7 +98,7 @@ def read_table_io(snapshot: Snapshot) -> TableIo:
 def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
     """Where the server's own sums were too costly to ask for, those of the files that are read anyway."""
     by_kind: defaultdict[str, list[File]] = defaultdict(list)
-    for file in snapshot.derive(read_file_io).files:
+    for file in read_file_io(snapshot).files:
         by_kind[file.kind].append(file)
     events = []
     for kind, files in by_kind.items():
@@ -105,6 +108,13 @@ def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
     return events
 
 
+@topic(
+    "wait_events",
+    sources=(*INSTRUMENTS, *WAIT_EVENTS),
+    export={"wait_events": "events"},
+    panel=Panel("waits", "Where time goes", "a", "Sessions by what they wait for", ("sessions", "events")),
+    doctor=False,
+)
 def read_waits(snapshot: Snapshot) -> Waits:
     frame = snapshot.frame
     if missing := _missing(frame, "wait_events"):

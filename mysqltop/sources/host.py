@@ -46,6 +46,9 @@ SOURCES = (
     _of_the_system("host_facts", "What seldom changes: CPUs, swappiness, allocator"),
     _of_the_system("host_disks", "Counters of the disks under mysqld's directories", DISK_COLUMNS),
     _of_the_system("host_volumes", "Free space under mysqld's directories", VOLUME_COLUMNS),
+)
+
+FILES = (
     Source(
         "file_io",
         (

@@ -149,7 +149,7 @@ SOURCES = (
         ),
         about="Metadata locks",
         when=lambda frame: bool(waited_kinds(frame)),
-        order=25,
+        order=26,
         safe_columns=safe("type db name mode pending thread_id session duration"),
     ),
     Source(

@@ -66,7 +66,7 @@ _WAITS = (
     " FROM performance_schema.events_waits_summary_global_by_event_name WHERE count_star > 0 AND"
 )
 
-SOURCES = (
+INSTRUMENTS = (
     Source(
         "instruments",
         (
@@ -87,6 +87,9 @@ SOURCES = (
         order=86,
         safe_columns=safe("name value"),
     ),
+)
+
+ACCOUNTS = (
     Source(
         "accounts",
         (
@@ -119,6 +122,9 @@ SOURCES = (
             grants=_GRANTS,
         ),
     ),
+)
+
+TABLE_IO = (
     _summary(
         "table_io",
         "Rows read and written, by table",
@@ -135,6 +141,9 @@ SOURCES = (
             grants=_GRANTS,
         ),
     ),
+)
+
+WAIT_EVENTS = (
     _summary(
         "wait_events",
         "Time by wait event",
@@ -157,6 +166,9 @@ SOURCES = (
             _GRANTS,
         ),
     ),
+)
+
+DDL = (
     Source(
         "ddl_stages",
         (

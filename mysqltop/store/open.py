@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.loader import load_advisors
 from mysqltop.errors import UnreadableError
+from mysqltop.model.topics import builtin_sources
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
-from mysqltop.sources import builtin_sources
 from mysqltop.sources.source import Source
 from mysqltop.store.directory import recordings_in
 from mysqltop.store.pt_stalk import collections_in, read_pt_stalk

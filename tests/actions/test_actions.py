@@ -9,7 +9,7 @@ from mysqltop.actions.offer import Offer, Step, enable_offer, fix_offer, kill_of
 from mysqltop.actions.run import perform
 from mysqltop.api import Fix
 from mysqltop.errors import UsageError
-from mysqltop.model.flushing import flush_checklist
+from mysqltop.model.flush_checklist import flush_checklist
 from mysqltop.sandbox import wait_for
 from tests.support.watching import target_of, watch
 

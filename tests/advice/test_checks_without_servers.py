@@ -12,7 +12,7 @@ from mysqltop.api.testing import examine, history
 from mysqltop.model.cluster import Cluster, Member
 from mysqltop.model.host import CgroupLimits, Host, Volume, ZfsArc
 from mysqltop.model.memory import Memory
-from mysqltop.model.purge import ReadView, read_views
+from mysqltop.model.read_views import ReadView, read_views
 from mysqltop.model.replication import Channel, Replication
 from mysqltop.model.semaphores import Latch, Semaphores
 from mysqltop.model.sessions import Session, Sessions

@@ -6,11 +6,11 @@ import re
 import pytest
 
 from mysqltop.advice.engine import Advisors
-from mysqltop.model.flushing import flush_checklist
-from mysqltop.model.purge import purge_trend, read_views
-from mysqltop.model.redo import redo_trend
+from mysqltop.model.flush_checklist import flush_checklist
+from mysqltop.model.read_views import read_views
 from mysqltop.model.rocksdb import read_rocksdb
 from mysqltop.model.thread_pool import read_thread_pool
+from mysqltop.model.trends import purge_trend, redo_trend
 from mysqltop.sandbox import MYSQL_8_PLUS, wait_for
 from mysqltop.sandbox.incidents.innodb.disk import rewrite_rows, small_log
 from mysqltop.sandbox.incidents.innodb.tables import innodb_status

@@ -1,7 +1,8 @@
 import pytest
 
 from mysqltop.model.file_io import read_file_io
-from mysqltop.model.memory import memory_over, memory_total
+from mysqltop.model.memory import memory_total
+from mysqltop.model.trends import memory_over
 from tests.support.watching import watch
 
 M = 2**20

@@ -11,10 +11,12 @@ import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from mysqltop.advice.rules.scope import SECTIONS, SPAN, Evaluate, Scope, follow
+from mysqltop.advice.rules.scope import SPAN, Evaluate, Scope, follow
 from mysqltop.advice.rules.values import ARITHMETIC, COMPARISONS, FUNCTIONS, RuleError, negate, truth
 from mysqltop.advice.rules.versions import compile_versions
 from mysqltop.errors import suggestion
+from mysqltop.model.topic import Topic
+from mysqltop.model.topics import builtin_topics
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
@@ -51,7 +53,8 @@ def parse(text: str) -> ast.expr:
 class Compiler:
     """Compiles the expressions of one check, which share its thresholds and its `let` names."""
 
-    def __init__(self, thresholds: Collection[str] = ()) -> None:
+    def __init__(self, thresholds: Collection[str] = (), plugin_topics: Iterable[Topic[Any]] = ()) -> None:
+        self._topics = {topic.name: topic for topic in (*builtin_topics(), *plugin_topics)}
         self.inputs: dict[tuple[str, str], None] = {}
         """Every (source, name) that is mentioned."""
         self._thresholds = thresholds
@@ -166,13 +169,13 @@ class Compiler:
         root = node.id
         if root == self._item:
             return lambda scope: follow(scope.item, fields)
-        if root not in SECTIONS:
-            raise RuleError(f"the model has no section named {root}; it has {', '.join(SECTIONS)}")
-        if not hasattr(SECTIONS[root], fields[0]):
+        if (topic := self._topics.get(root)) is None:
+            raise RuleError(f"the model has no section named {root}; it has {', '.join(self._topics)}")
+        if not hasattr(topic.section, fields[0]):
             raise RuleError(
-                f"{root} has no field named {fields[0]}{suggestion(fields[0], dir(SECTIONS[root]))}"
+                f"{root} has no field named {fields[0]}{suggestion(fields[0], dir(topic.section))}"
             )
-        return lambda scope: scope.model((root, *fields))
+        return lambda scope: scope.model(topic, fields)
 
     def _comparison(self, node: ast.Compare) -> Evaluate:
         links = []

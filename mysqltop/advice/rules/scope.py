@@ -1,7 +1,6 @@
 """All that a condition can see, and a note of what it looked at."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from msgspec import Struct
 from mysqltop import units
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.variables import readable, spelling, typed
-from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
 from mysqltop.readings import Value, number
 
@@ -17,12 +16,6 @@ SPAN = 300
 """Seconds over which a rate is taken, unless the check says otherwise."""
 LEAST_SPAN = 60
 """With less history than this, a burst would pass for a habit."""
-
-SECTIONS: Mapping[str, type] = {
-    name: member.func.__annotations__["return"]
-    for name, member in vars(Snapshot).items()
-    if isinstance(member, cached_property)
-}
 
 Evaluate = Callable[["Scope"], Any]
 
@@ -64,12 +57,12 @@ class Scope:
                 return growth
         return None
 
-    def model(self, path: tuple[str, ...]) -> Any:
-        section = getattr(self.now, path[0])
-        value = None if getattr(section, "missing", None) else follow(section, path[1:])
-        if value == () and path[1] in getattr(section, "unavailable", ()):
+    def model(self, topic: Topic[Any], fields: tuple[str, ...]) -> Any:
+        section = topic(self.now)
+        value = None if section.missing else follow(section, fields)
+        if value == () and fields[0] in section.unavailable:
             value = None  # Empty only because it could not be read.
-        self.seen["model", ".".join(path)] = value
+        self.seen["model", ".".join((topic.name, *fields))] = value
         return value
 
     def earlier(self, seconds: float) -> "list[Scope]":

@@ -1,22 +1,23 @@
 """Group Replication and Galera, as one member sees them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from mysqltop.model.cluster.galera import read_galera
 from mysqltop.model.cluster.group import read_group
 from mysqltop.model.cluster.types import Cluster, FlowControl, Member
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
+from mysqltop.sources.cluster import SOURCES
 
 __all__ = ["Cluster", "FlowControl", "Member", "read_cluster"]
 
 _NO_CLUSTER = Cluster()
 
 
-def read_cluster(snapshot: Snapshot) -> Cluster:
+@topic(
+    "cluster",
+    sources=SOURCES,
+    export={"cluster": lambda cluster: cluster if cluster.kind else None},
+    panel=Panel("cluster", "Cluster", "G", "Group Replication or Galera members and flow control"),
+)
+def read_cluster(snapshot: BaseSnapshot) -> Cluster:
     frame = snapshot.frame
     if frame.variable("group_replication_group_name"):
         return read_group(frame)

@@ -1,9 +1,5 @@
 """SHOW ENGINE INNODB STATUS, of any version, parsed one part at a time as it is asked for."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from mysqltop.model.innodb_status.parts import (
     BufferPool,
     Deadlock,
@@ -17,10 +13,9 @@ from mysqltop.model.innodb_status.parts import (
 )
 from mysqltop.model.innodb_status.status import StatusText
 from mysqltop.model.section import Section, Unavailable, source_unavailable
+from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import Reading
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources.innodb_status import SOURCES
 
 __all__ = [
     "SOURCE",
@@ -110,12 +105,18 @@ def _parsed(reading: Reading) -> StatusText:
     return kept["parsed"]
 
 
-def previous_status(snapshot: Snapshot) -> StatusText | None:
+def previous_status(snapshot: BaseSnapshot) -> StatusText | None:
     reading = snapshot.frame.previous.get(SOURCE)
     return _parsed(reading) if reading else None
 
 
-def read_innodb_status(snapshot: Snapshot) -> InnodbStatus:
+@topic(
+    "innodb_status",
+    sources=SOURCES,
+    export={"deadlock": "deadlock", "foreign_key_error": "foreign_key_error"},
+    label="InnoDB status",
+)
+def read_innodb_status(snapshot: BaseSnapshot) -> InnodbStatus:
     frame = snapshot.frame
     missing = source_unavailable(frame, SOURCE)
     reading = frame.latest.get(SOURCE)

@@ -1,17 +1,13 @@
 """Prepared XA transactions. XA RECOVER gives their names and InnoDB their locks, and nothing joins them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from mysqltop.model.innodb_status import read_innodb_status
 from mysqltop.model.locks.types import PreparedTransaction
 from mysqltop.model.rows import select
-from mysqltop.model.sessions import Transaction
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.sessions import Transaction, read_sessions
+from mysqltop.model.topic import BaseSnapshot
 
 _HEX = re.compile(r"0x((?:[0-9a-f]{2})*)", re.IGNORECASE)
 _MARIADB = re.compile(r"(?:X'[0-9a-f]*'|'[^'\\]*')(?:,(?:X'[0-9a-f]*'|'[^'\\]*'))?(?:,-?\d+)?", re.IGNORECASE)
@@ -32,10 +28,12 @@ def format_xid(format_id: int, gtrid_length: int, data: str | None) -> str | Non
     return data if data and _MARIADB.fullmatch(data) else None
 
 
-def _prepared_in_innodb(snapshot: Snapshot) -> list[Transaction]:
+def _prepared_in_innodb(snapshot: BaseSnapshot) -> list[Transaction]:
     """Before MySQL 8.0.29, and on MariaDB, one stays with its session until that disconnects."""
-    sessions = snapshot.sessions
-    marked = {transaction.id for transaction in snapshot.innodb_status.transactions if transaction.prepared}
+    sessions = read_sessions(snapshot)
+    marked = {
+        transaction.id for transaction in read_innodb_status(snapshot).transactions if transaction.prepared
+    }
 
     def is_prepared(transaction: Transaction) -> bool:
         if transaction.session is None:
@@ -47,7 +45,7 @@ def _prepared_in_innodb(snapshot: Snapshot) -> list[Transaction]:
     return [transaction for transaction in sessions.transactions if is_prepared(transaction)]
 
 
-def read_prepared(snapshot: Snapshot) -> Sequence[PreparedTransaction]:
+def read_prepared(snapshot: BaseSnapshot) -> Sequence[PreparedTransaction]:
     frame = snapshot.frame
     xids = [format_xid(*row) for row in select(frame, "prepared", "formatid", "gtrid_length", "data")]
     owned = _prepared_in_innodb(snapshot)

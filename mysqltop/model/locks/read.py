@@ -1,9 +1,6 @@
 """Gathering every kind of wait into one graph."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,14 +13,15 @@ from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
 from mysqltop.model.locks.sql import Table
 from mysqltop.model.locks.types import Locks, LockWait
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
-from mysqltop.model.sessions import Sessions
+from mysqltop.model.server import read_server
+from mysqltop.model.sessions import Sessions, read_sessions
 from mysqltop.model.sessions.transactions import uses_status
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, waited_lock
 from mysqltop.readings import Frame, columns
+from mysqltop.sources import row_locks
+from mysqltop.sources.locks import SOURCES
 from mysqltop.text import sql_string
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 XA_RECOVER_DENIED = 1401
 """MySQL reports the missing privilege as a fatal error in a transaction."""
@@ -47,7 +45,13 @@ _PLUGIN_ABSENT = Unavailable(
 )
 
 
-def read_locks(snapshot: Snapshot) -> Locks:
+@topic(
+    "locks",
+    sources=(*SOURCES, *row_locks.SOURCES),
+    export={"lock_waits": "waits"},
+    panel=Panel("locks", "Lock waits", "2", "Who waits for whom", ("waits", "deadlock", "foreign key")),
+)
+def read_locks(snapshot: BaseSnapshot) -> Locks:
     frame = snapshot.frame
     if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
         return Locks(missing=source_unavailable(frame, "sessions"))
@@ -59,7 +63,7 @@ def read_locks(snapshot: Snapshot) -> Locks:
     if not (in_a_wait_state or in_a_row_wait or has_prepared):
         return Locks(unavailable=unavailable, age=age)
 
-    sessions = snapshot.sessions
+    sessions = read_sessions(snapshot)
     waits = row_waits(snapshot) if in_a_row_wait else []
     if in_a_wait_state:
         waits += _server_waits(frame, sessions, {wait.waiter for wait in waits})
@@ -94,7 +98,7 @@ def _failure(frame: Frame, *sources: str) -> Unavailable | None:
     return next((source_unavailable(frame, source) for source in sources if source in frame.failures), None)
 
 
-def _unavailable(snapshot: Snapshot) -> dict[str, Unavailable]:
+def _unavailable(snapshot: BaseSnapshot) -> dict[str, Unavailable]:
     frame = snapshot.frame
     row = _failure(frame, "row_lock_waits") or (
         None if uses_status(snapshot) else _failure(frame, "transactions")
@@ -107,8 +111,8 @@ def _unavailable(snapshot: Snapshot) -> dict[str, Unavailable]:
     return {name: missing for name, missing in unavailable.items() if missing}
 
 
-def _prepared_unavailable(snapshot: Snapshot) -> Unavailable | None:
-    failure, account = snapshot.frame.failures.get("prepared"), snapshot.server.account
+def _prepared_unavailable(snapshot: BaseSnapshot) -> Unavailable | None:
+    failure, account = snapshot.frame.failures.get("prepared"), read_server(snapshot).account
     if failure is None or failure.code != XA_RECOVER_DENIED or account is None:
         return _failure(snapshot.frame, "prepared")
     user, _, host = account.rpartition("@")
@@ -116,13 +120,13 @@ def _prepared_unavailable(snapshot: Snapshot) -> Unavailable | None:
     return Unavailable("this account may not list prepared XA transactions", sql=grant)
 
 
-def _metadata_unavailable(snapshot: Snapshot) -> Unavailable | None:
+def _metadata_unavailable(snapshot: BaseSnapshot) -> Unavailable | None:
     frame = snapshot.frame
     if "sessions" not in frame.latest:
         return Unavailable("InnoDB's status shows only InnoDB's own locks")
     if "YES" in (frame.value("lock_instruments", name) for name in (MDL_INSTRUMENT, "metadata_lock_info")):
         return _failure(frame, "metadata_locks")
-    if snapshot.server.flavor == "mariadb":
+    if read_server(snapshot).flavor == "mariadb":
         return _PLUGIN_ABSENT
     if frame.variable("performance_schema") == "OFF":
         return PERFORMANCE_SCHEMA_OFF

@@ -4,24 +4,21 @@ Who waits, and where, comes from the transactions. Who holds comes from the wait
 unaffordable, from another waiter at the same place; and when they are unreadable, by elimination.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from mysqltop.model.innodb_status import read_innodb_status
 from mysqltop.model.locks.sql import Table, parse_table, tables_of
 from mysqltop.model.locks.types import MAX_HOLDERS, Holders, LockWait
 from mysqltop.model.rows import select
-from mysqltop.model.sessions import Transaction
+from mysqltop.model.server import read_server
+from mysqltop.model.sessions import Transaction, read_sessions
 from mysqltop.model.sessions.transactions import status_place, uses_status
+from mysqltop.model.topic import BaseSnapshot
 from mysqltop.parsing.lock_terms import LockKind, locked_place
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 READ_ONLY_ID = "0"
 """MariaDB's id for every transaction that has not written."""
@@ -36,8 +33,8 @@ class _Lock(Struct, frozen=True):
     data: str | None = None
 
 
-def row_waits(snapshot: Snapshot) -> list[LockWait]:
-    sessions = snapshot.sessions
+def row_waits(snapshot: BaseSnapshot) -> list[LockWait]:
+    sessions = read_sessions(snapshot)
     queues: dict[str, list[Transaction]] = defaultdict(list)
     for transaction in sessions.transactions:
         if transaction.waits_at is None or transaction.session is None:
@@ -61,8 +58,8 @@ def _kind(place: str, mode: str | None) -> LockKind:
 
 
 class _Evidence:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._sessions = snapshot.sessions
+    def __init__(self, snapshot: BaseSnapshot) -> None:
+        self._sessions = read_sessions(snapshot)
         self._by_id: dict[str, list[Transaction]] = defaultdict(list)
         for transaction in self._sessions.transactions:
             self._by_id[transaction.id].append(transaction)
@@ -74,7 +71,7 @@ class _Evidence:
         ]
         # MySQL's status leaves out transactions that hold only shared locks.
         self._lockers_complete = "transactions" not in self._sessions.unavailable or (
-            snapshot.server.flavor == "mariadb" and not snapshot.innodb_status.truncated
+            read_server(snapshot).flavor == "mariadb" and not read_innodb_status(snapshot).truncated
         )
         self._blockers: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._involved: dict[str, set[str]] = defaultdict(set)
@@ -83,7 +80,7 @@ class _Evidence:
         self._read_pairs(snapshot)
         self._read_locks(snapshot)
 
-    def _read_pairs(self, snapshot: Snapshot) -> None:
+    def _read_pairs(self, snapshot: BaseSnapshot) -> None:
         places: dict[str, str] = {}
         for waiter, lock_id, blocker in select(
             snapshot.frame, "row_lock_waits", "waiter", "lock_id", "blocker"
@@ -92,7 +89,7 @@ class _Evidence:
             self._blockers[str(waiter), place].append(str(blocker))
             self._involved[place].add(str(blocker))
 
-    def _read_locks(self, snapshot: Snapshot) -> None:
+    def _read_locks(self, snapshot: BaseSnapshot) -> None:
         reading = snapshot.frame.latest.get("row_locks")
         rows = select(snapshot.frame, "row_locks", "trx", "lock_id", "object", "index_name", "mode", "data")
         for trx, lock_id, table, index, mode, data in rows:
@@ -103,7 +100,7 @@ class _Evidence:
             if reading and reading.query == "involved":
                 self._involved[place].add(str(trx))
         if uses_status(snapshot) or not rows:
-            for transaction in snapshot.innodb_status.transactions:
+            for transaction in read_innodb_status(snapshot).transactions:
                 if lock := transaction.waits_for:
                     mode = lock.mode + (",GAP" if lock.kind in ("gap", "insert intention") else "")
                     found = _Lock(lock.table, lock.index, mode, lock.record)

@@ -1,9 +1,5 @@
 """Asynchronous replication, as one server sees it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from mysqltop.model.gtid import parse_set
 from mysqltop.model.replication.channels import read_channel
 from mysqltop.model.replication.lag import with_lag
@@ -22,10 +18,9 @@ from mysqltop.model.replication.types import (
 )
 from mysqltop.model.replication.workers import mariadb_workers, read_worker
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources.replication import SOURCES
 
 __all__ = [
     "Channel",
@@ -53,7 +48,12 @@ _ROLES: dict[tuple[bool, bool], Role] = {
 }
 
 
-def read_replication(snapshot: Snapshot) -> Replication:
+@topic(
+    "replication",
+    sources=SOURCES,
+    panel=Panel("replication", "Replication", "7", "Channels, workers, true lag and GTID sets"),
+)
+def read_replication(snapshot: BaseSnapshot) -> Replication:
     frame = snapshot.frame
     known = "replica_status" in frame.latest
     channels = _channels(snapshot)
@@ -87,7 +87,7 @@ def binlog_position(frame: Frame) -> Position | None:
     )
 
 
-def _channels(snapshot: Snapshot) -> tuple[Channel, ...]:
+def _channels(snapshot: BaseSnapshot) -> tuple[Channel, ...]:
     frame = snapshot.frame
     rows = modern_records(frame.latest.get("replica_status"))
     if not rows:

@@ -1,15 +1,10 @@
 """What a lagging channel's workers are busy with."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from mysqltop.model.replication.types import Channel
-
-if TYPE_CHECKING:
-    from mysqltop.model.sessions import Session
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.sessions import Session, read_sessions
+from mysqltop.model.topic import BaseSnapshot
 
 _FINDING_ROWS = ("Update_rows_log_event::", "Delete_rows_log_event::")
 _NAME = r"`((?:[^`]|``)+)`|([\w$]+)"
@@ -20,7 +15,7 @@ _TARGET = re.compile(
 )
 
 
-def scanned_table(snapshot: Snapshot, channel: Channel) -> tuple[str, str] | None:
+def scanned_table(snapshot: BaseSnapshot, channel: Channel) -> tuple[str, str] | None:
     """The table without a primary key, as (schema, name), in which a worker is looking for rows."""
     keyless = {_table(str(row["name"])) for row in snapshot.frame.records("keyless_tables")}
     if not keyless:
@@ -32,7 +27,7 @@ def scanned_table(snapshot: Snapshot, channel: Channel) -> tuple[str, str] | Non
         if row["owner_thread_id"] in threads
     ]
     for worker in channel.workers:
-        session = snapshot.sessions.by_id.get(worker.session or 0)
+        session = read_sessions(snapshot).by_id.get(worker.session or 0)
         if session and session.state.startswith(_FINDING_ROWS):
             tables += _changed_by(session, keyless)
     return min(keyless.intersection(tables), default=None)

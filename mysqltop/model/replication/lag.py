@@ -1,22 +1,18 @@
 """How far behind a channel really is, as far as the replica alone can tell."""
 
-from __future__ import annotations
-
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from mysqltop.model.replication.channels import applied_position
 from mysqltop.model.replication.rows import Record, modern_records, text, whole
 from mysqltop.model.replication.types import Channel, LagBasis
+from mysqltop.model.sessions import read_sessions
+from mysqltop.model.topic import BaseSnapshot
 from mysqltop.readings import Frame, Reading, number
 
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
-
-def with_lag(channel: Channel, receiver: Record, snapshot: Snapshot) -> Channel:
+def with_lag(channel: Channel, receiver: Record, snapshot: BaseSnapshot) -> Channel:
     frame = snapshot.frame
     ages = [worker.lag for worker in channel.workers if worker.running and worker.lag is not None]
     commit_age = max(ages, default=None)
@@ -38,7 +34,7 @@ def with_lag(channel: Channel, receiver: Record, snapshot: Snapshot) -> Channel:
 
 
 def _estimate(
-    channel: Channel, commit_age: float | None, receiver: Record, snapshot: Snapshot
+    channel: Channel, commit_age: float | None, receiver: Record, snapshot: BaseSnapshot
 ) -> tuple[float | None, LagBasis | None]:
     reported = channel.reported_lag
     if reported is None:
@@ -55,7 +51,7 @@ def _estimate(
     # MySQL 5.7 goes on reporting 0 when a worker is held up in the first transaction after a pause.
     if commit_age is not None and not reported and _was_at_the_same_place(channel, snapshot.frame):
         # The age of its transaction is free of clock skew.
-        sessions = [snapshot.sessions.by_id.get(worker.session or 0) for worker in channel.workers]
+        sessions = [read_sessions(snapshot).by_id.get(worker.session or 0) for worker in channel.workers]
         open_for = [one.transaction.seconds for one in sessions if one and one.transaction]
         return min(commit_age, max(open_for, default=commit_age)), "stuck worker"
     return reported, "reported"

@@ -1,26 +1,21 @@
 """Who reads this server's binary log."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from mysqltop.model.replication.rows import modern_records, whole
 from mysqltop.model.replication.types import Replica
+from mysqltop.model.sessions import read_sessions
+from mysqltop.model.topic import BaseSnapshot
 
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
-
-def read_replicas(snapshot: Snapshot) -> tuple[Replica, ...]:
+def read_replicas(snapshot: BaseSnapshot) -> tuple[Replica, ...]:
     """The process list knows their addresses, and the list of replicas their ports and ids."""
     # That list is asked for only while somebody reads the log, which spares a look at every session.
     if "replica_hosts" not in snapshot.frame.latest and "replica_hosts" not in snapshot.frame.failures:
         return ()
     connected = [
         Replica(host=session.address, user=session.user, session=session.id)
-        for session in snapshot.sessions.all
+        for session in read_sessions(snapshot).all
         if session.command.startswith("Binlog Dump")
     ]
     registered = [

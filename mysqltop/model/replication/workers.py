@@ -1,16 +1,12 @@
 """The threads that apply a channel's transactions."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from mysqltop.model.replication.rows import Record, seconds_since, text, whole
 from mysqltop.model.replication.types import ThreadError, Worker
+from mysqltop.model.sessions import read_sessions
+from mysqltop.model.topic import BaseSnapshot
 from mysqltop.readings import number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 _FAILED_GTID = re.compile(r"failed executing transaction '([\w-]+:[\w:]+)'")
 _IDLE = re.compile(r"Waiting for an event from|Waiting for work from|.* has read all relay log|$")
@@ -62,9 +58,9 @@ def read_worker(row: Record) -> Worker:
     )
 
 
-def mariadb_workers(snapshot: Snapshot) -> tuple[Worker, ...]:
+def mariadb_workers(snapshot: BaseSnapshot) -> tuple[Worker, ...]:
     """MariaDB's channels share one pool, which only the process list shows with the default settings."""
-    threads = [session for session in snapshot.sessions.all if session.role == "replication"]
+    threads = [session for session in read_sessions(snapshot).all if session.role == "replication"]
     pool = [session for session in threads if session.command == "Slave_worker"]
     appliers = pool or [session for session in threads if session.command == "Slave_SQL"]
     return tuple(

@@ -1,21 +1,21 @@
 """Building the sessions. It runs for thousands of rows in every tick, so the main loop is kept bare."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mysqltop.model.innodb_status import read_innodb_status
 from mysqltop.model.rows import select
 from mysqltop.model.section import Unavailable, source_unavailable
+from mysqltop.model.server import read_server
 from mysqltop.model.sessions.activity import activity_of, role_of
 from mysqltop.model.sessions.executions import last_statement_unavailable, read_executions
 from mysqltop.model.sessions.transactions import read_transactions
 from mysqltop.model.sessions.types import Execution, Session, Sessions, Transaction
+from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
+from mysqltop.sources import provider
+from mysqltop.sources.sessions import SOURCES
 
 PRIVILEGE_DENIED = 1227
 _IDLE_WORKER = "Waiting for an event from Coordinator"
@@ -23,9 +23,22 @@ _IDLE_WORKER = "Waiting for an event from Coordinator"
 _COLUMNS = ("id", "user", "host", "db", "command", "state", "since", "info", "thread_id", "name")
 _Rows = Sequence[tuple[Any, ...]]
 _ONLY_IN_TRANSACTIONS = Unavailable("InnoDB's status lists only the sessions that are in a transaction")
+_GROUPINGS = ("active", "all", "user", "host", "database", "state", "shape")
+_EXPORTED = "id user host db command state seconds statement role activity last_statement transaction"
 
 
-def read_sessions(snapshot: Snapshot) -> Sessions:
+def _exported(sessions: Sessions) -> list[dict[str, object]]:
+    names = _EXPORTED.split()
+    return [{name: getattr(session, name) for name in names} for session in sessions.all]
+
+
+@topic(
+    "sessions",
+    sources=(*SOURCES, *provider.SOURCES),
+    export={"sessions": _exported},
+    panel=Panel("sessions", "Sessions", "1", "The processlist, with transactions", _GROUPINGS),
+)
+def read_sessions(snapshot: BaseSnapshot) -> Sessions:
     frame = snapshot.frame
     if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
         return Sessions(missing=source_unavailable(frame, "sessions"))
@@ -57,11 +70,11 @@ def read_sessions(snapshot: Snapshot) -> Sessions:
     )
 
 
-def _rows(snapshot: Snapshot) -> tuple[_Rows, int]:
+def _rows(snapshot: BaseSnapshot) -> tuple[_Rows, int]:
     """Rows with `_COLUMNS`, from whatever was read, and the server's time."""
     frame = snapshot.frame
     reading = frame.latest.get("sessions")
-    now = int((reading.wall if reading else snapshot.wall) + (snapshot.server.clock_offset or 0))
+    now = int((reading.wall if reading else snapshot.wall) + (read_server(snapshot).clock_offset or 0))
     if reading is None:
         return _rows_from_status(snapshot, now), now
     if "since" not in reading.columns:
@@ -73,9 +86,9 @@ def _rows(snapshot: Snapshot) -> tuple[_Rows, int]:
     return rows, max((row[6] for row in rows if row[0] in own and row[6] and row[7]), default=now)
 
 
-def _rows_from_status(snapshot: Snapshot, now: int) -> _Rows:
+def _rows_from_status(snapshot: BaseSnapshot, now: int) -> _Rows:
     rows = []
-    for t in snapshot.innodb_status.transactions:
+    for t in read_innodb_status(snapshot).transactions:
         if t.session:
             since = now - int((t.seconds if t.waited is None else t.waited) or 0)
             command = "Query" if t.statement or t.waits_for else "Sleep"
@@ -84,7 +97,7 @@ def _rows_from_status(snapshot: Snapshot, now: int) -> _Rows:
 
 
 def _build(
-    snapshot: Snapshot,
+    snapshot: BaseSnapshot,
     rows: _Rows,
     now: int,
     transactions: Mapping[int | None, Transaction],
@@ -135,7 +148,7 @@ def _build(
     return sessions
 
 
-def _hidden_sessions(snapshot: Snapshot) -> Unavailable | None:
+def _hidden_sessions(snapshot: BaseSnapshot) -> Unavailable | None:
     frame = snapshot.frame
     reading = frame.latest.get("sessions")
     if reading is None:

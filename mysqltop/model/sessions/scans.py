@@ -3,19 +3,14 @@
 No server counts a statement's examined rows while it runs, so several lesser signs are put together.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from mysqltop.model.rows import select
 from mysqltop.model.sessions.types import Session
+from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame, number
-
-if TYPE_CHECKING:
-    from mysqltop.model.snapshot import Snapshot
 
 LONG_SECONDS = 5
 

@@ -1,18 +1,15 @@
 """Open transactions, from innodb_trx or, when that cannot be read, from InnoDB's status."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mysqltop.model.innodb_status import read_innodb_status
+from mysqltop.model.innodb_status.parts import StatusLock
 from mysqltop.model.rows import select
 from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.model.sessions.types import Transaction
+from mysqltop.model.topic import BaseSnapshot
 from mysqltop.parsing.lock_terms import locked_place
-
-if TYPE_CHECKING:
-    from mysqltop.model.innodb_status.parts import StatusLock
-    from mysqltop.model.snapshot import Snapshot
 
 _COLUMNS = (
     *("id", "session", "started", "state", "rows_locked", "rows_modified", "tables_locked"),
@@ -21,7 +18,7 @@ _COLUMNS = (
 _FROM_STATUS = "InnoDB's status stands in for innodb_trx, and can lack transactions that have only read"
 
 
-def uses_status(snapshot: Snapshot) -> bool:
+def uses_status(snapshot: BaseSnapshot) -> bool:
     """Whether InnoDB's status is the fresher account of the transactions."""
     frame = snapshot.frame
     status, table = frame.latest.get("innodb_status"), frame.latest.get("transactions")
@@ -31,7 +28,7 @@ def uses_status(snapshot: Snapshot) -> bool:
 
 
 def read_transactions(
-    snapshot: Snapshot, now: int, statements: Mapping[int, str | None]
+    snapshot: BaseSnapshot, now: int, statements: Mapping[int, str | None]
 ) -> tuple[list[Transaction], Unavailable | None]:
     """Oldest first. `statements` is by session."""
     if uses_status(snapshot):
@@ -70,7 +67,7 @@ def _from_row(row: tuple[Any, ...], now: int, statements: Mapping[int, str | Non
 
 
 def _still_open(
-    snapshot: Snapshot, now: int, statements: Mapping[int, str | None], listed: set[int | None]
+    snapshot: BaseSnapshot, now: int, statements: Mapping[int, str | None], listed: set[int | None]
 ) -> list[Transaction]:
     """Those in the last good answer of innodb_trx whose sessions have done nothing since."""
     frame = snapshot.frame
@@ -87,9 +84,11 @@ def status_place(lock: StatusLock) -> str:
     return f"{lock.page[0]}:{lock.page[1]}:{lock.heap_numbers[0] if lock.heap_numbers else ''}"
 
 
-def _from_status(snapshot: Snapshot, now: int, statements: Mapping[int, str | None]) -> Iterator[Transaction]:
+def _from_status(
+    snapshot: BaseSnapshot, now: int, statements: Mapping[int, str | None]
+) -> Iterator[Transaction]:
     age = int(snapshot.frame.age("innodb_status") or 0)
-    for found in snapshot.innodb_status.transactions:
+    for found in read_innodb_status(snapshot).transactions:
         if not found.active:
             continue
         seconds = int(found.seconds or 0) + age

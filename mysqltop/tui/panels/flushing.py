@@ -1,7 +1,8 @@
 """The page cleaner: what it has to do, what it does, and whether that is enough."""
 
 from mysqltop import units
-from mysqltop.model.flushing import ChecklistLine, Flushing, flush_checklist
+from mysqltop.model.flush_checklist import ChecklistLine, flush_checklist
+from mysqltop.model.flushing import Flushing
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, Span, dim, spans, wrap
 from mysqltop.tui.drawing.parts import (

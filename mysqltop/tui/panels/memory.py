@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from mysqltop import units
-from mysqltop.model.memory import Memory, MemoryUsage, SessionMemory, memory_over
+from mysqltop.model.memory import Memory, MemoryUsage, SessionMemory
+from mysqltop.model.trends import memory_over
 from mysqltop.tui.drawing.lines import Line
 from mysqltop.tui.drawing.parts import Trend, charts, entries, fields, notes, signed, spaced, unavailable_page
 from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank

@@ -3,7 +3,8 @@
 from operator import attrgetter
 
 from mysqltop import units
-from mysqltop.model.purge import ReadView, purge_trend, read_views
+from mysqltop.model.read_views import ReadView, read_views
+from mysqltop.model.trends import purge_trend
 from mysqltop.tui.drawing.lines import Span, dim, strong
 from mysqltop.tui.drawing.parts import (
     Trend,

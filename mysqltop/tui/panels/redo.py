@@ -1,7 +1,8 @@
 """Checkpoint age against the size of the redo log."""
 
 from mysqltop import units
-from mysqltop.model.redo import Redo, redo_trend
+from mysqltop.model.redo import Redo
+from mysqltop.model.trends import redo_trend
 from mysqltop.tui.drawing.charts import gauge
 from mysqltop.tui.drawing.lines import Line, Span, dim, strong
 from mysqltop.tui.drawing.parts import (
