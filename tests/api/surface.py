@@ -26,7 +26,11 @@ def exports():
     """Each exported object, by "module:name"."""
     names = [each.name for each in pkgutil.iter_modules(mysqltop.api.__path__) if each.name not in INTERNAL]
     modules = [mysqltop.api, *(import_module(f"mysqltop.api.{name}") for name in names)]
-    return {f"{each.__name__}:{name}": getattr(each, name) for each in modules for name in each.__all__}
+    return {
+        f"{each.__name__}:{name}": inspect.unwrap(getattr(each, name))
+        for each in modules
+        for name in each.__all__
+    }
 
 
 def is_ours(value):
