@@ -27,6 +27,7 @@ bench: $(VENV)/.dev system-packages
 
 docs: $(VENV)/.dev
 	$(BIN)/mysqltop advisors --markdown > docs/advisors.md
+	$(BIN)/python -m tests.api.reference > docs/api.md
 
 clean:
 	rm -rf $(VENV) build *.egg-info

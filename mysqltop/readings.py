@@ -130,7 +130,7 @@ def counter_rate(now: float | None, before: float | None, seconds: float) -> flo
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """All that is known at one tick: each source's last two answers, and its failure since, if any."""
+    """The raw answers known at one sample: each source's last two, and its failure since, if any."""
 
     tick: Tick
     latest: Mapping[str, Reading] = field(default_factory=dict)
@@ -165,6 +165,7 @@ class Frame:
         return [source for source, failure in self.failures.items() if failure == UNANSWERED]
 
     def records(self, source: str) -> list[dict[str, Any]]:
+        """The source's latest rows, keyed by lower-case column name; empty if it has not answered."""
         reading = self.latest.get(source)
         return list(reading.records()) if reading else []
 
@@ -173,11 +174,11 @@ class Frame:
         return reading.pairs.get(name) if reading else None
 
     def status(self, name: str) -> int | float | None:
-        """A status counter, spelt as the server spells it: Threads_running."""
+        """A status variable in its own unit, spelt as the server spells it: Threads_running."""
         return number(self.value("status", name))
 
     def metric(self, name: str) -> int | float | None:
-        """An InnoDB metric, or None while it is disabled."""
+        """An INNODB_METRICS counter in its own unit, or None while it is disabled."""
         return number(self.value("metrics", name))
 
     def variable(self, *names: str) -> str | None:
@@ -188,10 +189,11 @@ class Frame:
         return None
 
     def setting(self, *names: str) -> int | float | None:
-        """`variable`, as a number."""
+        """`variable` as a number, in the variable's own unit."""
         return number(self.variable(*names))
 
     def enabled(self, *names: str) -> bool:
+        """Whether the first of these global variables that the server has is on."""
         return self.variable(*names) in ("ON", "1", "YES")
 
     def rate(self, name: str, source: str = "status") -> float | None:

@@ -11,6 +11,8 @@ from mysqltop.sources.source import Source
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    """What an advisor is given besides the window."""
+
     thresholds: Mapping[str, float]
     """The advisor's own, with the user's changes for this server."""
     peers: Mapping[str, Window]

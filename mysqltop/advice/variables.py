@@ -62,7 +62,7 @@ def readable(name: str, value: Setting) -> str:
 
 
 def variable_evidence(frame: Frame, *names: str) -> tuple[str, ...]:
-    """Evidence: "name = value", for those of the variables that the server has."""
+    """Evidence lines, "name = value", for those of the variables that the server has."""
     found = filter(None, (spelling(frame, name) for name in names))
     return tuple(f"{name} = {readable(name, _current(frame, name))}" for name in found)
 

@@ -1,4 +1,7 @@
-"""The public API: all that a plugin may import. What is here keeps working in later releases."""
+"""The public API: all that a plugin may import. It keeps working in later releases.
+
+docs/api.md is the part to learn. The submodules hold the rest, by topic.
+"""
 
 from mysqltop import units
 from mysqltop.advice.advisor import Advisor, Context, advisor

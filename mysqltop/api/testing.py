@@ -42,11 +42,12 @@ def history(
 
     `rates` makes status counters, or the metrics of that name, grow by so much a second. `rows` holds the
     answers of other sources, by name, and `sections` ready-made parts of the model, such as "host".
-    For MariaDB, give a version such as "10.11.2-MariaDB".
+    For MariaDB, give a version such as "10.11.2-MariaDB". The one variable by which mysqltop recognises
+    MariaDB, MySQL 5.7 or MySQL 8 and later is added.
     """
     growth, counters = rates or {}, metrics or {}
     figures = {"Uptime": 86400, **{key: 0 for key in growth if key not in counters}, **(status or {})}
-    settings = {"version": version, **(variables or {})}
+    settings = {"version": version, **_telltale_variables(version), **(variables or {})}
 
     def tick(elapsed: float) -> Tick:
         clock = _NOW - seconds + elapsed
@@ -106,6 +107,15 @@ def examine(
     if unknown := set(wanted).difference(*tuned.values()):
         raise PluginError(f"no advisor has a threshold named {', '.join(sorted(unknown))}")
     return findings
+
+
+def _telltale_variables(version: str) -> dict[str, Value]:
+    """The variables by which mysqltop recognises this kind of server, since it does not trust `version`."""
+    if "mariadb" in version.lower():
+        return {"gtid_domain_id": 0}
+    if version.startswith("5."):
+        return {"innodb_support_xa": "ON"}
+    return {"information_schema_stats_expiry": 86400}
 
 
 def _grown(value: Value, growth: float) -> Value:

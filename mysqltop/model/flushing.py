@@ -23,13 +23,18 @@ _NOT_IN_TEXT = Unavailable("InnoDB status does not give it")
 
 
 class Flushing(Section, frozen=True, kw_only=True):
+    """The page cleaner and the buffer pool's pages."""
+
     dirty_pages: int | None = None
     free_pages: int | None = None
+    """Number of free pages in the buffer pool."""
     total_pages: int | None = None
     dirty: float | None = None
-    """A fraction of the pool, as is `dirty_limit`."""
+    """The fraction of the buffer pool that is dirty."""
     dirty_limit: float | None = None
+    """innodb_max_dirty_pages_pct, as a fraction."""
     flushed_pages_per_second: float | None = None
+    """Pages written a second."""
     flushed_by_kind: dict[str, float] = {}
     """Pages a second, for each of "adaptive", "background", "sync", "LRU" and "single page" counted."""
     requested_pages_per_second: float | None = None

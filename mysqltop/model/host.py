@@ -73,7 +73,7 @@ class ZfsArc(Struct, frozen=True):
 
 
 class Host(Section, frozen=True, kw_only=True):
-    """Shares (CPU, pressure, busy) run from 0 to 1."""
+    """The machine under mysqld. Shares (CPU, pressure, busy) run from 0 to 1."""
 
     source: str | None = None
     """local or ssh."""
@@ -83,6 +83,7 @@ class Host(Section, frozen=True, kw_only=True):
     cpus: int | None = None
     load: float | None = None
     cpu_busy: float | None = None
+    """The fraction of all CPUs' time that is in use."""
     cpu_user: float | None = None
     cpu_system: float | None = None
     cpu_iowait: float | None = None
@@ -96,7 +97,7 @@ class Host(Section, frozen=True, kw_only=True):
     swap_total: int | None = None
     swap_used: int | None = None
     swap_in_per_second: float | None = None
-    """In bytes."""
+    """Bytes swapped in a second."""
     swap_out_per_second: float | None = None
     swappiness: int | None = None
     mysqld_cpu: float | None = None
@@ -123,16 +124,17 @@ class Host(Section, frozen=True, kw_only=True):
 
     @property
     def filesystem(self) -> str | None:
-        """The data directory's: ext4, xfs, zfs, btrfs."""
+        """The data directory's file system: ext4, xfs, zfs, btrfs."""
         return self.data_volume.filesystem if self.data_volume else None
 
     @property
     def usable_memory(self) -> int | None:
-        """The machine's, or the container's if that is less."""
+        """Bytes of memory of the machine, or of the container if that is less."""
         return min(filter(None, (self.memory_total, self.limits.memory)), default=None)
 
     @property
     def usable_cpus(self) -> float | None:
+        """Number of CPUs of the machine, or of the container if that is less."""
         return min(filter(None, (self.cpus, self.limits.cpus)), default=None)
 
 

@@ -51,15 +51,15 @@ class SessionMemory(Struct, frozen=True):
 
 
 class Memory(Section, frozen=True, kw_only=True):
-    """All lists have the largest first. Unavailable: `total`, `events`, `sessions` and `resident`."""
+    """mysqld's memory, largest first in each list. Unavailable: `total`, `events`, `sessions`, `resident`."""
 
     total: int | None = None
-    """All that the instruments count."""
+    """Bytes that the memory instruments count."""
     growth_per_second: float | None = None
     resident: int | None = None
-    """The process's, as the operating system sees it."""
+    """Bytes of the process in RAM, as the operating system sees it."""
     buffer_pool: int | None = None
-    """As configured."""
+    """Bytes configured for the buffer pool."""
     reported: int | None = None
     """MariaDB's own count, which leaves out the buffer pool."""
     events: Sequence[MemoryUsage] = ()

@@ -7,7 +7,10 @@ from mysqltop.model.topic import BaseSnapshot, Panel, topic
 
 
 class Purge(Section, frozen=True, kw_only=True):
+    """InnoDB's purge of old row versions."""
+
     history_list_length: int | None = None
+    """Number of undo logs that wait to be purged."""
     max_lag: float | None = None
     """innodb_max_purge_lag; 0 never delays writers."""
     threads: float | None = None

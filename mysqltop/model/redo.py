@@ -26,9 +26,13 @@ _ALMOST = 0.98
 
 
 class Redo(Section, frozen=True, kw_only=True):
+    """The redo log and its checkpoint."""
+
     lsn: int | None = None
     checkpoint_age: int | None = None
+    """Bytes of redo written since the last checkpoint."""
     redo_capacity: int | None = None
+    """The redo log's size in bytes."""
     adaptive_age: int | None = None
     """From this age the page cleaner flushes to make room in the log."""
     async_age: int | None = None
@@ -40,9 +44,10 @@ class Redo(Section, frozen=True, kw_only=True):
     used: float | None = None
     """The age as a fraction of the capacity."""
     pressure: float | None = None
-    """The age as a fraction of the stall age."""
+    """The checkpoint age as a fraction of the age at which writers stall."""
     zone: Zone | None = None
     written_per_second: float | None = None
+    """Bytes of redo written a second."""
     size_variable: str | None = None
     """The variable that sizes the log on this server."""
     resizes_online: bool = False

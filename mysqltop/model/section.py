@@ -12,13 +12,14 @@ class RenamableStruct(StructMeta):
 
 
 class Unavailable(Struct, frozen=True):
-    """Why something cannot be seen, and what mends that."""
+    """Why a value is unknown, and how to fix that."""
 
     reason: str
+    """As in "performance_schema is off"."""
     remedy: str | None = None
     """In words, where no statement does it: "Set performance_schema=ON and restart"."""
     sql: str | None = None
-    """One statement that mends it."""
+    """One statement that fixes it."""
     undo: str | None = None
     """Given when `sql` turns on a counter or an instrument, which the console then offers to do."""
     cost: str | None = None
@@ -29,12 +30,14 @@ class Unavailable(Struct, frozen=True):
 
 
 class Section(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
+    """One topic of a snapshot."""
+
     missing: Unavailable | None = None
-    """Set when the whole section is unknown."""
+    """Why the whole section is unknown, or None."""
     unavailable: Mapping[str, Unavailable] = {}
-    """By field, for each figure that is None, stale or partial."""
+    """By field, why its value is None, stale or partial."""
     age: float = 0.0
-    """Seconds since it was read, if that was before this tick."""
+    """Seconds since it was read; 0 if in this sample."""
 
 
 NOT_READ_YET = Unavailable("not read yet")

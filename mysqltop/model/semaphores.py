@@ -49,11 +49,14 @@ class Latch(Struct, frozen=True, kw_only=True):
 
 
 class Semaphores(Section, frozen=True, kw_only=True):
+    """InnoDB's semaphore waits, which MariaDB does not report."""
+
     waits: tuple[SemaphoreWait, ...] = ()
     """Longest first."""
     latches: tuple[Latch, ...] = ()
     """Longest first."""
     longest: float | None = None
+    """Seconds of the longest wait."""
     abort_after: float | None = None
     """The server kills itself some time after one wait has lasted this long."""
     seconds_left: float | None = None

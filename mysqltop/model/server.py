@@ -16,7 +16,10 @@ def product(flavor: str | None, version: str | None) -> str:
 
 
 class Server(Section, frozen=True, kw_only=True):
+    """The server's identity and overall load."""
+
     flavor: Literal["mysql", "mariadb"] | None = None
+    """"mysql" or "mariadb"."""
     version: str | None = None
     release: tuple[int, ...] = ()
     """(8, 4, 2), for comparisons; empty when unknown."""
@@ -26,11 +29,17 @@ class Server(Section, frozen=True, kw_only=True):
     clock_offset: float | None = None
     """How far the server's clock is ahead of ours."""
     read_only: bool = False
+    """Whether read_only is on."""
     uptime: float | None = None
+    """Seconds since mysqld started."""
     queries_per_second: float | None = None
+    """Growth of Questions a second."""
     threads_running: float | None = None
+    """Number of threads that are not sleeping (Threads_running)."""
     connections: float | None = None
+    """Number of open connections (Threads_connected)."""
     max_connections: float | None = None
+    """Number of connections allowed."""
 
 
 @topic("server", sources=SOURCES, label="status")

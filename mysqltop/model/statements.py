@@ -31,28 +31,31 @@ _MONITORING = re.compile(
 
 
 class Digest(Struct, frozen=True, gc=False, kw_only=True):
-    """One shape of statement, over the executions that ended between two readings."""
+    """One statement digest, over the executions that ended between two readings."""
 
     digest: str
     db: str | None
     text: str
-    """The shape, without literals."""
+    """The normalized statement, without literals."""
     sample: str | None = None
     calls: int
     calls_per_second: float
+    """Executions a second."""
     load: float
-    """Seconds of execution a second: how many sessions run it, on average."""
+    """Average active sessions: seconds of execution a second."""
     share: float
-    """Of the time of all statements."""
+    """Its fraction of the time of all statements."""
     latency: float
-    """The mean, in seconds."""
+    """Mean seconds of one execution."""
     p95: float | None = None
     p99: float | None = None
     """The server keeps percentiles only since it started."""
     rows_examined: float = 0.0
+    """Mean number of rows examined by one execution."""
     rows_sent: float = 0.0
+    """Mean number of rows sent by one execution."""
     rows_affected: float = 0.0
-    """These three are for one call."""
+    """Mean number of rows changed by one execution."""
     temp_tables_per_second: float = 0.0
     disk_temp_tables_per_second: float = 0.0
     full_joins_per_second: float = 0.0
@@ -68,11 +71,14 @@ class Digest(Struct, frozen=True, gc=False, kw_only=True):
 
 
 class Statements(Section, frozen=True, kw_only=True):
+    """The statements that ended between the last two readings, by digest."""
+
     digests: Sequence[Digest] = ()
     """Costliest first, without our own."""
     seconds: float = 0.0
     """The time between the two readings."""
     load: float = 0.0
+    """Average active sessions: seconds of execution a second, over all digests."""
 
 
 @topic(

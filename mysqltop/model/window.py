@@ -42,6 +42,8 @@ def pack_landmarks(snapshots: Sequence[Snapshot]) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """A server's snapshots of the last five or six minutes."""
+
     snapshots: tuple[Snapshot, ...]
     """Oldest first: every recent tick, and ever fewer over the last five or six minutes."""
 
@@ -63,6 +65,7 @@ class Window:
 
     @property
     def now(self) -> Snapshot:
+        """The latest snapshot."""
         return self.snapshots[-1]
 
     def last(self, seconds: float) -> list[Snapshot]:
@@ -85,6 +88,7 @@ class Window:
         return self.last(seconds)[0]
 
     def covers(self, seconds: float) -> bool:
+        """Whether the server has been watched for at least `seconds`."""
         return self.now.clock - self.ago(seconds).clock >= seconds - 0.1
 
     def held(self, condition: Callable[[Snapshot], object], seconds: float) -> bool:
@@ -102,7 +106,7 @@ class Window:
         return None
 
     def slope(self, figure: Callable[[Snapshot], float | None], seconds: float) -> float | None:
-        """How fast any figure changes a second, up or down, over the last `seconds`."""
+        """Growth a second of any value over the last `seconds`; negative if it falls."""
         now = figure(self.now)
         for snapshot in self.last(seconds)[:-1]:
             before = figure(snapshot)

@@ -26,31 +26,35 @@ class Query:
     """One way to ask: a single SELECT or SHOW."""
 
     sql: str
+    """The statement. One that writes, locks or sleeps is refused."""
     name: str = ""
     """Recorded with the answer, so that the model can tell alternatives apart."""
     grants: tuple[str, ...] = ()
     """What it needs, as written after GRANT."""
     applies: Callable[[Frame], bool] | None = None
+    """Whether this server can answer it."""
     arguments: Callable[[Frame], Mapping[str, Argument]] | None = None
     """Values for the {placeholders} in `sql`. They are escaped; a sequence becomes a comma list."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """A read-only question, sampled and recorded under `name`."""
+    """A read-only query that is sampled and recorded."""
 
     name: str
+    """The name under which `Frame.records` finds its rows."""
     queries: tuple[Query, ...]
     """Alternatives, best first. The first that applies and that the server accepts is used."""
     about: str = ""
+    """What it reads, for `doctor` and the catalogue."""
     every: float = 0.0
-    """Seconds between readings; 0 is every tick."""
+    """Seconds between readings; 0 is every sample."""
     when: Callable[[Frame], bool] | None = None
-    """A cheap signal that it is needed and affordable. It sees this tick's earlier readings."""
+    """Whether it is needed and affordable now. It sees this sample's earlier readings."""
     trigger: Callable[[Frame], bool] | None = None
-    """A signal to read now, without waiting for `every`."""
+    """Whether to read now, without waiting for `every`."""
     min_interval: float = 0.0
-    """Seconds between readings even so. A signal that comes earlier is kept until then."""
+    """Least seconds between triggered readings. A trigger that comes earlier is kept until then."""
     blocks_on: str | None = "tables"
     """What it can hang on ("innodb", "replication", "tables"), or None if it cannot hang."""
     order: int = 50

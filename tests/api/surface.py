@@ -19,7 +19,7 @@ from importlib import import_module
 import mysqltop.api
 from mysqltop.api.testing import history
 
-INTERNAL = ("aliases", "reference")
+INTERNAL = ("aliases",)
 
 
 def exports():

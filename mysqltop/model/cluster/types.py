@@ -40,17 +40,20 @@ class FlowControl(Struct, frozen=True, kw_only=True):
 
 
 class Cluster(Section, frozen=True, kw_only=True):
+    """The Group Replication or Galera cluster, as this member sees it."""
+
     kind: Literal["group_replication", "galera"] | None = None
-    """None for a server that is in no cluster."""
+    """"group_replication" or "galera"; None for a server that is in no cluster."""
     name: str | None = None
     id: str | None = None
     """The same on every member."""
     state: str | None = None
-    """This member's."""
+    """This member's state, in the server's words."""
     members: tuple[Member, ...] = ()
     configured: tuple[str, ...] = ()
     """The group addresses that this member was told to look for."""
     has_quorum: bool | None = None
+    """Whether this member is in a partition that has a majority."""
     tolerated_losses: int | None = None
     """How many more members can fail at once while the rest go on writing."""
     flow_control: FlowControl | None = None

@@ -25,9 +25,11 @@ class LockWait(Struct, frozen=True, gc=False):
     """One session waiting for one holder. A session that waits for several has one for each."""
 
     kind: LockKind
+    """"row", "gap", "metadata", "table", "flush", "global", "backup" or "user"."""
     waiter: int
+    """The waiting session's id."""
     blocker: int | None = None
-    """None when no session holds the lock, or none can be told."""
+    """The holder's id; None when no session holds the lock, or none can be told."""
     root: int | None = None
     """The session at the head of the chain."""
     xid: str | None = None
@@ -35,6 +37,7 @@ class LockWait(Struct, frozen=True, gc=False):
     object: str | None = None
     """As in shop.orders, or a user-level lock's name."""
     seconds: float = 0.0
+    """Seconds that it has waited."""
     index: str | None = None
     mode: str | None = None
     """What the waiter asks for, in the server's words."""
@@ -74,15 +77,17 @@ class Blocker(Struct, frozen=True):
     """The head of a chain: a session, a prepared XA transaction, or (with neither) a holder unknown."""
 
     session: int | None
+    """Its id; None for a prepared XA transaction or an unknown holder."""
     xid: str | None
     waits: Sequence[LockWait]
     """The waits directly on it, longest first."""
     victims: Sequence[int]
-    """Every session behind it, at any depth."""
+    """Ids of the sessions that it blocks, at any depth."""
     seconds: float
-    """The longest wait among them."""
+    """Seconds of the longest wait among them."""
     holds: tuple[str, ...] = ()
     probable: bool = False
+    """Whether it is only the likeliest holder, since the server does not record one."""
     cycle: bool = False
     """It waits in turn for one of its victims: a deadlock that the server has not broken."""
     others: tuple[int, ...] = ()
@@ -109,13 +114,14 @@ class PreparedTransaction(Struct, frozen=True):
 
 
 class Locks(Section, frozen=True, kw_only=True):
-    """Unavailable: `row` and `metadata` when waits of that family are unseen or unproven, and `prepared`."""
+    """Lock waits. Unavailable: `row` and `metadata` if such waits are unseen or unproven, and `prepared`."""
 
     waits: Sequence[LockWait] = ()
+    """Each pair of a waiting session and a holder that blocks it."""
     by_waiter: Mapping[int, LockWait] = {}
     """The wait by which each waiting session hangs in the tree."""
     roots: Sequence[Blocker] = ()
-    """Those with most victims first."""
+    """The heads of the blocking chains, those with most victims first."""
     tree: Sequence[LockNode] = ()
     """Flat, in the order of display: each root, then those behind it."""
     blockers: frozenset[int] = frozenset()
@@ -124,8 +130,10 @@ class Locks(Section, frozen=True, kw_only=True):
 
     @property
     def waiting(self) -> int:
+        """Number of sessions that wait for a lock."""
         return len(self.by_waiter)
 
     @property
     def longest(self) -> float:
+        """Seconds of the longest wait."""
         return max((root.seconds for root in self.roots), default=0.0)

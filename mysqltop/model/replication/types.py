@@ -55,18 +55,23 @@ class Position(Struct, frozen=True, order=True):
 
 
 class Channel(Struct, frozen=True, kw_only=True):
+    """One replication channel of a replica."""
+
     name: str
+    """Empty for the default channel."""
     source: str
     """host:port, as this replica dials it."""
     receiver: ThreadState
+    """The receiver (I/O) thread: "running", "connecting" or "stopped"."""
     applier: ThreadState
+    """The applier (SQL) thread: "running" or "stopped"."""
     reported_lag: float | None = None
     """Seconds_Behind_Source."""
     lag: float | None = None
-    """The true lag, less the set delay and clock skew. `topology.true_lag` improves on it."""
+    """Seconds of lag, less the set delay and clock skew."""
     unapplied_transactions: int | None = None
     error: str | None = None
-    """The most telling of `errors`: a worker's own, before the coordinator's summary."""
+    """The most telling error: a worker's own, before the coordinator's summary."""
     errors: tuple[ThreadError, ...] = ()
     lag_basis: LagBasis | None = None
     commit_age: float | None = None
@@ -137,11 +142,13 @@ class Replica(Struct, frozen=True, kw_only=True):
 
 
 class Replication(Section, frozen=True, kw_only=True):
+    """The server as a source and as a replica."""
+
     role: Role | None = None
-    """A relay is a replica that has replicas. None while that cannot be told."""
+    """"standalone", "primary", "replica" or "relay" (a replica with replicas); None if unknown."""
     gtid_executed: str | None = None
     channels: tuple[Channel, ...] = ()
-    """Without Group Replication's own, which belong to the cluster."""
+    """Its channels as a replica, without Group Replication's own."""
     gtid_gaps: str | None = None
     """The holes in gtid_executed."""
     gtid_mode: str | None = None
@@ -154,7 +161,7 @@ class Replication(Section, frozen=True, kw_only=True):
 
     @property
     def lag(self) -> float | None:
-        """The worst channel's."""
+        """Seconds of lag on the worst channel."""
         return max((channel.lag for channel in self.channels if channel.lag is not None), default=None)
 
     def channel(self, name: str) -> Channel | None:

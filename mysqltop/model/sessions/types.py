@@ -42,14 +42,17 @@ class Transaction(Struct, frozen=True, gc=False):
     id: str
     """InnoDB's id. It changes at the first write, and read-only transactions share or reuse theirs."""
     session: int | None
-    """None for one that no session owns: a detached XA transaction, or one in crash recovery."""
+    """Its session's id; None for a detached XA transaction, or one in crash recovery."""
     started: int
     """Unix time by the server's clock. With `session`, it tells this transaction from the next."""
     seconds: float
+    """Seconds since it started."""
     state: str = "RUNNING"
     """RUNNING, LOCK WAIT, ROLLING BACK or COMMITTING."""
     rows_locked: int | None = None
+    """Number of rows locked, by InnoDB's estimate."""
     rows_modified: int | None = None
+    """Number of rows inserted, updated and deleted."""
     tables_locked: int | None = None
     isolation: str | None = None
     """As in "REPEATABLE READ"."""
@@ -84,15 +87,20 @@ class Execution(Struct, frozen=True, gc=False):
 
 
 class Session(Struct, frozen=True, gc=False):
+    """One row of the process list."""
+
     id: int
+    """The process list id, as KILL takes it."""
     user: str
     host: str
     """With the client's port, where the server reports it."""
     db: str | None
+    """Its default database."""
     command: str
     state: str
+    """The process list's State."""
     seconds: int
-    """In this command."""
+    """Seconds in its present command."""
     statement: str | None
     """What it runs now; None while it is idle."""
     since: int = 0
@@ -100,6 +108,7 @@ class Session(Struct, frozen=True, gc=False):
     role: Role = "client"
     activity: Activity = "idle"
     transaction: Transaction | None = None
+    """Its open InnoDB transaction, or None."""
     thread_id: int | None = None
     """performance_schema's id. Known at least wherever `execution` is."""
     execution: Execution | None = None
@@ -109,11 +118,12 @@ class Session(Struct, frozen=True, gc=False):
 
     @property
     def idle(self) -> bool:
+        """Whether its command is Sleep."""
         return self.command == "Sleep"
 
     @property
     def active(self) -> bool:
-        """At work for a client or for replication. Threads that only wait for work are not."""
+        """Whether it is executing for a client or for replication, rather than waiting for work."""
         return self.activity in ACTIVE
 
     @property
@@ -124,6 +134,7 @@ class Session(Struct, frozen=True, gc=False):
 
     @property
     def account(self) -> str:
+        """user@host, without the port."""
         return f"{self.user}@{self.address}" if self.host else self.user
 
     @property
@@ -142,10 +153,12 @@ class Session(Struct, frozen=True, gc=False):
 
 
 class Sessions(Section, frozen=True, kw_only=True):
-    """Unavailable: `transactions`, `last_statement`, and `all` when some sessions are hidden from us."""
+    """The process list. Unavailable: `transactions`, `last_statement`, and `all` if some are hidden."""
 
     all: Sequence[Session] = ()
+    """Every session, with the server's own threads and ours."""
     by_id: Mapping[int, Session] = {}
+    """The same, by process list id."""
     transactions: Sequence[Transaction] = ()
     """Oldest first, with those that no session owns."""
     activity: Mapping[Activity, int] = {}
@@ -155,5 +168,5 @@ class Sessions(Section, frozen=True, kw_only=True):
 
     @property
     def active(self) -> list[Session]:
-        """Those at work, without our own."""
+        """The active sessions, without our own."""
         return [s for s in self.all if s.activity in ACTIVE and s.role != "monitor"]
