@@ -29,5 +29,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name; empty when nothing comes close."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word, list(known), n=1)
+    close = get_close_matches(word[:200], list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""

@@ -1,4 +1,4 @@
-"""Figures in the short forms that people read. An unknown figure is "?"."""
+"""Numbers in the short forms that people read. An unknown one is "?"."""
 
 UNKNOWN = "?"
 

@@ -3,23 +3,16 @@
 This is no parser. It follows clauses and brackets, which also works on text that is cut short.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from mysqltop.parsing import sql_lexer
+from mysqltop.parsing.sql_lexer import Token
+
 LONGEST = 200_000
 """Characters that are looked at."""
-
-_TOKEN = re.compile(
-    r"""(?P<comment>/\*.*?(?:\*/|\Z)|(?:\#|--(?=\s|\Z))[^\n]*+)
-    | (?P<string>'(?:[^'\\]++|\\.?)*+'?|"(?:[^"\\]++|\\.?)*+"?)
-    | (?P<name>(?:`(?:[^`]++|``)*+`|[\w$]++)(?:\s?\.\s?(?:`(?:[^`]++|``)*+`|[\w$]++))*+)
-    | (?P<sign>\S)""",
-    re.VERBOSE | re.DOTALL,
-)
-_PART = re.compile(r"`((?:[^`]++|``)*+)`|([\w$]++)")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -35,17 +28,6 @@ _NOT_NAMES = _CLAUSES | _words(
 _NOT_FUNCTIONS = _CLAUSES | _words(
     "AND OR XOR NOT IN EXISTS ANY ALL SOME BETWEEN LIKE MATCH ROW WHEN THEN ELSE"
 )
-
-
-class Token(NamedTuple):
-    text: str
-    start: int
-    parts: tuple[str, ...]
-    """Of a name, unquoted; empty for anything else."""
-
-    @property
-    def word(self) -> str:
-        return self.text.upper()
 
 
 class TableName(NamedTuple):
@@ -81,17 +63,6 @@ class _Level:
     """Its ON clause is its own, so that a comma ends it."""
 
 
-def _tokens(sql: str) -> list[Token]:
-    found = []
-    for match in _TOKEN.finditer(sql):
-        if match.lastgroup == "name":
-            parts = tuple(quoted.replace("``", "`") or bare for quoted, bare in _PART.findall(match[0]))
-            found.append(Token(match[0], match.start(), parts))
-        elif match.lastgroup != "comment":
-            found.append(Token(match[0], match.start(), ()))
-    return found
-
-
 def _alias(following: list[Token]) -> str | None:
     token = next((token for token in following if token.word != "AS"), None)
     return token.parts[0] if token and token.parts and token.word not in _NOT_NAMES else None
@@ -109,7 +80,7 @@ def _opened(outer: _Level, before: Token | None) -> _Level:
 
 def outline(sql: str, db: str | None) -> Outline:
     found, levels = Outline(), [_Level()]
-    tokens = _tokens(sql[:LONGEST])
+    tokens = sql_lexer.tokens(sql[:LONGEST])
     for position, token in enumerate(tokens):
         level, word = levels[-1], token.word
         before, following = tokens[position - 1] if position else None, tokens[position + 1 : position + 3]
@@ -152,7 +123,7 @@ def as_select(sql: str) -> str | None:
 
     None for a statement that has no plan.
     """
-    tokens = _tokens(sql)
+    tokens = sql_lexer.tokens(sql)
     if not tokens or len(sql) > LONGEST:
         return None
     outer = list(_outermost(tokens))

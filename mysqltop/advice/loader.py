@@ -130,7 +130,7 @@ def _import(path: Path, root: Path, package: str) -> ModuleType:
     name = f"{parent}.{stem}"
     if name in sys.modules or not package.startswith("_mysqltop_plugins_"):
         return importlib.import_module(name)
-    # Run from its text, so that any file name and encoding will do, and no cached bytecode goes stale.
+    # Run from its text, so that any file name will do, and no cached bytecode goes stale.
     module = sys.modules[name] = ModuleType(name)
     module.__file__, module.__package__ = str(path), parent
     try:

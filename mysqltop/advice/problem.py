@@ -4,7 +4,7 @@ import traceback
 from dataclasses import dataclass
 
 from mysqltop.advice.rules.values import RuleError
-from mysqltop.text import one_line
+from mysqltop.text import abridged, one_line
 
 # A plugin that calls sys.exit() must not take the console with it. Ctrl-C still gets through.
 PLUGIN_FAILURES = (Exception, SystemExit, GeneratorExit)
@@ -18,7 +18,7 @@ class Problem:
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
-        return one_line(f"{place}: {self.message}")
+        return abridged(f"{place}: {self.message}")
 
 
 def problem_from(error: BaseException, file: str, line: int | None = None, subject: str = "") -> Problem:

@@ -5,16 +5,12 @@ A stored function can hide a write from any such test, so this guards against mi
 
 import re
 
-# A backslash inside quotes means different things under NO_BACKSLASH_ESCAPES, so both readings must pass.
-_COMMENT = r"/\*(?![!+]|M!).*?\*/|--(?=\s|$)[^\n]*|#[^\n]*"
-_NOT_CODE = (
-    re.compile(rf"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|{_COMMENT}""", re.DOTALL),
-    re.compile(rf"""'[^']*'|"[^"]*"|`[^`]*`|{_COMMENT}""", re.DOTALL),
-)
+from mysqltop.parsing.sql_lexer import without
+
 _START = re.compile(r"[\s(]*(SELECT|WITH|SHOW)\b|\s*XA\s+RECOVER\b", re.IGNORECASE)
 _HIDDEN = re.compile(r""";|/\*M?!|/\*(?!\+)|['"`]""")
 _EFFECTS = re.compile(
-    r"""(?<![\w.$])(?:
+    r"""(?<![\w.])(?:
         (?:INTO|UPDATE|DELETE|FOR\s+SHARE|LOCK\s+IN|PROCEDURE\s+ANALYSE|NEXT\s+VALUE)\b
       | (?:INSERT|REPLACE)\b(?!\s*\()
       | (?:SLEEP|BENCHMARK|GET_LOCK|RELEASE_\w*LOCKS?|NEXTVAL|SETVAL|LOAD_FILE|\w+_WAIT|WAIT_(?:FOR|UNTIL)_\w+
@@ -25,8 +21,10 @@ _EFFECTS = re.compile(
 
 
 def why_not_read_only(sql: str) -> str | None:
-    for pattern in _NOT_CODE:
-        code = pattern.sub(" ", sql).rstrip().removesuffix(";")
+    # Dollar signs quote nothing on older servers, nor does a backslash escape under NO_BACKSLASH_ESCAPES.
+    sql = sql.replace("$", "_")
+    for reading in (sql, sql.replace("\\", " ")):
+        code = without(reading, "string", "quoted name", "comment").rstrip().removesuffix(";")
         if not _START.match(code):
             return "it must be a SELECT or a SHOW"
         if hidden := _HIDDEN.search(code):

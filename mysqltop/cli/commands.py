@@ -14,7 +14,7 @@ COMMANDS = {
     "report": "write up the incidents in a recording",
     "cut": "copy part of a recording, or all of it without literals",
     "serve": "serve /metrics for Prometheus",
-    "doctor": "say what cannot be seen on a server, and what mends it",
+    "doctor": "say what cannot be seen on a server, and what fixes it",
     "discover": "find the rest of a topology from one member",
     "compare": "show the variables that differ between servers",
     "advisors": "list the advisors, or explain one",
@@ -24,12 +24,12 @@ COMMANDS = {
 
 
 def load(command: str) -> ModuleType:
-    """Only the command that runs is imported, so that none pays for another's libraries."""
+    """Import a command's module, only when it runs, so that none pays for another's libraries."""
     return import_module(f"mysqltop.cli.{command}")
 
 
 def build_parser(command: str, named: bool = True) -> Parser:
-    """`named` is False when the default command runs without having been named."""
+    """Build a command's parser. `named` is False when the default command runs without having been named."""
     if named:
         about = COMMANDS[command]
         parser = Parser(prog=f"mysqltop {command}", description=f"{about[0].upper()}{about[1:]}.")

@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
 
 
 def _lines(differences: Sequence[Difference]) -> Iterator[str]:
-    """One line for each value rather than a column for each server, so that any fleet fits."""
+    """The differences, as a line for each value: a column for each server would not fit a fleet."""
     for difference in differences:
         yield one_line(difference.name) + (f"  ({difference.why})" if difference.why else "")
         servers: dict[str, list[str]] = {}

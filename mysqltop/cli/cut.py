@@ -33,5 +33,5 @@ def run(args: Namespace) -> int:
         )
     for line in past.damage:
         warn(line)
-    warn(f"wrote {units.plural(ticks, 'tick')} to {args.output}")
+    warn(f"wrote {units.plural(ticks, 'sample')} to {args.output}")
     return 0

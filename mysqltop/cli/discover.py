@@ -77,7 +77,7 @@ class _Walk:
                         )
 
     def _is_known(self, window: Window) -> bool:
-        """A second address can lead to the same server."""
+        """Whether this server has been found already. A second address can lead to the same server."""
         variable = window.now.frame.variable
         names = ("server_uuid", "server_id", "hostname", "port", "datadir")
         namesakes = index(self.peers).by_server_id.get(variable("server_id"), [])

@@ -1,4 +1,4 @@
-"""`mysqltop doctor`: what cannot be seen on a server, and the GRANT or setting that mends it."""
+"""`mysqltop doctor`: what cannot be seen on a server, and the GRANT or setting that fixes it."""
 
 import asyncio
 from argparse import ArgumentParser, Namespace

@@ -83,7 +83,7 @@ def _survive_any_locale() -> None:
 
 
 def _discard_output() -> None:
-    """Python flushes stdout once more as it exits, and would complain of the same failure."""
+    """Send what stdout cannot take to /dev/null, or Python would complain of it again as it exits."""
     with contextlib.suppress(OSError, ValueError, AttributeError):
         try:
             sys.stdout.flush()

@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mysqltop.cli.parser import Secret, warn
-from mysqltop.config import Config
 from mysqltop.config.durations import read_duration
 from mysqltop.config.reader import find_config
+from mysqltop.config.types import Config
 from mysqltop.connect.address import expand_home, parse_destination, parse_table
 from mysqltop.connect.defaults import Selection, apply_option
 from mysqltop.connect.resolver import Request, Resolver
@@ -180,7 +180,7 @@ def load_config(args: argparse.Namespace) -> Config:
 
 
 def load_advisors(args: argparse.Namespace) -> "Advisors":
-    """What could not be loaded is reported on stderr, and costs only itself."""
+    """Load the advisors. What could not be loaded is reported on stderr, and costs only itself."""
     from mysqltop.advice import loader
 
     config = load_config(args)
@@ -195,7 +195,7 @@ def load_advisors(args: argparse.Namespace) -> "Advisors":
 
 
 def resolve_targets(args: argparse.Namespace) -> list[Target]:
-    """Whatever must be asked on the terminal, for MySQL or for SSH, is asked here and never later."""
+    """The servers that the command line names. Every prompt, for MySQL or SSH, comes here and never later."""
     resolver = _resolver(args)
     targets = resolver.resolve_all(args.targets, _ask_password)
     for warning in resolver.warnings:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from mysqltop import __version__
 from mysqltop.connect.address import hide_password
 from mysqltop.errors import UsageError, suggestion
-from mysqltop.text import one_line
+from mysqltop.text import abridged
 
 
 class Secret(str):
@@ -23,7 +23,7 @@ class Secret(str):
 def warn(message: str) -> None:
     with contextlib.suppress(OSError):
         if sys.stderr:
-            print(f"mysqltop: {one_line(message)}", file=sys.stderr)
+            print(f"mysqltop: {abridged(message)}", file=sys.stderr)
 
 
 def hide_passwords(text: str, words: Sequence[str]) -> str:
@@ -52,7 +52,7 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message.removeprefix('argument ')} (see {self.prog} --help)")
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
-        """argparse would quote the value with repr, which a `Secret` answers with stars."""
+        """Refuse a value that is no choice. argparse would show its repr, which for a `Secret` is stars."""
         if action.choices is not None and value not in action.choices:
             choices = [*map(str, action.choices)]
             advice = suggestion(str(value).lower(), choices) or f"; choose from {', '.join(choices)}"

@@ -29,5 +29,5 @@ def chosen_range(args: Namespace, past: Past) -> tuple[float, float]:
             raise UsageError(f"{args.path} has no server named {server}; it has {', '.join(past.servers)}")
     start, end = parse_range(args.since, args.until, past, utc=args.utc)
     if not any(start <= past.step(server, end, 0) <= end for server in args.server or past.servers):
-        raise UsageError(f"{args.path} has no tick in that time")
+        raise UsageError(f"{args.path} has no sample in that time")
     return start, end

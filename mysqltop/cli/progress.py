@@ -8,7 +8,7 @@ QUIET_START = 1.0
 
 
 class Progress:
-    """A terminal gets one line that is redrawn; a log gets a line every ten seconds."""
+    """Shows a percentage. A terminal gets one line that is redrawn; a log gets a line every ten seconds."""
 
     def __init__(self, doing: str, start: float, end: float) -> None:
         self._doing, self._start, self._length = doing, start, max(end - start, 1e-9)

@@ -111,7 +111,7 @@ def run(args: Namespace) -> int:
         asyncio.run(_record(monitor, args.duration))
     finally:
         recorder.close()
-    warn(f"recorded {units.plural(recorder.ticks, 'tick')}")
+    warn(f"recorded {units.plural(recorder.ticks, 'sample')}")
     if silent := [name for name in monitor.targets if name not in outages.answered]:
         raise UnreadableError(f"{', '.join(silent)} never answered")
     return 0

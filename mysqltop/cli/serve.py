@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def listen_address(text: str) -> tuple[str, int]:
-    """A port alone means loopback: serving the world has to be asked for by its address."""
+    """The host and port to listen on. A port alone means loopback: serving the world must be asked for."""
     with suppress(ValueError):
         address = urlsplit(f"//:{text}" if text.isdecimal() else f"//{text}")
         if address.port is not None and not (address.path or address.username):

@@ -16,7 +16,7 @@ from mysqltop.text import named
 from mysqltop.timeline import Moment
 
 FINDING_REACHED = 1
-SCHEMA_PATIENCE = 300.0
+SCHEMA_TIMEOUT = 300.0
 
 
 def _count(text: str) -> int:
@@ -82,7 +82,7 @@ async def _read_schema(monitor: Monitor) -> None:
     for server in monitor.targets:
         for source in ON_REQUEST:
             monitor.request(server, source)
-    await monitor.sample(patience=SCHEMA_PATIENCE)
+    await monitor.sample(patience=SCHEMA_TIMEOUT)
 
 
 async def _from_servers(monitor: Monitor, output: _Output, count: int, schema: bool) -> None:
@@ -104,14 +104,14 @@ async def _from_servers(monitor: Monitor, output: _Output, count: int, schema: b
 
 
 def _from_file(args: Namespace, advisors: Advisors) -> Iterator[Moment]:
-    """With --count, that many ticks from --at, or else the last that many."""
+    """The moments to print. With --count, that many ticks from --at, or else the last that many."""
     from mysqltop.store.moments import moment_at, redacted_moment_at
     from mysqltop.store.open import open_past
     from mysqltop.store.times import parse_time
 
     past = open_past(args.file, advisors)
     if past.span is None:
-        raise UnreadableError(f"{args.file} holds no complete tick")
+        raise UnreadableError(f"{args.file} holds no complete sample")
     count, server = args.count or 1, past.servers[0]
     clock = parse_time(args.at, past) if args.at else past.span[1]
     if not args.at and count > 1:

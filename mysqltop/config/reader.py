@@ -5,7 +5,7 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
-from mysqltop.config.files import Document, FileError, load_yaml
+from mysqltop.config.files import FileError
 from mysqltop.config.paths import config_dir
 from mysqltop.config.servers import Fleet, read_advice
 from mysqltop.config.types import Config
@@ -21,12 +21,15 @@ def find_config(path: str | None = None) -> Config:
         return read_config(expand_home(named))
     usual = [str(config_dir() / name) for name in ("config.yaml", "config.yml")]
     found = next(filter(os.path.exists, usual), None)
-    return read_config(found) if found else Config(Document(f"{usual[0]}, which does not exist"))
+    return read_config(found) if found else Config(Node(f"{usual[0]}, which does not exist"))
 
 
 def read_config(path: str) -> Config:
+    # PyYAML is slow to import, and most runs have no config file.
+    from mysqltop.config.yaml_reader import load_yaml
+
     document = load_yaml(path)
-    sections = Node(document, (), document.data).settings(SECTIONS)
+    sections = document.settings(SECTIONS)
     fleet = Fleet(sections)
     servers = list(fleet.servers())
     plugins = tuple(item.path() for item in sections["plugins"].items()) if "plugins" in sections else ()
@@ -44,7 +47,7 @@ def read_config(path: str) -> Config:
             servers={server.name: advice for server, advice in servers if advice.line},
         ),
         plugins=plugins,
-        theme=theme.text() if theme and theme.value is not None else None,
+        theme=theme.text() if theme and not theme.is_null else None,
         keys=_lists(sections.get("keys")),
         columns=_lists(sections.get("columns")),
     )
@@ -57,4 +60,4 @@ def _lists(section: Node | None) -> dict[str, tuple[str, ...]]:
 def _refuse_if_anyone_may_write(path: str) -> None:
     mode = Path(path).stat().st_mode
     if stat.S_ISREG(mode) and mode & stat.S_IWOTH:
-        raise FileError(path, None, "it names code to run, but anyone may write to it; chmod o-w mends that")
+        raise FileError(path, None, "it names code to run, but anyone may write to it; chmod o-w fixes that")

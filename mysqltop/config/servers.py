@@ -23,8 +23,8 @@ def _command(node: Node) -> tuple[str, ...]:
 
 
 def _destination(node: Node) -> str | None:
-    """`ssh: false` takes a server out of an inherited destination."""
-    return None if node.value in (None, False) else node.parsed(parse_destination)
+    """The SSH destination, or None: `ssh: false` takes a server out of an inherited one."""
+    return None if node.data in (None, False) else node.parsed(parse_destination)
 
 
 # Settings that are the mysql client's options under another spelling.
@@ -77,7 +77,7 @@ def read_advice(settings: Mapping[str, Node]) -> AdviceSettings:
             for advisor, node in (thresholds.entries() if thresholds else {}).items()
         },
         frozenset(mute.texts() if mute else ()),
-        file=where.document.path,
+        file=where.file,
         line=where.line,
     )
 
@@ -174,6 +174,6 @@ class Fleet:
             for member in self.groups[group]:
                 inherited[member].append(self._group_layers[group])
         for name, node in self._servers.items():
-            is_address = node.value is not None and not isinstance(node.value, dict)
+            is_address = not node.is_null and not isinstance(node.value, dict)
             own = read_layer({"url": node} if is_address else node.settings(SERVER_SETTINGS))
             yield _merge(name, node.line, [*inherited[name], own])

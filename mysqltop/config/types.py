@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.config.files import Document, FileError
+from mysqltop.config.files import FileError
+from mysqltop.config.values import Node
 from mysqltop.errors import UsageError, suggestion
 
 
@@ -29,7 +30,7 @@ class Server:
 
 @dataclass(frozen=True)
 class Config:
-    document: Document = field(default_factory=lambda: Document("config"))
+    document: Node = field(default_factory=lambda: Node("config"))
     servers: Mapping[str, Server] = field(default_factory=dict)
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Server names, with nested groups opened out."""
@@ -44,7 +45,7 @@ class Config:
     """The console's columns, by view."""
 
     def error(self, message: str, *keys: str | int) -> FileError:
-        """For a mistake that only its user can tell, as in `config.error("no such action", "keys", name)`."""
+        """A mistake at the line that `keys` lead to, as in `config.error("no such action", "keys", name)`."""
         return self.document.error(message, *keys)
 
     def select(self, name: str) -> list[Server]:
@@ -54,4 +55,4 @@ class Config:
         if name in self.groups:
             return [self.servers[member] for member in self.groups[name]]
         hint = suggestion(f"@{name}", (f"@{known}" for known in (*self.servers, *self.groups)))
-        raise UsageError(f"@{name} is not a server or group in {self.document.path}{hint}")
+        raise UsageError(f"@{name} is not a server or group in {self.document.file}{hint}")

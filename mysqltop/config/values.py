@@ -1,42 +1,66 @@
-"""Taking typed values out of a YAML document, and naming the line of one that does not fit."""
+"""The values of a YAML file. Each knows its line, and names it when it is not what it should be."""
 
 import math
+import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mysqltop.config.files import Document, FileError, Keys
-from mysqltop.connect.address import expand_home
+from mysqltop.config.files import FileError
 from mysqltop.errors import UsageError, suggestion
 
 T = TypeVar("T")
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Node:
-    document: Document
-    keys: Keys
-    value: Any = field(repr=False)
+    """A scalar stays as it was written: YAML's own types would turn ON into true, and 8.10 into 8.1."""
+
+    file: str
+    line: int = 1
+    name: str = "the file"
+    """The nearest key above it."""
+    value: "str | list[Node] | dict[str, Node] | FileError" = field(default="", repr=False)
+    """A mistake that spoils only this node can stand in its place, and is raised when the node is read."""
+    quoted: bool = False
 
     @property
-    def line(self) -> int:
-        return self.document.line(*self.keys)
+    def is_null(self) -> bool:
+        return not self.quoted and self.value in ("", "~", "null", "Null", "NULL")
 
-    def error(self, message: str) -> FileError:
-        return self.document.error(message, *self.keys)
+    @property
+    def data(self) -> Any:
+        """The node as plain data. Numbers are decimal: YAML 1.1 would read 010 as 8, and 1:30 as 90."""
+        if isinstance(self.value, list):
+            return [item.data for item in self.value]
+        if isinstance(self.value, dict):
+            return {key: node.data for key, node in self.value.items()}
+        if self.is_null:
+            return None
+        text = self.text()
+        if not self.quoted and re.fullmatch(r"[-+]?[0-9]{1,99}(\.[0-9]+)?", text):
+            return float(text) if "." in text else int(text)
+        return text if self.quoted else _SWITCHES.get(text.lower(), text)
+
+    def error(self, message: str, *keys: str | int) -> FileError:
+        """A mistake at this node's line, or at that of the node that `keys` lead to."""
+        return FileError(self.file, self.at(*keys).line, message)
 
     def must_be(self, kind: str) -> FileError:
-        name = next((key for key in reversed(self.keys) if isinstance(key, str)), "the file")
-        return self.error(f"{name} must be {kind}")
+        return self.value if isinstance(self.value, FileError) else self.error(f"{self.name} must be {kind}")
+
+    def at(self, *keys: str | int) -> "Node":
+        """The node that these keys and list positions lead to, or the nearest one above it."""
+        inner: Any = dict(enumerate(self.value)) if isinstance(self.value, list) else self.value
+        return inner[keys[0]].at(*keys[1:]) if keys and isinstance(inner, dict) and keys[0] in inner else self
 
     def entries(self) -> dict[str, "Node"]:
-        if self.value is None:
-            return {}
-        if not isinstance(self.value, dict):
+        if not isinstance(self.value, dict) and not self.is_null:
             raise self.must_be("a mapping, with one `name: value` a line")
-        return {key: Node(self.document, (*self.keys, key), value) for key, value in self.value.items()}
+        return self.value if isinstance(self.value, dict) else {}
 
     def settings(self, known: Collection[str]) -> dict[str, "Node"]:
         """Entries with fixed names, in which - and _ are alike."""
@@ -53,21 +77,22 @@ class Node:
             found[name] = node
         return found
 
-    def items(self) -> Iterator["Node"]:
+    def items(self) -> list["Node"]:
         """A list's items; a single value is a list of one."""
-        if isinstance(self.value, list):
-            for index, item in enumerate(self.value):
-                yield Node(self.document, (*self.keys, index), item)
-        elif self.value is not None:
-            yield self
+        return (
+            self.value if isinstance(self.value, list) else [] if self.is_null or self.value == "" else [self]
+        )
 
     def text(self) -> str:
-        if self.value is None or isinstance(self.value, list | dict):
-            raise self.must_be("text (quote it if it begins with a symbol)")
-        text = self.document.texts[self.keys]
-        if "\0" in text:
+        if self.is_null or not isinstance(self.value, str):
+            raise self.must_be("text (put quotes around text that begins with a symbol)")
+        if "\0" in self.value:
             raise self.must_be("text without NUL")
-        return text
+        return self.value
+
+    def trimmed(self) -> str:
+        """The text without blanks around it. It may be empty, and `null` is a word like any other."""
+        return (str(self.value) if self.is_null else self.text()).strip()
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items())
@@ -80,18 +105,17 @@ class Node:
             raise self.error(str(error)) from None
 
     def path(self) -> str:
-        """A relative path starts at the document's directory."""
-        return str(Path(self.document.path).absolute().parent / expand_home(self.text()))
+        """The absolute path that the node names. A relative one starts at its file's directory."""
+        return str(Path(self.file).absolute().parent / os.path.expanduser(self.text()))  # noqa: PTH111 (it never raises)
 
     def flag(self) -> bool:
-        word = str(self.value).lower()
-        if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        if (flag := (_SWITCHES | {"1": True, "0": False}).get(str(self.value).lower())) is None:
             raise self.must_be("true or false")
-        return word in ("true", "yes", "on", "1")
+        return flag
 
     def number(self) -> float:
         try:
-            number = float(self.document.texts.get(self.keys, ""))
+            number = float(str(self.value))
         except ValueError:
             number = math.nan
         if not math.isfinite(number):

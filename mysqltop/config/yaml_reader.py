@@ -1,56 +1,50 @@
-"""YAML as plain data with line numbers. No message quotes a value, since any may be a password."""
+"""Reading YAML into nodes that know their lines. No message quotes a value, since any may be a password."""
 
+import os
 import re
 from typing import Any
 
 import yaml
 
-from mysqltop.config.files import Document, FileError, Keys
+from mysqltop.config.files import FileError, read_text
+from mysqltop.config.values import Node
 
 DEPTH_LIMIT = 50
 VALUE_LIMIT = 200_000
 """Counted with aliases expanded."""
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_TAG = "tag:yaml.org,2002:"
-_PLAIN_TAGS = {_TAG + name for name in "str int float bool null timestamp value merge seq map".split()}  # noqa: SIM905
-_INDENT = re.compile(r"^[ \t\xa0]+", re.MULTILINE)
-_NO_BREAK_AFTER_KEY = re.compile(r"^( *(?:- )?[\w.-]+:| *-)\xa0", re.MULTILINE)
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PLAIN_TAG = re.compile(r"(?:tag:yaml.org,2002:(?:str|int|float|bool|null|timestamp|seq|map))?")
+_INDENT = re.compile(r"^[ \t\xa0-]+", re.MULTILINE)
+_NO_BREAK_AFTER_KEY = re.compile(r"^( *(?:- )?[\w.-]+:)\xa0", re.MULTILINE)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
-def parse_yaml(text: str, path: str) -> Document:
+def load_yaml(path: str | os.PathLike[str]) -> Node:
+    return parse_yaml(read_text(path), str(path))
+
+
+def parse_yaml(text: str, path: str) -> Node:
+    """The text's one document. Its first mistake is raised."""
+    first, *more = parse_documents(text, path) or [Node(path)]
+    if more:
+        raise more[0].error("a second document begins here; only one is read")
+    return first
+
+
+def parse_documents(text: str, path: str, tab_width: int = 8, keep_mistakes: bool = False) -> list[Node]:
+    """The documents that are not empty. With `keep_mistakes`, one that spoils a single node stays in it."""
     if control := _CONTROL.search(text):
         raise FileError(path, text.count("\n", 0, control.start()) + 1, "a control character is not allowed")
     # YAML forbids indenting with tabs, and takes the no-break spaces of a web page for part of a key.
     mixed = "\n\t" in text and "\n " in text
-    text = _INDENT.sub(lambda indent: indent[0].replace("\xa0", " ").expandtabs(8), text)
-    text = _NO_BREAK_AFTER_KEY.sub(r"\1 ", text)
+    if "\t" in text or "\xa0" in text:
+        text = _INDENT.sub(lambda indent: indent[0].replace("\xa0", " ").expandtabs(tab_width), text)
+        text = _NO_BREAK_AFTER_KEY.sub(r"\1 ", text)
     try:
-        _check_size(text, path)
-        roots = [root for root in yaml.compose_all(text, _LOADER) if root.tag != _TAG + "null"]
+        return [root for root in _Builder(text, path, keep_mistakes).documents() if not root.is_null]
     except yaml.MarkedYAMLError as error:
         raise _describe(error, path, text.rstrip().count("\n") + 1, mixed) from None
-    if len(roots) > 1:
-        raise FileError(path, roots[1].start_mark.line + 1, "a second document begins here; only one is read")
-    builder = _Builder(path)
-    data = builder.build(roots[0], (), roots[0].start_mark.line + 1) if roots else None
-    return Document(path, data, builder.lines, builder.texts)
-
-
-def _check_size(text: str, path: str) -> None:
-    """The parser does not recurse, but what follows it does."""
-    depth = 0
-    for count, event in enumerate(yaml.parse(text, _LOADER)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(path, event.start_mark.line + 1 if event.start_mark else 1, depth, count // 2)
-
-
-def _check_limits(path: str, line: int, depth: int, values: int) -> None:
-    if depth > DEPTH_LIMIT:
-        raise FileError(path, line, f"nested deeper than the limit of {DEPTH_LIMIT}")
-    if values > VALUE_LIMIT:
-        raise FileError(path, line, f"more values than the limit of {VALUE_LIMIT:,}")
 
 
 def _describe(error: yaml.MarkedYAMLError, path: str, last_line: int, mixed_indents: bool) -> FileError:
@@ -65,63 +59,88 @@ def _describe(error: yaml.MarkedYAMLError, path: str, last_line: int, mixed_inde
     return FileError(path, min(mark.line + 1, last_line) if mark else None, f"not valid YAML: {problem}")
 
 
-def _scalar(node: yaml.ScalarNode) -> Any:
-    text, kind = node.value, node.tag.removeprefix(_TAG)
-    if kind == "null":
-        return None
-    if kind == "bool":
-        return text.lower() in ("true", "yes", "on")
-    try:
-        # Decimal only: YAML 1.1 would read 010 as 8, and 1:30 as 90.
-        return int(text) if kind == "int" else float(text) if kind == "float" else text
-    except ValueError:
-        return text
-
-
 class _Builder:
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.lines: dict[Keys, int] = {}
-        self.texts: dict[Keys, str] = {}
-        self._values = 0
+    """Builds nodes from the parser's events. An alias reads its anchor's events again, within the limits."""
 
-    def build(self, node: yaml.Node, keys: Keys, line: int) -> Any:
-        self._count(line, len(keys))
-        self.lines[keys] = line
-        if node.tag not in _PLAIN_TAGS:
-            raise FileError(self.path, line, "tags are not supported; quote a value that begins with !")
-        if isinstance(node, yaml.ScalarNode):
-            self.texts[keys] = node.value
-            return _scalar(node)
-        if isinstance(node, yaml.SequenceNode):
-            return [
-                self.build(item, (*keys, index), item.start_mark.line + 1)
-                for index, item in enumerate(node.value)
-            ]
-        entries = self._entries(node, len(keys))
-        return {key: self.build(value, (*keys, key), at) for key, (value, at) in entries.items()}
+    def __init__(self, text: str, path: str, keep_mistakes: bool) -> None:
+        self._path, self._keep_mistakes = path, keep_mistakes
+        self._parser = yaml.parse(text, _PARSER)
+        self._events: list[Any] = []
+        self._anchors: dict[str, int] = {}
+        self._position = self._values = 0
 
-    def _count(self, line: int, depth: int) -> None:
+    def documents(self) -> list[Node]:
+        roots = []
+        while not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                roots.append(self._node(self._next(), "the file", 0))
+        return roots
+
+    def _next(self) -> Any:
+        if self._position == len(self._events):
+            event: Any = next(self._parser)
+            self._events.append(event)
+            if getattr(event, "anchor", None) and not isinstance(event, yaml.AliasEvent):
+                self._anchors[event.anchor] = self._position
+        self._position += 1
+        return self._events[self._position - 1]
+
+    def _node(self, event: Any, name: str, depth: int) -> Node:
+        node = Node(self._path, event.start_mark.line + 1, name)
         self._values += 1
-        _check_limits(self.path, line, depth, self._values)
+        if depth >= DEPTH_LIMIT and not isinstance(event, yaml.ScalarEvent):
+            raise node.error(f"nested deeper than the limit of {DEPTH_LIMIT}")
+        if self._values > VALUE_LIMIT:
+            raise node.error(f"more values than the limit of {VALUE_LIMIT:,}")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                return self._spoil(
+                    node, "not valid YAML: aliases need an anchor; quote a value that begins with *"
+                )
+            after, self._position = self._position, self._anchors[event.anchor]
+            node = self._node(self._next(), name, depth)
+            self._position = after
+            return node
+        if isinstance(event, yaml.ScalarEvent):
+            node.value, node.quoted = event.value, not event.implicit[0]
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node.value = []
+            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
+                node.value.append(self._node(item, name, depth + 1))
+        else:
+            node = self._mapping(node, depth + 1)
+        if not _PLAIN_TAG.fullmatch(event.tag or ""):
+            return self._spoil(node, "tags are not supported; quote a value that begins with !")
+        return node
 
-    def _entries(self, node: yaml.Node, depth: int) -> dict[str, tuple[yaml.Node, int]]:
-        """Each key's value and line, with those merged in by `<<`."""
-        if not isinstance(node, yaml.MappingNode):
-            raise FileError(self.path, node.start_mark.line + 1, "<< takes a mapping or a list of mappings")
-        own: dict[str, tuple[yaml.Node, int]] = {}
-        merged: dict[str, tuple[yaml.Node, int]] = {}
-        for key, value in node.value:
-            line = key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):
-                raise FileError(self.path, line, "a key must be plain text; quote a value that has { or [")
-            if key.tag == _TAG + "merge":
-                for other in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    self._count(line, depth)
-                    merged = self._entries(other, depth + 1) | merged
-                    self._values += len(merged)
-            elif key.value in own:
-                raise FileError(self.path, line, f"{key.value} is already set on line {own[key.value][1]}")
+    def _mapping(self, node: Node, depth: int) -> Node:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        spoilt = None
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
+            key = self._node(event, node.name, depth)
+            self._values -= isinstance(event, yaml.ScalarEvent)
+            name = key.value if isinstance(key.value, str) else None
+            value = self._node(self._next(), name or node.name, depth)
+            value.line = key.line
+            if name is None:
+                spoilt = self._spoil(
+                    key, "a key must be plain text; put quotes around a value that has { or ["
+                )
+            elif name == "<<" and not key.quoted:
+                for other in value.items():
+                    merged.update(
+                        (name, each) for name, each in other.entries().items() if name not in merged
+                    )
+            elif name in own:
+                spoilt = self._spoil(key, f"{name} is already set on line {own[name].line}")
             else:
-                own[key.value] = value, line
-        return merged | own
+                own[name] = value
+        node.value = spoilt.value if spoilt else merged | own
+        return node
+
+    def _spoil(self, node: Node, reason: str) -> Node:
+        if not self._keep_mistakes:
+            raise node.error(reason)
+        node.value = node.error(reason)
+        return node

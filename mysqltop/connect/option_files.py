@@ -75,7 +75,8 @@ class OptionFiles:
                 raise FileError(path, None, "anyone may write to it; chmod o-w mends that")
             self._warn(f"{path} is ignored, because anyone may write to it")
             return ""
-        return read_text(path, keep_bytes=True) if required or stat.S_ISREG(mode) else ""
+        # A password is its bytes, UTF-8 or not.
+        return read_text(path, errors="surrogateescape") if required or stat.S_ISREG(mode) else ""
 
     def parse(self, text: str, path: str, depth: int = 0) -> Iterator[Option]:
         group = None

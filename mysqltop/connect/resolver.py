@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from mysqltop.config import Config, Server
 from mysqltop.config.files import FileError
+from mysqltop.config.types import Config, Server
 from mysqltop.connect.address import expand_home, parse_address
 from mysqltop.connect.defaults import ASK, Defaults, Selection, apply_option, default_socket, default_user
 from mysqltop.connect.target import Target, TlsMode
@@ -94,7 +94,7 @@ class Resolver:
         except FileError:
             raise
         except UsageError as error:
-            raise FileError(self._config.document.path, server.line, f"{server.name}: {error}") from None
+            raise FileError(self._config.document.file, server.line, f"{server.name}: {error}") from None
         return replace(target, name=server.name, read_only=self._request.read_only or server.read_only)
 
     def _names_a_server(self, selection: Selection) -> bool:

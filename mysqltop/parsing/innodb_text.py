@@ -77,7 +77,7 @@ def _is_cut(text: str, session: int, start: int, end: int) -> bool:
 
 
 def _statement_end(text: str, session: int, start: int, limit: int) -> int:
-    """InnoDB's next line is the first that is outside quotes, or that comes just where InnoDB cuts."""
+    """Where a statement ends: at InnoDB's first line that is outside quotes, or just where InnoDB cuts."""
     following = _STATEMENT_END.search(text, start, limit)
     first = following.start() if following else limit
     if first in (start, limit) or first - start > _LONGEST:
@@ -101,7 +101,7 @@ def statements(text: str, span: Span) -> Iterator[Statement]:
 
 
 def _after_transactions(text: str, start: int) -> int | None:
-    """In a whole text the last FILE I/O heading is the real one, so a megabyte need not be walked."""
+    """Where TRANSACTIONS ends in a whole text: at the last FILE I/O heading. It saves walking a megabyte."""
     if END not in text[-120:]:
         return None
     position = text.rfind("\n--------\nFILE I/O\n--------\n", start)

@@ -1,4 +1,4 @@
-"""Figures from the text of Linux's /proc and /sys. An absent or odd file costs only its own figures."""
+"""Metrics from the text of Linux's /proc and /sys. An absent or odd file costs only its own metrics."""
 
 import re
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ def first_number(text: str | None) -> int | float | None:
 def machine(files: Files, page_size: int) -> Figures:
     memory, paging = files.get("/proc/meminfo", ""), files.get("/proc/vmstat", "")
     swap_total, swap_free = field(memory, "SwapTotal", 1024), field(memory, "SwapFree", 1024)
-    figures: Figures = {
+    metrics: Figures = {
         "load": first_number(files.get("/proc/loadavg")),
         "memory_total": field(memory, "MemTotal", 1024),
         "memory_available": field(memory, "MemAvailable", 1024),
@@ -56,8 +56,8 @@ def machine(files: Files, page_size: int) -> Figures:
         "swap_out": field(paging, "pswpout", page_size),
     }
     if cpu := re.match(r"cpu((?: +\d+){8})", files.get("/proc/stat", "")):
-        figures |= cpu_seconds(*(int(jiffies) / JIFFY for jiffies in cpu[1].split()))
-    return figures
+        metrics |= cpu_seconds(*(int(jiffies) / JIFFY for jiffies in cpu[1].split()))
+    return metrics
 
 
 def cpu_seconds(*times: float) -> Figures:
@@ -73,15 +73,15 @@ def cpu_seconds(*times: float) -> Figures:
 
 
 def extras(files: Files) -> Figures:
-    figures: Figures = {}
+    metrics: Figures = {}
     for kind in ("cpu", "io", "memory"):
         if some := re.match(r"some avg10=(\d+\.\d+)", files.get(f"/proc/pressure/{kind}", "")):
-            figures[f"{kind}_pressure"] = round(float(some[1]) / 100, 4)
+            metrics[f"{kind}_pressure"] = round(float(some[1]) / 100, 4)
     if arc := files.get(ARC_FILE):
-        figures["arc_size"], figures["arc_limit"] = field(arc, "size"), field(arc, "c_max")
+        metrics["arc_size"], metrics["arc_limit"] = field(arc, "size"), field(arc, "c_max")
         for kind in ("hits", "misses"):
-            figures[f"arc_metadata_{kind}"] = field(arc, f"demand_metadata_{kind}")
-    return figures
+            metrics[f"arc_metadata_{kind}"] = field(arc, f"demand_metadata_{kind}")
+    return metrics
 
 
 def _stat(text: str) -> list[int]:
@@ -91,7 +91,7 @@ def _stat(text: str) -> list[int]:
 
 
 def process(files: Files, pid: int) -> Figures:
-    """Empty if it has gone."""
+    """A process's metrics. Empty if it has gone."""
     stat, status = _stat(files.get(f"/proc/{pid}/stat", "")), files.get(f"/proc/{pid}/status", "")
     resident = field(status, "VmRSS", 1024)
     if not stat or resident is None:
@@ -146,7 +146,7 @@ def mount_of(path: str, table: list[Mount]) -> Mount | None:
 
 
 def allocator(maps: str) -> str | None:
-    """From the libraries that the process has loaded."""
+    """The memory allocator's name. From the libraries that the process has loaded."""
     signs = {name: name for name in ("jemalloc", "tcmalloc", "mimalloc")} | {
         "ld-musl": "musl",
         "libc": "glibc",

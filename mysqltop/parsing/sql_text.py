@@ -2,47 +2,38 @@
 
 import re
 
+from mysqltop.parsing.sql_lexer import is_cut, scan
+
 SECRET = "<secret>"
 
-_NUMBER = r"(?:0x[0-9a-f]*+|0b[01]++|(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d*+)?)(?![\w$])"
-_TOKEN = re.compile(
-    rf"""
-      (?P<string>(?:(?<![\w$])(?:[xbn]|_[a-z0-9]{{3,10}}\ ?))?
-          (?:'(?:[^'\\]++|\\.?|'')*+(?:'|(?P<cut>\Z))|"(?:[^"\\]++|\\.?|"")*+(?:"|(?P<cut_too>\Z))))
-    | (?P<literal>\$(?P<tag>\w{{0,64}})\$.*?(?:\$(?P=tag)\$|\Z)|{_NUMBER})
-    | `[^`]*+`? | /\*M?!\d*+ | /\*\+ | [\w$]++(?:\.[\w$]++)*+
-    | (?P<comment>/\*.*?(?:\*/|\Z)|(?:\#|--(?=\s|\Z))[^\n]*+)
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
 _LIST = re.compile(r"\( ?-?\?(?: ?, ?(?:-?\?|NULL))++ ?(?:\)|,? ?\Z)|(?<=\bIN )\( ?-?\? ?\)", re.IGNORECASE)
 _LISTS = re.compile(r"\((?:\.\.\.|\?)\)(?: ?, ?\((?:\.\.\.|\?)\))++")
 _AFTER_A_STRING = re.compile(r"[\w\\]")
 
 
 def normalize(sql: str) -> str:
-    """The statement's shape, on one line: each literal becomes ?, a list of them (...), and comments go."""
+    """The statement as a digest on one line: a literal becomes ?, a list of them (...), and comments go."""
     parts = []
     position = 0
     doubtful: int | None = None
-    for token in _TOKEN.finditer(sql):
-        if token.lastgroup is None:
+    for token in scan(sql):
+        kind = token.lastgroup
+        if kind == "name" or kind == "hint":
             continue
-        parts += [sql[position : token.start()], " " if token.lastgroup == "comment" else "?"]
+        parts += [sql[position : token.start()], " " if kind == "comment" else "?"]
         position = token.end()
-        if token.lastgroup != "string":
+        if kind != "string":
             continue
         # Under NO_BACKSLASH_ESCAPES \' ends a string, and reading on would turn the next one inside out.
         if doubtful is None and ("\\'" in token[0] or '\\"' in token[0]):
             doubtful = len(parts)
-        cut = token["cut"] is not None or token["cut_too"] is not None
-        if doubtful is not None and (cut or _AFTER_A_STRING.match(sql, position)):
+        if doubtful is not None and (is_cut(token) or _AFTER_A_STRING.match(sql, position)):
             del parts[doubtful:]
             break
     else:
         parts.append(sql[position:])
-    shape = " ".join("".join(parts).split())
-    return _LISTS.sub("(...)", _LIST.sub("(...)", shape)) if "?" in shape else shape
+    text = " ".join("".join(parts).split())
+    return _LISTS.sub("(...)", _LIST.sub("(...)", text)) if "?" in text else text
 
 
 _HINTS = (
@@ -93,7 +84,7 @@ _END_OF_STATEMENT_IN_STATUS = re.compile(
 
 
 def may_hold_password(text: str) -> bool:
-    """A quick test, good for many statements joined together."""
+    """Whether `remove_passwords` has anything to look at. It is quick on many statements joined together."""
     lowered = text.lower()
     return any(hint in lowered for hint in _HINTS)
 

@@ -21,7 +21,7 @@ def is_recording(path: Path) -> bool:
 
 
 def recordings_in(directory: Path) -> list[Path]:
-    """Unreadable files with our suffix are listed too, so that the reader can say what is wrong with them."""
+    """The recordings, and unreadable files with our suffix, so that the reader can say what is wrong."""
     paths = sorted(directory.iterdir())
     return [path for path in paths if (path.suffix == SUFFIX and path.is_file()) or is_recording(path)]
 

@@ -32,7 +32,7 @@ def write_excerpt(
     redact_for: Advisors | None = None,
     progress: Callable[[float], None] = lambda clock: None,
 ) -> int:
-    """Gives the number of ticks written. `redact_for` knows the plugins' sources, and makes the new marks."""
+    """Write it, and return its number of ticks. `redact_for` knows plugins' sources, and makes new marks."""
     items = _redacted(past, start, end, redact_for) if redact_for else _as_stored(past, start, end)
 
     def packed() -> Iterator[tuple[Packed, Sequence[Mark]]]:
@@ -58,7 +58,7 @@ def _as_stored(past: StoredPast, start: float, end: float) -> Iterator[_Item]:
 
 
 def _redacted(past: StoredPast, start: float, end: float, advisors: Advisors) -> Iterator[_Item]:
-    """The stored marks quote findings, which can quote literals: only a new diagnosis gives safe ones."""
+    """Redact the ticks and diagnose them again, since the stored marks can quote literals."""
     pipeline, sources = Pipeline(advisors), known_sources(advisors)
     actions = [mark for mark in reversed(past.marks) if mark.kind == "action" and start <= mark.clock <= end]
     marks: list[Mark] = []

@@ -29,7 +29,7 @@ def _as_printed(line: re.Match[str]) -> str:
 
 
 def without_log_lines(text: str) -> str:
-    """Other messages fall between InnoDB's lines, and a deadlock's own headings come as messages."""
+    """The text without the messages between InnoDB's lines, but with a deadlock's logged headings."""
     return _LOG_LINE.sub(_as_printed, text)
 
 
@@ -63,7 +63,9 @@ def _same_place(wanted: StatusLock, held: StatusLock) -> bool:
 
 
 def _unannounced(text: str) -> Iterator[tuple[str, datetime | None]]:
-    """MySQL 8 and 9 log the headings as notes, which their default verbosity leaves out.
+    """Deadlocks that were logged without their headings.
+
+    MySQL 8 and 9 log the headings as notes, which their default verbosity leaves out.
 
     That leaves each transaction with the lock that it holds and the one that it waits for. A deadlock ends
     with the transaction that waits for the first one's lock; its time and its victim are not known.

@@ -36,7 +36,7 @@ class FileOutput:
         self._unwritten += self._layout.add(tick, marks)
 
     def flush(self) -> None:
-        """After a failure it can be called again, and goes on from the byte at which it stopped."""
+        """Write what is waiting. After a failure, another call goes on from the byte where it stopped."""
         while self._unwritten:
             del self._unwritten[: os.write(self._descriptor, self._unwritten)]
         if time.monotonic() - self._synced > SYNC_EVERY:
@@ -52,7 +52,7 @@ class FileOutput:
         self.flush()
 
     def begin_file(self) -> None:
-        """Asked for only by an output that `wants_new_file`."""
+        """Begin the next file. Asked for only by an output that `wants_new_file`."""
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -109,7 +109,7 @@ class DirectoryOutput(FileOutput):
 
 
 def _lock(directory: Path) -> int:
-    """Two recorders in one directory would delete each other's files."""
+    """Lock the directory, in which two recorders would delete each other's files."""
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(directory, os.O_RDONLY | os.O_CLOEXEC)

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from itertools import islice
 
-from mysqltop.config import files
 from mysqltop.parsing.innodb_text import TITLES
 
 _HEADING = re.compile(rf"\n-{{3,}}+\n(?:{TITLES})\n-{{3,}}")
@@ -20,12 +19,6 @@ _LINE_START = re.compile(
     r"Log sequence number|Last checkpoint at|Modified db pages"
 )
 _LONGEST_PREFIX = 120
-
-
-def decode(data: bytes) -> str:
-    """InnoDB cuts statements in mid-character, so a stray byte does not make this another encoding."""
-    text = files.decode(data, keep_bytes=True)
-    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _unescape(text: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from mysqltop.config.files import decode
 from mysqltop.parsing import procfs
 from mysqltop.readings import Reading, Tick, number
 from mysqltop.sources.host import DISK_COLUMNS, PAIR
@@ -19,7 +20,6 @@ from mysqltop.store.client_output import (
     tabbed_pairs,
     vertical_results,
 )
-from mysqltop.store.pasted_text import decode
 from mysqltop.store.pt_stalk_tables import SEEN_ONLY_WITH_ROWS, as_utc, table_readings
 from mysqltop.store.saved_status import read_saved_status
 
@@ -111,7 +111,7 @@ class _Collection:
             if path.stat().st_size > MAX_FILE:
                 self._damage.append(f"{path.name} is left out: it is larger than {MAX_FILE >> 20} MiB")
                 return ""
-            return decode(path.read_bytes()).replace("\r\n", "\n")
+            return decode(path.read_bytes())
         except OSError as error:
             self._damage.append(f"{path.name} cannot be read: {error.strerror}")
             return ""
@@ -123,7 +123,7 @@ class _Collection:
             return round(self._directory.stat().st_mtime, 3)
 
     def _status(self) -> Iterator[Reading]:
-        """mysqladmin prints no times, but Uptime counts the seconds."""
+        """The status readings. mysqladmin prints no times, but Uptime counts the seconds."""
         first = None
         for rows in boxed_pairs(self._text("mysqladmin")):
             uptime = next((number(value) for name, value in rows if name == "Uptime"), None)
@@ -163,7 +163,7 @@ class _Collection:
             yield from table_readings(results, time, self._zone)
 
     def _timed_results(self, text: str) -> Iterator[tuple[float, list[Record]]]:
-        """Where a file has no times, each result of its first statement begins the next round."""
+        """Each result with its time. In a file without times, the first statement begins each round."""
         if parts := stamped_parts(text):
             yield from ((time, result) for time, part in parts for result in vertical_results(part))
             return

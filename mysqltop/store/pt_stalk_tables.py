@@ -64,7 +64,7 @@ def _integer(text: str | None) -> int | None:
 
 
 def _session(row: Record, time: float) -> dict[str, Value]:
-    """The session's id stands in for performance_schema's, here and in its metadata locks."""
+    """A process list row as ours. Its id stands in for performance_schema's, also in its metadata locks."""
     id, statement = _integer(row.get("id")), row.get("info")
     return {
         "id": id,

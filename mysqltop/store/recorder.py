@@ -44,17 +44,19 @@ class Recorder:
         self._thread.start()
 
     def append(self, update: Update) -> None:
-        """Raises once the output has failed for good."""
+        """Queue an update for writing. Raises once the output has failed for good."""
         self._raise_failure()
         tick, now = update.tick, update.diagnosis.now
         self._waiting_marks += update.marks
         if self._queued_bytes - self._written_bytes > self._backlog:
             if not self._left_out:
-                self._warn(f"{self._output.path} cannot be written fast enough, so ticks are being left out")
+                self._warn(
+                    f"{self._output.path} cannot be written fast enough, so samples are being left out"
+                )
             self._left_out[tick.server] = self._left_out.get(tick.server, 0) + 1
             return
         if count := self._left_out.pop(tick.server, 0):
-            text = f"{count:,} ticks were not recorded: the disk was full or slow"
+            text = f"{count:,} samples were not recorded: the disk was full or slow"
             self._waiting_marks.append(Mark("gap", tick.server, tick.wall, tick.clock, text))
         begins_file = self._new_files_asked == self._new_files_begun and self._output.wants_new_file
         if begins_file:
@@ -71,7 +73,7 @@ class Recorder:
         self._thread.join(CLOSING_PATIENCE)
         if self._thread.is_alive():
             raise UnreadableError(
-                f"the disk does not answer, so the last ticks are not in {self._output.path}"
+                f"the disk does not answer, so the last samples are not in {self._output.path}"
             )
         self._raise_failure()
 
@@ -79,7 +81,7 @@ class Recorder:
         if isinstance(self._failure, OSError):
             raise UnreadableError(
                 f"cannot write {self._output.path}: {self._failure.strerror}; "
-                f"the {self.ticks:,} ticks before that are intact"
+                f"the {self.ticks:,} samples before that are intact"
             )
         if self._failure:
             raise self._failure

@@ -20,7 +20,7 @@ def redact_tick(tick: Tick, sources: Mapping[str, Source]) -> Tick:
 
 
 def redact_frames(frames: Sequence[Frame], sources: Mapping[str, Source]) -> list[Frame]:
-    """Frames that shared a reading share its redacted form."""
+    """The frames without literals. Frames that shared a reading share its redacted form."""
     done: dict[int, Reading] = {}
 
     def redact(reading: Reading) -> Reading:
@@ -44,12 +44,12 @@ def _with_readings(tick: Tick, readings: Iterable[Reading]) -> Tick:
 
 
 def redact_message(message: str) -> str:
-    """A server does not escape what it quotes in an error, so nothing after the first quote is safe."""
+    """The message up to its first quote: a server does not escape what it quotes, so the rest is unsafe."""
     return _FROM_FIRST_QUOTE.sub("?", message)
 
 
 def redact_reading(reading: Reading, source: Source | None) -> Reading:
-    """Undeclared columns become NULL, as do all those of a source that is unknown."""
+    """The reading without literals. Undeclared columns become NULL, as do all of an unknown source's."""
     if reading.failure:
         return replace(reading, failure=_redact_failure(reading.failure), rows=())
     if not reading.rows:

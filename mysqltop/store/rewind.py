@@ -48,7 +48,7 @@ class _MemorySegment:
 
 
 class Rewind(StoredPast):
-    """It forgets what is older than `seconds`, and its oldest minute while it holds over `limit` bytes."""
+    """A past in memory, of `seconds` at most. It forgets its oldest minute while it is over `limit` bytes."""
 
     def __init__(
         self, seconds: float = HOUR, limit: float = DEFAULT_BYTES, damage: Sequence[str] = ()

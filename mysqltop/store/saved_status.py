@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from mysqltop.config.files import decode
 from mysqltop.model.innodb_status import SOURCE, StatusText
 from mysqltop.parsing.innodb_text import DEADLOCK, END, FOREIGN_KEY, TRANSACTIONS, outputs, sections
 from mysqltop.readings import Reading, Tick
 from mysqltop.store.logged_deadlocks import logged_deadlocks, without_log_lines
-from mysqltop.store.pasted_text import decode, restore
+from mysqltop.store.pasted_text import restore
 
 # How to tell the section of a fragment whose heading was not copied.
 _TELLTALES = (

@@ -41,7 +41,7 @@ def parse_range(
 
 
 def _end_of(text: str, wall: float) -> float:
-    """14:02:11 takes in the tick that is shown as 14:02:11, which came during that second."""
+    """The last instant of a TIME: 14:02:11 takes in every tick that came during that second."""
     return wall + (_SLACK if _FRACTION.search(text) else 1 - _SLACK)
 
 

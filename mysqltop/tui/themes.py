@@ -10,8 +10,8 @@ from pathlib import Path
 
 from rich.style import Style
 
-from mysqltop.config.files import load_yaml
 from mysqltop.config.paths import config_dir
+from mysqltop.config.yaml_reader import load_yaml
 from mysqltop.errors import UsageError
 
 COLOURS = (

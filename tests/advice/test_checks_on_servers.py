@@ -6,9 +6,9 @@ import pytest
 
 from mysqltop.advice.loader import BUILT_IN
 from mysqltop.advice.rules.check import Check, named
-from mysqltop.advice.rules.document import read_documents
 from mysqltop.advice.variables import spelling
 from mysqltop.api.testing import examine, history
+from mysqltop.config.yaml_reader import load_yaml
 from mysqltop.model.host import Host
 from mysqltop.model.memory import Memory
 from mysqltop.sandbox import MYSQL_8_PLUS, VERSIONS, wait_for
@@ -235,8 +235,8 @@ async def test_no_name_in_a_check_is_misspelt(mysql57, mysql80, mariadb):
     frames = [await look(server) for server in (mysql57, mysql80, mariadb)]
     unknown = set()
     for path in (BUILT_IN / "checks").glob("*.yaml"):
-        for node in read_documents(path.read_text())[0].several():
-            spec = node.mapping("a check")
+        for node in load_yaml(path).items():
+            spec = node.entries()
             inputs = Check(spec, named(spec, "thresholds")).inputs
             unknown |= {name for source, name in inputs if not any(spelling(f, name, source) for f in frames)}
     assert unknown <= ELSEWHERE

@@ -148,7 +148,6 @@ def test_what_is_no_plugin_directory_or_file(tmp_path):
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.encode("cp1252"),
         lambda text: text.replace("\n", " \t\n").encode(),
         lambda text: re.sub(r"(?m)^ +", lambda m: "\t" * (len(m[0]) // 2), text).encode(),
     ],

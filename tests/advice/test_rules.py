@@ -243,7 +243,7 @@ def test_names_built_on_names_stay_cheap():
         ("why: [a, [b]]", "must be text"),
         ("why: !!python/object/apply:os.system [true]", "tags are not supported"),
         ("why: *anchor", "aliases"),
-        ("title: again", "title is given twice"),
+        ("title: again", "title is already set on line 3"),
         ("fix: {sql: DO 1}", "needs `text`"),
         ("fix: {text: 'a { b'}", "must be doubled"),
         ("fix: {text: '{1:hex}'}", "no format named hex"),

@@ -3,16 +3,27 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mysqltop.config.files import FileError, decode, load_yaml, read_text
-from mysqltop.config.yaml_reader import parse_yaml
+from mysqltop.config.files import FileError, decode, read_text
+from mysqltop.config.yaml_reader import load_yaml, parse_yaml
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_as_editors_save_it(encoding, newline):
     assert decode(f"a: é€{newline}b{newline}".encode(encoding)) == "a: é€\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [
+        ("cp1252", "f:2: .*save the file as UTF-8"),
+        *((name, "f: not a text file in UTF-8") for name in ("utf-16-le", "utf-16-be", "utf-32")),
+    ],
+)
+def test_an_encoding_that_the_file_does_not_declare_is_not_guessed(tmp_path, encoding, message):
+    (tmp_path / "f").write_bytes("a: 1\nb: é€\n".encode(encoding))
+    with pytest.raises(FileError, match=message):
+        read_text(tmp_path / "f")
 
 
 def test_files_that_cannot_be_read(tmp_path):
@@ -26,13 +37,13 @@ def test_every_value_knows_its_line(tmp_path):
     (tmp_path / "f").write_text("---\n# note\na:\n\tb: 1\t\n\tc:\n\t\t- x\n\t\t- on: 010\n---\n")
     document = load_yaml(tmp_path / "f")
     assert document.data == {"a": {"b": 1, "c": ["x", {"on": 10}]}}
-    assert [document.line(*keys) for keys in (["a"], ["a", "b"], ["a", "c", 1], ["a", "c", 9])] == [
+    assert [document.at(*keys).line for keys in (["a"], ["a", "b"], ["a", "c", 1], ["a", "c", 9])] == [
         3,
         4,
         7,
         5,
     ]
-    assert document.texts["a", "c", 1, "on"] == "010"
+    assert document.at("a", "c", 1, "on").text() == "010"
     assert str(document.error("wrong", "a", "b")).endswith("f:4: wrong")
 
 
@@ -60,7 +71,7 @@ def test_what_yaml_writes_is_read_back(data, flow):
 @given(st.text("a1:-[]{},&*!|>'\"#%?< \t\n\x1b", max_size=25))
 def test_any_text_is_data_or_one_line(text):
     try:
-        assert parse_yaml(text, "f").path == "f"
+        assert parse_yaml(text, "f").file == "f"
     except FileError as error:
         assert "\n" not in str(error)
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mysqltop.cli import options
+from mysqltop.cli.main import main
 from mysqltop.config.files import FileError
 from mysqltop.config.reader import SECTIONS, find_config, read_config
 from mysqltop.config.servers import SERVER_SETTINGS
@@ -104,6 +105,25 @@ def test_a_mistake_is_named_with_its_line(read, text, message):
     assert "hunter2" not in str(mistake.value)
 
 
+@pytest.mark.parametrize("long", ["k" * 900_000, "k " * 450_000 + "k"], ids=["a word", "words"])
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("config.yaml", "? LONG\n: 1"),
+        ("config.yaml", "mute: LONG"),
+        ("config.yaml", "thresholds:\n  deadlock:\n    ? LONG\n    : 1"),
+        ("config.yaml", "groups: {g: LONG}"),
+        ("plugins/a.yaml", "id: a\n? LONG\n: 1"),
+        ("plugins/a.yaml", "{id: LONG, when: 1, title: a}"),
+        ("plugins/a.yaml", "{id: a, when: 1, title: a, versions: LONG}"),
+    ],
+)
+def test_no_message_echoes_long_text_whole(home, capsys, file, text, long):
+    write(home / ".config/mysqltop" / file, text.replace("LONG", long))
+    assert main(["advisors", "--strict"]) == 2
+    assert 0 < len(capsys.readouterr().err) < 1200
+
+
 def test_a_file_that_anyone_may_write_cannot_name_a_command(tmp_path):
     path = write(tmp_path / "c.yaml", "servers: {a: {password_command: vault}}", mode=0o666)
     with pytest.raises(FileError, match="anyone may write"):
@@ -131,4 +151,4 @@ def test_the_manual_has_every_setting_and_its_examples_hold(read):
     examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     assert examples
     for example in examples:
-        assert not options.load_advisors(parse("--config", read(example).document.path)).problems
+        assert not options.load_advisors(parse("--config", read(example).document.file)).problems

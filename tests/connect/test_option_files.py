@@ -150,7 +150,7 @@ def test_the_environment_yields_to_files_and_they_to_options(home, monkeypatch):
     assert resolve_one("-pgiven", "mysql://u:own@db1").password == "own"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_as_editors_save_it(home, encoding, newline):
     write(

@@ -76,7 +76,7 @@ def test_a_file_that_can_grow_no_more_ends_it_with_every_earlier_tick_intact(mys
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size + 999,) * 2)
         assert process.wait(60) == 3
         complaint = process.stderr.read().decode().splitlines()[-1]
-    assert f"File too large; the {len(ticks_in(path))} ticks before that are intact" in complaint
+    assert f"File too large; the {len(ticks_in(path))} samples before that are intact" in complaint
 
 
 def test_a_directory_rotates_and_deletes_only_its_own_files(mysql84, tmp_path):

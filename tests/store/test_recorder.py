@@ -67,7 +67,9 @@ def test_a_disk_that_hangs_delays_no_tick_and_the_loss_is_marked(tmp_path, updat
     feed(recorder, updates[100:120])
     recorder.close()
     assert frames(tmp_path / "r") == [u.diagnosis.now.frame for u in updates[:accepted] + updates[100:120]]
-    assert any(f"{100 - accepted} ticks were not recorded" in m.text for m in open_past(tmp_path / "r").marks)
+    assert any(
+        f"{100 - accepted} samples were not recorded" in m.text for m in open_past(tmp_path / "r").marks
+    )
     assert len(warnings) == 1
 
 

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 from mysqltop.advice.advisor import Context
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, Fix
-from mysqltop.advice.rules.document import Node
 from mysqltop.advice.rules.expression import CONSTANTS, Compiler
 from mysqltop.advice.rules.scope import Evaluate, Scope
 from mysqltop.advice.rules.template import compile_setting, compile_sql, compile_text
 from mysqltop.advice.rules.values import RuleError, truth
 from mysqltop.advice.rules.versions import compile_versions
 from mysqltop.advice.variables import set_variables_fix, since_changed
+from mysqltop.config.files import FileError
+from mysqltop.config.values import Node
 from mysqltop.errors import suggestion
 from mysqltop.model.window import Window
 
@@ -23,7 +24,9 @@ T = TypeVar("T")
 
 
 def fields(node: Node, what: str, allowed: Collection[str], required: Collection[str]) -> dict[str, Node]:
-    found = node.mapping(what)
+    if not isinstance(node.value, dict | FileError):
+        raise RuleError(f"{what} must be a mapping of name: value", node.line)
+    found = node.entries()
     for key, value in found.items():
         if key not in allowed:
             hint = suggestion(key, allowed) or f"; it may have {', '.join(allowed)}"
@@ -35,21 +38,21 @@ def fields(node: Node, what: str, allowed: Collection[str], required: Collection
 
 
 def listed(spec: Mapping[str, Node], key: str) -> list[Node]:
-    return spec[key].several() if key in spec else []
+    return spec[key].items() if key in spec else []
 
 
 def named(spec: Mapping[str, Node], key: str) -> dict[str, Node]:
-    found = spec[key].mapping(key) if key in spec else {}
+    found = spec[key].entries() if key in spec else {}
     for name, node in found.items():
         if not re.fullmatch(r"[a-z][a-z0-9_.]*", name) or name in CONSTANTS:
             raise RuleError(f"{name} cannot be a name: use lower-case letters, digits and _", node.line)
     return found
 
 
-def _at(node: Node, what: str, build: Callable[[str], T]) -> T:
-    """Mistakes found while compiling a node are reported at its line."""
+def _at(node: Node, build: Callable[[str], T]) -> T:
+    """Compile a node's text. A mistake is reported at its line."""
     try:
-        return build(node.text(what))
+        return build(node.trimmed())
     except RuleError as error:
         raise RuleError(str(error), error.line or node.line) from None
 
@@ -58,18 +61,16 @@ class Check:
     def __init__(self, spec: Mapping[str, Node], thresholds: Collection[str]) -> None:
         compiler = Compiler(thresholds)
         for name, node in named(spec, "let").items():
-            _at(node, name, partial(compiler.define, name))
-        self._when = _at(spec["when"], "when", compiler.compile)
+            _at(node, partial(compiler.define, name))
+        self._when = _at(spec["when"], compiler.compile)
         watched = [name for source, name in compiler.inputs if source == "variables"]
-        self._versions = [_at(node, "versions", compile_versions) for node in listed(spec, "versions")]
-        self._severity = _at(
-            spec.get("severity", Node("warning", 0)), "severity", partial(_severity, compiler)
-        )
-        self._title = _at(spec["title"], "title", partial(compile_text, compiler))
-        self._why = " ".join(spec["why"].text("why").split()) if "why" in spec else ""
+        self._versions = [_at(node, compile_versions) for node in listed(spec, "versions")]
+        self._severity = _at(spec.get("severity", Node("", 0, value="warning")), partial(_severity, compiler))
+        self._title = _at(spec["title"], partial(compile_text, compiler))
+        self._why = " ".join(spec["why"].trimmed().split()) if "why" in spec else ""
         self._fixes = [_FixRule(compiler, node) for node in listed(spec, "fix")]
         self._explains, self._explained_by = (
-            tuple(node.text(key) for node in listed(spec, key)) for key in ("explains", "explained_by")
+            tuple(node.trimmed() for node in listed(spec, key)) for key in ("explains", "explained_by")
         )
         changed = (name for fix in self._fixes for name in fix.settings)
         self._settings = {*watched, *changed}
@@ -121,18 +122,17 @@ class _FixRule:
             raise RuleError("`set` writes the sql and the undo itself: give one or the other", node.line)
 
         def each(keys: tuple[str, ...], build: Callable[[Compiler, str], Evaluate]) -> dict[str, Evaluate]:
-            return {key: _at(spec[key], key, partial(build, compiler)) for key in keys if key in spec}
+            return {key: _at(spec[key], partial(build, compiler)) for key in keys if key in spec}
 
         self._words = each(("text", "risk"), compile_text)
         self._statements = each(("sql", "undo"), compile_sql)
         self._flags = each(("if", "restart", "manual"), _flag)
         self.settings = {
-            name: _at(value, name, partial(compile_setting, compiler))
-            for name, value in named(spec, "set").items()
+            name: _at(value, partial(compile_setting, compiler)) for name, value in named(spec, "set").items()
         }
 
     def render(self, scope: Scope) -> Iterator[Fix]:
-        """Nothing, if the fix is not for this server or one of its values is unknown."""
+        """The fix with its values, or nothing if it is not for this server or a value is unknown."""
         flags = {key: truth(flag(scope)) for key, flag in self._flags.items()}
         statements = {key: render(scope) for key, render in self._statements.items()}
         values = {name: value(scope) for name, value in self.settings.items()}

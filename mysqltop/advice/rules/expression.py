@@ -271,7 +271,7 @@ class Compiler:
 
 
 def _decide(values: Iterable[Any], decisive: bool) -> bool | None:
-    """`or` if `decisive` is True, else `and`. An unknown matters only if nothing else decides."""
+    """Evaluate `or` if `decisive` is True, else `and`. An unknown matters only if nothing else decides."""
     verdict: bool | None = not decisive
     for value in map(truth, values):
         if value is decisive:

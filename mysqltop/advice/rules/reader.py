@@ -9,11 +9,13 @@ from mysqltop.advice.advisor import Advisor, Context
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.problem import Problem
 from mysqltop.advice.rules.check import Check, fields, listed, named
-from mysqltop.advice.rules.document import Node, read_documents
 from mysqltop.advice.rules.expression import UNITS
 from mysqltop.advice.rules.template import PLACEHOLDER
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.variables import typed
+from mysqltop.config.files import FileError
+from mysqltop.config.values import Node
+from mysqltop.config.yaml_reader import parse_documents
 from mysqltop.model.window import Window
 
 KEYS = (
@@ -35,19 +37,20 @@ KEYS = (
 
 
 def read_checks(text: str, file: str, compile_late: bool = False) -> Iterator[Advisor | Problem]:
-    """With `compile_late`, conditions are compiled, and their mistakes found, when they first run."""
+    """The file's checks and mistakes. With `compile_late`, a condition is compiled when it first runs."""
     try:
-        documents = read_documents(text)
-    except RuleError as error:
-        yield Problem(file, error.line, str(error))
+        # A condition that was copied off a web page has no-break spaces inside it too.
+        documents = parse_documents(text.replace("\xa0", " "), file, tab_width=2, keep_mistakes=True)
+    except FileError as error:
+        yield Problem(file, error.line, error.reason)
         return
-    for node in (each for document in documents for each in document.several()):
+    for node in (each for document in documents for each in document.items()):
         try:
             yield _advisor(node, file, compile_late)
-        except RuleError as error:
+        except (RuleError, FileError) as error:
             id = node.value.get("id") if isinstance(node.value, dict) else None
             subject = f"{id.value[:64]}: " if id and id.value and isinstance(id.value, str) else ""
-            yield Problem(file, error.line or node.line, f"{subject}{error}")
+            yield Problem(file, error.line or node.line, f"{subject}{error.reason}")
 
 
 def _advisor(node: Node, file: str, compile_late: bool) -> Advisor:
@@ -60,14 +63,14 @@ def _advisor(node: Node, file: str, compile_late: bool) -> Advisor:
     def examine(window: Window, context: Context) -> tuple[Finding, ...]:
         return compiled().examine(window, context)
 
-    kind: Any = spec["kind"].text("kind") if "kind" in spec else "config"
+    kind: Any = spec["kind"].trimmed() if "kind" in spec else "config"
     return Advisor(
-        id=spec["id"].text("id"),
+        id=spec["id"].trimmed(),
         examine=examine,
         about=_about(spec),
         kind=kind,
         thresholds=thresholds,
-        panel=spec["panel"].text("panel") if "panel" in spec else "variables",
+        panel=spec["panel"].trimmed() if "panel" in spec else "variables",
         sources=(),
         when_unreachable=False,
         slow=kind == "config",
@@ -78,26 +81,24 @@ def _advisor(node: Node, file: str, compile_late: bool) -> Advisor:
 
 
 def _threshold(name: str, node: Node) -> float:
-    match = re.fullmatch(r"(.*?)([KMGT%]?)", node.text(name), re.DOTALL)
+    match = re.fullmatch(r"(.*?)([KMGT%]?)", node.trimmed(), re.DOTALL)
     if not match or not isinstance(value := typed(match[1].replace("_", "")), int | float):
         raise RuleError(f"the threshold {name} must be a number, as in 100, 0.5, 80% or 8M", node.line)
     return value / 100 if match[2] == "%" else value * UNITS.get(match[2], 1)
 
 
 def _about(spec: Mapping[str, Node]) -> str:
-    title = PLACEHOLDER.sub(
-        lambda match: match[0][0] if match[1] is None else "N", spec["title"].text("title")
-    )
-    title = spec["summary"].text("summary") if "summary" in spec else title
-    paragraphs = (f"{title.removesuffix('.')}.", *(node.text("why") for node in listed(spec, "why")))
+    title = PLACEHOLDER.sub(lambda match: match[0][0] if match[1] is None else "N", spec["title"].trimmed())
+    title = spec["summary"].trimmed() if "summary" in spec else title
+    paragraphs = (f"{title.removesuffix('.')}.", *(node.trimmed() for node in listed(spec, "why")))
     return "\n\n".join(" ".join(each.split()) for each in paragraphs)
 
 
 def _advice(node: Node) -> str:
     if not isinstance(node.value, dict):
-        return node.text("a fix")
+        return node.trimmed()
     text = PLACEHOLDER.sub(
-        lambda match: f"[{match[1]}]" if match[1] else match[0][0], node.value["text"].text("text")
+        lambda match: f"[{match[1]}]" if match[1] else match[0][0], node.value["text"].trimmed()
     )
     settings = ", ".join(named(node.value, "set"))
     return f"{text.removesuffix('.')} ({settings})." if settings else text
@@ -105,11 +106,11 @@ def _advice(node: Node) -> str:
 
 def _details(spec: Mapping[str, Node]) -> dict[str, str]:
     def joined(key: str) -> str:
-        return ", ".join(each.text(key) for each in listed(spec, key))
+        return ", ".join(each.trimmed() for each in listed(spec, key))
 
     details = {
         "When": joined("when"),
-        "Where": "; ".join(f"{name} = {node.text(name)}" for name, node in named(spec, "let").items()),
+        "Where": "; ".join(f"{name} = {node.trimmed()}" for name, node in named(spec, "let").items()),
         "Versions": joined("versions"),
         "Severity": joined("severity") or "warning",
         "Fix": " ".join(dict.fromkeys(map(_advice, listed(spec, "fix")))),

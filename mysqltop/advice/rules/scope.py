@@ -78,7 +78,7 @@ class Scope:
 
 
 def follow(value: Any, fields: tuple[str, ...]) -> Any:
-    """Data of the model alone: no method, and nothing outside it, can be reached."""
+    """Follow a dotted path. Data of the model alone: no method, and nothing outside it, can be reached."""
     for field in fields:
         if value is None:
             return None

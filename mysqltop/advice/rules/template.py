@@ -9,6 +9,7 @@ from mysqltop.advice.rules.expression import UNITS, Compiler
 from mysqltop.advice.rules.scope import Evaluate, Scope, as_text
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.variables import plain, spelling, sql_value, typed
+from mysqltop.parsing.sql_lexer import without
 from mysqltop.text import one_line, sql_name
 
 MAX_VALUE = 300
@@ -21,13 +22,12 @@ _FORMATS: dict[str, Callable[[float | None], str]] = {
     "percent": units.percent,
     "duration": units.duration,
 }
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
 
 Render = Callable[[Scope], str | None]
 
 
 def compile_text(compiler: Compiler, text: str) -> Callable[[Scope], str]:
-    """An unknown value is shown as "?"."""
+    """Compile text for people. An unknown value is shown as "?"."""
     pieces = _pieces(compiler, text, _word)
     return lambda scope: "".join(
         units.UNKNOWN if (part := piece(scope)) is None else part for piece in pieces
@@ -35,11 +35,11 @@ def compile_text(compiler: Compiler, text: str) -> Callable[[Scope], str]:
 
 
 def compile_sql(compiler: Compiler, sql: str) -> Render:
-    """Every value is quoted here. An unknown one makes the whole statement None."""
+    """Compile a statement. Every value is quoted here. An unknown one makes the whole statement None."""
     sql = sql.strip().removesuffix(";")
     pieces = _pieces(compiler, sql, _sql_part)
     outline = PLACEHOLDER.sub(lambda match: "" if match[1] is None else "\0", sql)
-    code = _QUOTED.sub(" ", outline)
+    code = without(outline.replace("$", "_"), "string", "quoted name")
     if code.count("\0") != outline.count("\0") or re.search(r"\0['\"`\0]|['\"`]\0", outline):
         raise RuleError("do not put quotes around a {value} in SQL: it gets its own")
     if re.search(r"""[;'"`#]|--\s|/\*""", code):

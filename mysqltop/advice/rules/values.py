@@ -14,7 +14,7 @@ class RuleError(Exception):
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
-        self.line = line
+        self.reason, self.line = message, line
 
 
 def truth(value: Any) -> bool | None:
@@ -28,7 +28,7 @@ def negate(value: Any) -> bool | None:
 
 
 def equal(left: Any, right: Any) -> bool | None:
-    """Text is compared without regard to case, and ON is 1, as the server has it."""
+    """Whether two values are equal as the server has it: whatever their case, and with ON as 1."""
     if left is None or right is None:
         return None
     return bool(_comparable(left) == _comparable(right))
@@ -39,7 +39,7 @@ def _comparable(value: Any) -> Any:
 
 
 def member(item: Any, whole: Any) -> bool | None:
-    """Text is a comma list, whose items match whole: TLSv1 is not in TLSv1.2."""
+    """Whether the item is in the list. Text is a comma list of whole items: TLSv1 is not in TLSv1.2."""
     if item is None or whole is None:
         return None
     items = whole if isinstance(whole, list) else [each.strip() for each in str(whole).split(",")]

@@ -12,7 +12,7 @@ _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": opera
 
 
 def compile_versions(text: str) -> Callable[[Server], bool]:
-    """A bound is compared to as many places as it has, so `<= 8.0` takes in 8.0.33."""
+    """Compile a test of the version. A bound counts only its own places, so `<= 8.0` takes in 8.0.33."""
     ranges = []
     for part in text.lower().split(","):
         named = re.fullmatch(r"(mysql|mariadb)(.*)", part.strip(), re.DOTALL)

@@ -33,7 +33,7 @@ _per_thread = threading.local()
 
 class TooLargeError(ValueError):
     def __init__(self) -> None:
-        super().__init__(f"a tick unpacks to more than {MAX_UNPACKED >> 20} MiB")
+        super().__init__(f"a sample unpacks to more than {MAX_UNPACKED >> 20} MiB")
 
 
 MALFORMED = (

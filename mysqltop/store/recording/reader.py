@@ -58,4 +58,4 @@ class Recording(StoredPast):
         if any(volume.too_large for volume in self._volumes):
             raise UnreadableError(f"{path} is refused: {TooLargeError()}")
         if not readable:
-            raise UnreadableError("; ".join([f"{path} holds no whole tick", *self.damage[:1]]))
+            raise UnreadableError("; ".join([f"{path} holds no whole sample", *self.damage[:1]]))

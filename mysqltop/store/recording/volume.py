@@ -114,7 +114,7 @@ class Volume:
         self.too_large |= isinstance(error, TooLargeError)
         why = error if type(error) in (TooLargeError, LookupError) else "they are malformed"
         first, last = show_time(block.clocks[position]), show_time(block.clocks[-1])
-        lost = f"{block.server}'s ticks from {first} to {last}"
+        lost = f"{block.server}'s samples from {first} to {last}"
         self.damage[block.server, block.clocks[0]] = f"{self.path.name}: {lost} cannot be read: {why}"
         self._readable[block.server, block.clocks[0]] = position
         del block.clocks[position:], block.packed[position:]
@@ -143,7 +143,7 @@ class Volume:
         if stop >= self.size:
             problem = f"its last {stop - start:,} bytes{after} are cut short or damaged"
         else:
-            problem = f"bytes {start:,} to {stop:,} are damaged, and any ticks in them{after} are lost"
+            problem = f"bytes {start:,} to {stop:,} are damaged, and any samples in them{after} are lost"
         if len(self.damage) < 1000:
             self.damage.setdefault(stop, f"{self.path.name}: {problem}")
 
