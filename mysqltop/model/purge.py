@@ -21,7 +21,7 @@ class Purge(Section, frozen=True, kw_only=True):
 @topic(
     "purge",
     export={"innodb": "history_list_length"},
-    panel=Panel("purge", "Purge", "4", "History list length, and who holds purge back"),
+    panel=Panel("purge", "History list", "4", "Its length, and the read views that block purge"),
 )
 def read_purge(snapshot: BaseSnapshot) -> Purge:
     frame = snapshot.frame

@@ -132,7 +132,7 @@ def _latch(waits: Sequence[SemaphoreWait], by_thread: Mapping[int | None, Semaph
 @topic(
     "semaphores",
     export={"semaphore_waits": "waits"},
-    panel=Panel("semaphores", "Latches", "3", "Long semaphore waits inside InnoDB"),
+    panel=Panel("semaphores", "Semaphore waits", "3", "Long waits for mutexes and rw-locks"),
 )
 def read_semaphores(snapshot: BaseSnapshot) -> Semaphores:
     status = read_innodb_status(snapshot)

@@ -112,7 +112,7 @@ def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
     "wait_events",
     sources=(*INSTRUMENTS, *WAIT_EVENTS),
     export={"wait_events": "events"},
-    panel=Panel("waits", "Where time goes", "a", "Sessions by what they wait for", ("sessions", "events")),
+    panel=Panel("waits", "Waits", "a", "Active sessions by state, and wait events", ("sessions", "events")),
     doctor=False,
 )
 def read_waits(snapshot: Snapshot) -> Waits:

@@ -14,7 +14,7 @@ from mysqltop.tui.themes import Styles
 
 
 class _Strip(Strip):
-    """Textual's own, when it need not be divided, caches itself: a cycle for every line ever drawn."""
+    """A strip that does not cache itself, as Textual's does: that is a cycle for every line drawn."""
 
     __slots__ = ()
 
@@ -28,8 +28,10 @@ class _Strip(Strip):
 
 
 def _strip(line: Line, width: int, styles: Styles) -> tuple[Strip, int]:
-    """With where its last visible cell ends. A change of style costs the terminal some forty bytes, so
-    blanks that cannot be seen join their neighbours."""
+    """Render a line, and return it with where its last visible cell ends.
+
+    A change of style costs the terminal some forty bytes, so invisible blanks join their neighbours.
+    """
     runs: list[tuple[str, str]] = []
     text = role = ""
     for span in spans(line):

@@ -1,4 +1,4 @@
-"""The lines around a panel: the heading, the warning that figures are old, the timeline and the keys."""
+"""The lines around a panel: the heading, the warning that values are old, the timeline and the keys."""
 
 from collections.abc import Iterable, Sequence
 
@@ -102,14 +102,14 @@ def heading(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) ->
 
 
 def outage(view: View, width: int) -> list[Line]:
-    """Said in so many words, because the figures below it still look alive."""
+    """The bar that says that the server does not answer, since the values below it still look live."""
     tick = view.now.frame.tick
     if tick.state == "up":
         return []
     text = f" {tick.state.upper()}"
     if tick.since is not None:
         age = units.duration(round(max(tick.wall - tick.since, 0)))
-        text += f" for {age}. Figures are from {view.time(tick.since)}"
+        text += f" for {age}. Values are from {view.time(tick.since)}"
     error = tick.error or "no answer"
     return [restyle(fit(f"{text}. {error[0].upper()}{error[1:]}", width), "critical reverse")]
 
@@ -169,14 +169,14 @@ def _has_fix(view: View, state: PanelState) -> bool:
 def _offered(
     view: View, state: PanelState, playhead: Playhead, back_to: str | None
 ) -> list[tuple[int, str, str]]:
-    """(rank, command, label): those of the highest rank are the first to go on a narrow screen."""
+    """The keys to offer, as (rank, command, label). A narrow screen drops the highest ranks first."""
     offered = [(1, "open", state.page.link_label if state.cursor is None else "open")] if state.link else []
     hints = [*(["fix"] if _has_fix(view, state) else []), *state.page.hints]
     hints = [id for id in hints if id in COMMANDS and (playhead.live or id not in ONLY_LIVE)]
     if not playhead.live:
         action = "resume" if playhead.paused else "pause" if playhead.playing else "play"
         offered += [(0, "live", "live")] if playhead.monitor else []
-        offered += [(0, "earlier", "back"), (0, "later", "on"), (1, "pause", action)]
+        offered += [(0, "earlier", "rewind"), (1, "pause", action)]
         offered += [(2, "next-finding", "finding"), (3, "jump", "time"), (5, "faster", "faster")]
         offered += [(2, "save", "save")] if playhead.monitor else [(5, "search", "search")]
     offered += [(2 if playhead.live else 4, id, COMMANDS[id].label or id) for id in hints]
@@ -189,11 +189,18 @@ def _offered(
     return [*offered, (2 if playhead.live else 3, "palette", "more")]
 
 
+def _hint(view: View, command: str, label: str) -> Line:
+    hint = view.hint(command, label)
+    if hint and command == "earlier" and (later := view.keys.get("later")):
+        hint.insert(1, Span(f" {later}", "strong", "later"))
+    return hint
+
+
 def footer(view: View, state: PanelState, playhead: Playhead, width: int, back_to: str | None) -> Line:
     right = [*joined([dim(state.position) if state.position else "", view.hint("help", "help")]), Span(" ")]
     parts: list[tuple[int, Line]] = [
         (-1, Span(f"/{state.filter}", "reverse", "filter") if state.filter else ""),
-        *((rank, view.hint(id, label)) for rank, id, label in _offered(view, state, playhead, back_to)),
+        *((rank, _hint(view, id, label)) for rank, id, label in _offered(view, state, playhead, back_to)),
         (2, view.hint("quit", "quit")),
     ]
     return spread([" ", *_fitting(parts, width - width_of(right) - 3)], right, width)

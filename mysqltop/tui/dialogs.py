@@ -140,7 +140,7 @@ class Checklist(Dialog[list[str]]):
         return Content(f"[{'x' if answer in self._ticked else ' '}] {safe(self._labels[answer])}")
 
     def compose(self) -> ComposeResult:
-        with self.box(self._heading, "space tick  enter done  esc cancel", self._labels.values()):
+        with self.box(self._heading, "space select  enter done  esc cancel", self._labels.values()):
             yield self._list
 
     def on_mount(self) -> None:

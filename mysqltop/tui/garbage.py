@@ -16,7 +16,7 @@ _NEVER = 2**31 - 1
 
 
 async def collect_when_idle(last_key: Callable[[], float]) -> None:
-    """Until it is cancelled, Python collects only young objects by itself."""
+    """Run full collections while no key is pressed, and leave only young objects to Python."""
     thresholds = gc.get_threshold()
     gc.set_threshold(*_SMALL_AND_OFTEN, _NEVER)
     try:

@@ -21,7 +21,7 @@ def _normalised(key: str) -> str:
 
 
 def bound_keys(config: Config) -> dict[str, list[str]]:
-    """A key that the user gives to one command leaves any other."""
+    """Return each command's keys. A key that the user gives to one command leaves any other."""
     wanted = {id: [_normalised(key) for key in keys] for id, keys in config.keys.items()}
     owners: dict[str, str] = {}
     for id, keys in wanted.items():

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def live_playhead(monitor: Monitor) -> Playhead:
-    """Call it before sampling starts, so that the rewind buffer has every tick."""
+    """Make the playhead and its rewind buffer. Call it before sampling starts, to keep every tick."""
     rewind = Rewind()
     monitor.subscribe(rewind.append)
     return Playhead(rewind, monitor.advisors, monitor)
@@ -50,7 +50,7 @@ def replay_console(
 
 
 def need_terminal() -> None:
-    """Textual reads keys from standard input and draws on standard error."""
+    """Check for a terminal: Textual reads keys from standard input and draws on standard error."""
     if not (os.isatty(1) and os.isatty(2)):
         raise UsageError("the console needs a terminal; for a pipe or a file, use `mysqltop snapshot`")
     if not os.isatty(0):
@@ -61,7 +61,7 @@ def need_terminal() -> None:
 
 
 async def _check_first_answer(monitor: Monitor) -> None:
-    """A server that is stalled or full is an incident to be watched. One that turns us away is a mistake."""
+    """Raise if the only server refuses us. One that is stalled or full is an incident to be watched."""
     (diagnosis,) = (await monitor.until(lambda moment: moment)).values()
     tick = diagnosis.now.frame.tick
     if tick.state == "down" and "too many connections" not in (tick.error or "").lower():

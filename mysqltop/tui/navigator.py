@@ -53,7 +53,7 @@ class Navigator:
             self._stack.pop()
 
     def switch(self, server: str) -> None:
-        """Session ids and the like mean nothing on another server, so cursors and details are let go."""
+        """Change the server, and drop cursors and detail panels: their ids mean nothing there."""
         if server != self.server:
             self.server = server
             self._stack = [state for state in self._stack if state.panel.listed]

@@ -17,7 +17,7 @@ from mysqltop.tui.drawing.table import Link, Table
 
 @dataclass(frozen=True)
 class Page:
-    """With a table, `lines` stand above it and the table scrolls. Without one, they scroll."""
+    """What a panel draws: lines, and perhaps a table under them. The table scrolls, or else the lines."""
 
     lines: Sequence[Line] = ()
     table: Table[Any] | None = None
@@ -50,7 +50,7 @@ class View:
     check_ids: Collection[str] = ()
     """The advisors that judge settings. A mark does not say of which kind its finding is."""
     unavailable: list[Unavailable] = field(default_factory=list)
-    """Those that have been drawn, so that a key can offer to mend them."""
+    """Those that have been drawn, so that a key can offer to fix them."""
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -79,7 +79,7 @@ class View:
 
     @property
     def marks(self) -> list[Mark]:
-        """This server's, up to this moment."""
+        """This server's timeline marks, up to this moment."""
         clock = self.now.clock
         return [mark for mark in self.past.marks if mark.server == self.server and mark.clock <= clock]
 

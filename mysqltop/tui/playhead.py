@@ -61,14 +61,14 @@ class Playhead:
 
     @property
     def marks(self) -> list[Mark]:
-        """Those worth travelling to: within reach, and not a check's, which was as true before."""
+        """The marks to jump to: those still kept, without the checks', which were as true before."""
         first = self.past.span[0] if self.past.span else 0.0
         return [mark for mark in self.past.marks if mark.clock >= first and mark.id not in self.check_ids]
 
     def seek(self, clock: float) -> None:
         if not (span := self.past.span):
             return
-        shown, first = self.moment, self.kin(self.in_view())
+        shown, first = self.moment, self.related_servers(self.in_view())
         self.clock, self.paused = min(max(clock, self._opening(span[0], clock)), span[1]), False
         self._behind = frozenset(shown)
         everyone = Rebuilding(self.past, self.clock, self.advisors, self._servers())
@@ -81,20 +81,20 @@ class Playhead:
             self.seeking, self._moment = None, everyone.finish()
 
     def _opening(self, start: float, wanted: float) -> float:
-        """Servers are sampled one after another, so at the very start there is only one of them."""
+        """The earliest clock to seek to: when every server of the first round has been sampled."""
         servers = self.past.servers if wanted < start + FIRST_ROUND else ()
         firsts = (self.past.step(server, start, 0) for server in servers)
         return max((first for first in firsts if first - start <= FIRST_ROUND), default=start)
 
     def _servers(self) -> Sequence[str]:
-        """A past has them in the order of their first answers, which among many is a matter of chance."""
+        """The servers in display order. A past has them by first answer, which is a matter of chance."""
         servers = self.past.servers
         if self.monitor:
             places = {name: place for place, name in enumerate(self.monitor.targets)}
             return sorted(servers, key=lambda name: places.get(name, len(places)))
         return sorted(servers, key=_natural_order) if len(servers) > MAX_IN_ORDER else servers
 
-    def kin(self, server: str | None) -> list[str] | None:
+    def related_servers(self, server: str | None) -> list[str] | None:
         """In a large fleet, the servers on which the findings of this one depend."""
         moment = self.moment
         if len(moment) <= MAX_INLINE_SERVERS or server is None or server not in moment:
@@ -103,7 +103,7 @@ class Playhead:
 
     @property
     def needs_seek_step(self) -> bool:
-        """While playing, servers that are out of view can wait: they would be behind again at once."""
+        """Whether a seek has work left. While playing, servers out of view do not count."""
         if self.seeking is None or self.seeking.failed:
             return False
         return not self.playing or self.is_unread(self.in_view())
@@ -156,7 +156,7 @@ class Playhead:
             self.seek(target)
 
     def go_live(self) -> None:
-        """Back to the present; in a recording, to its end."""
+        """Go to the present; in a recording, to its end."""
         self.playing = self.paused = False
         if self.monitor:
             self.clock, self._moment, self.seeking = None, {}, None

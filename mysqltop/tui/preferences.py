@@ -14,6 +14,19 @@ from mysqltop.tui.keys import bound_keys
 from mysqltop.tui.panels import PANELS
 from mysqltop.tui.themes import Theme, builtin_themes, load_theme, read_theme
 
+RENAMED_TABLES = {"sessions-shape": "sessions-digest"}
+RENAMED_COLUMNS = {
+    "errors": {"from": "subsystem"},
+    "fleet": {"run": "running", "waits": "lock waits", "history": "history list", "redo": "checkpoint age"},
+    "locks": {"behind": "blocks"},
+    "purge": {"snapshot": "read view"},
+    "semaphores": {"latch": "semaphore", "place": "location"},
+    "sessions": {"shape": "digest"},
+    "statements": {"avg": "latency", "exam": "rows examined", "changed": "affected"},
+    "waits": {"doing": "state", "avg": "latency"},
+}
+"""By panel: released names, which config files and saved choices may hold, and today's."""
+
 
 class Remembered(msgspec.Struct, omit_defaults=True):
     theme: str | None = None
@@ -44,7 +57,7 @@ class Preferences:
     problems: list[str] = field(default_factory=list)
 
     def columns_of(self, table: str, known: Sequence[str]) -> Sequence[str]:
-        """A table's columns are known only once it is drawn, so that is when a misspelt one is reported."""
+        """Return the chosen columns, and report misspelt ones: only a drawn table knows its own."""
         chosen = self.columns.get(table, ())
         for name in chosen if known else ():
             problem = f"columns: {table} has no column {name!r}; it has {', '.join(known)}"
@@ -59,6 +72,7 @@ class Preferences:
     def choose_columns(self, panel: str, columns: Sequence[str]) -> None:
         self.columns[panel] = columns
         remembered = Remembered.load()
+        remembered.columns.pop(panel, None)  # Last, so that it overrides a choice under a former name.
         remembered.columns[panel] = list(columns)
         remembered.save()
 
@@ -69,7 +83,7 @@ def _few_colours() -> bool:
 
 
 def load_preferences(config: Config | None = None, theme: str | None = None) -> Preferences:
-    """A theme that is asked for by name must load; any other, if broken, must not keep the console shut."""
+    """Read the preferences. A broken theme is an error only if it is the one named by `theme`."""
     config = config or Config()
     for table in config.columns:
         if table.partition("-")[0] not in PANELS:
@@ -84,8 +98,10 @@ def load_preferences(config: Config | None = None, theme: str | None = None) -> 
             raise
         problems.append(str(error))
         chosen = read_theme(builtin_themes()[fallback])
-    columns: dict[str, Sequence[str]] = {
-        table: [name.lower() for name in names]
-        for table, names in (*config.columns.items(), *remembered.columns.items())
-    }
+    columns: dict[str, Sequence[str]] = {}
+    for table, names in (*config.columns.items(), *remembered.columns.items()):
+        renamed = RENAMED_COLUMNS.get(table.partition("-")[0], {})
+        columns[RENAMED_TABLES.get(table, table)] = [
+            renamed.get(name, name) for name in map(str.lower, names)
+        ]
     return Preferences(chosen, bound_keys(config), columns, problems=problems)

@@ -9,7 +9,7 @@ MAX_INLINE_SERVERS = 4
 
 class Seek:
     def __init__(self, shown: Moment, first: Rebuilding, everyone: Rebuilding) -> None:
-        """The servers of `first` take their place in the moment without waiting for the others."""
+        """Start the seek. The servers of `first` are shown without waiting for the others."""
         self.moment = shown
         self.unread = frozenset(shown)
         """The servers that `moment` still has as they were shown before."""
@@ -26,7 +26,7 @@ class Seek:
         return self._under_way.progress
 
     def step(self) -> Moment | None:
-        """A few milliseconds of work. The last step gives the whole moment."""
+        """Do a few milliseconds of work. The last step gives the whole moment."""
         try:
             for _ in self._steps:
                 return None

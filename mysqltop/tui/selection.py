@@ -21,7 +21,7 @@ def listed_sessions(console: Console) -> list[Session]:
 
 
 def finding_in_view(console: Console) -> tuple[str, Finding] | None:
-    """With its server: the finding that is open or selected, or else the one on top of the first screen."""
+    """The open or selected finding, or else the first screen's top one, with its server."""
     state, moment = console.panel_state, console.playhead.moment
     if state.panel.name == "fleet":
         server = state.page.link.server if state.page.link else None

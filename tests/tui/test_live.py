@@ -101,7 +101,7 @@ async def test_the_fleet_is_discovered_only_with_consent_then_changed_and_compar
     replica.sql("SET GLOBAL sql_mode = ''")
     async with live(replica, size=(120, 30)) as screen:
         monitor = screen.console.monitor
-        await screen.until(" behind")
+        await screen.until("Replica lag")
         logins = source.status("Connections")
         for answer in ("n", "y"):
             assert (len(monitor.targets), source.status("Connections")) == (1, logins)
@@ -151,7 +151,7 @@ async def test_a_broken_channel_comes_first_and_its_steps_are_not_offered_as_alt
     await asyncio.to_thread(incident.stage, stage)
     async with live(stage.replica) as screen:
         await screen.until("then Start the channel.")
-        await screen.until("No client is at work")  # Its idle workers still show their last BEGIN.
+        await screen.until("No client is active")  # Its idle workers still show their last BEGIN.
         await screen.press("7")
         assert "Channel europe" in screen.lines[2]
         await screen.press("x")

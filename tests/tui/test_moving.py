@@ -82,7 +82,7 @@ async def test_the_cursor_stays_on_its_session_through_ticks_and_sorting():
         assert str(chosen) in screen.cursor_line
 
 
-@pytest.mark.parametrize("mode", ["user", "host", "database", "state", "shape"])
+@pytest.mark.parametrize("mode", ["user", "host", "database", "state", "digest"])
 async def test_a_grouping_counts_every_session_and_opens_its_members(mode):
     async with replayed() as screen:
         await screen.press("1")
@@ -128,7 +128,9 @@ async def test_the_palette_reaches_panels_and_servers():
             ("server db2", "Server db2", " db2 "),
         ):
             await screen.press(":", *words)
-            await screen.until(lambda found=found: found in screen.dialog and "Latches:" not in screen.dialog)
+            await screen.until(
+                lambda found=found: found in screen.dialog and "Semaphore waits:" not in screen.dialog
+            )
             await screen.press("enter")
             await screen.until(lambda opened=opened: opened in "".join(screen.lines[:2]))
 

@@ -6,7 +6,7 @@ from rich.color import Color
 from mysqltop.config.paths import config_dir, state_dir
 from mysqltop.config.reader import read_config
 from mysqltop.errors import UsageError
-from mysqltop.tui.preferences import load_preferences
+from mysqltop.tui.preferences import RENAMED_COLUMNS, Remembered, load_preferences
 from mysqltop.tui.themes import COLOURS, builtin_themes, load_theme
 from tests.tui.driving import replayed
 
@@ -86,7 +86,7 @@ async def test_a_broken_theme_in_the_config_does_not_keep_the_console_shut(tmp_p
         assert "mine.yaml:1" in screen.lines[-1]
 
 
-async def test_each_theme_can_be_worn_and_the_choice_is_remembered():
+async def test_each_theme_can_be_applied_and_the_choice_is_remembered():
     async with replayed() as screen:
         for downs, name in enumerate(builtin_themes()):
             await screen.press("T", "home", *["down"] * downs, "enter")
@@ -142,3 +142,25 @@ async def test_columns_come_from_the_config_or_are_chosen_and_remembered(tmp_pat
         await screen.press("1", "C", "down", "space", "enter")
         await screen.until(lambda: heading() == ["ID", "USER", "DB", "STATEMENT"])
     assert load_preferences().columns["sessions"] == ["id", "user", "db", "statement"]
+
+
+async def test_columns_that_were_renamed_are_still_found_by_their_released_names(tmp_path):
+    Remembered(columns={"sessions-shape": ["shape", "active"]}).save()
+    text = "columns:\n  fleet: [Server, run, waits, history, redo]\n  locks: [session, behind]\n"
+    async with replayed("db1", "db2", preferences=configured(tmp_path, text)) as screen:
+        for keys, headings in (
+            ("F", "SERVER RUNNING LOCK WAITS HISTORY LIST CHECKPOINT AGE"),
+            ("2", "SESSION BLOCKS"),
+            ("1 left", "DIGEST ACTIVE"),
+        ):
+            await screen.press(*keys.split())
+            assert headings.split() in [line.split() for line in screen.lines]
+        assert not screen.console.preferences.problems
+        for panel, renamed in RENAMED_COLUMNS.items():
+            await screen.console.run_command(panel)
+            state, names = screen.console.panel_state, set()
+            for mode in state.panel.modes or ("",):
+                state.set_mode(mode)
+                screen.console.redraw()
+                names |= {column.name for column in state.page.table.columns} if state.page.table else set()
+            assert not names or set(renamed.values()) <= names, panel

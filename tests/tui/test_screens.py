@@ -25,7 +25,7 @@ CASES = {
     "findings": (["db1"], SMALL, "incident", "f"),
     "findings-ended": (["db1"], SMALL, "end", "f g"),
     "sessions": (["db1"], SMALL, "incident", "1"),
-    "sessions-by-shape": (["db1"], SMALL, "incident", "1 left"),
+    "sessions-by-digest": (["db1"], SMALL, "incident", "1 left"),
     "locks": (["db1"], SMALL, "incident", "2 down"),
     "deadlock": (["db1"], SMALL, "incident", "2 g"),
     "foreign-key": (["db1"], SMALL, "incident", "2 g g"),

@@ -85,7 +85,7 @@ def test_ctrl_z_and_sigterm_both_give_the_terminal_back(recording):
         assert terminal.restored
         terminal.screen.reset()
         terminal.process.send_signal(signal.SIGCONT)
-        terminal.until(lambda: "REPLAY" in terminal.text and "Latches" in terminal.text)
+        terminal.until(lambda: "REPLAY" in terminal.text and "Semaphore waits" in terminal.text)
         terminal.send("5")
         terminal.until("REDO LOG")
         terminal.process.terminate()

@@ -49,7 +49,7 @@ _PLUGIN_ABSENT = Unavailable(
     "locks",
     sources=(*SOURCES, *row_locks.SOURCES),
     export={"lock_waits": "waits"},
-    panel=Panel("locks", "Lock waits", "2", "Who waits for whom", ("waits", "deadlock", "foreign key")),
+    panel=Panel("locks", "Lock waits", "2", "Who blocks whom", ("waits", "deadlock", "foreign key")),
 )
 def read_locks(snapshot: BaseSnapshot) -> Locks:
     frame = snapshot.frame

@@ -23,7 +23,7 @@ _IDLE_WORKER = "Waiting for an event from Coordinator"
 _COLUMNS = ("id", "user", "host", "db", "command", "state", "since", "info", "thread_id", "name")
 _Rows = Sequence[tuple[Any, ...]]
 _ONLY_IN_TRANSACTIONS = Unavailable("InnoDB's status lists only the sessions that are in a transaction")
-_GROUPINGS = ("active", "all", "user", "host", "database", "state", "shape")
+_GROUPINGS = ("active", "all", "user", "host", "database", "state", "digest")
 _EXPORTED = "id user host db command state seconds statement role activity last_statement transaction"
 
 

@@ -24,7 +24,7 @@ def _texts(console: Console) -> dict[str, str]:
         if finding.statement:
             texts["Culprit's statement"] = finding.statement
     session = selected_session(console)
-    # A row of statement digests has a sample or its shape.
+    # A row of statement digests has a sample or its digest text.
     row = console.panel_state.selected
     statement = (
         session.last_statement if session else getattr(row, "sample", None) or getattr(row, "text", None)

@@ -72,7 +72,7 @@ async def confirm(console: Console, offer: Offer, title: str, about: Sequence[Li
 async def confirm_and_run(
     console: Console, offer: Offer, title: str, about: Sequence[Line] = ()
 ) -> list[Outcome]:
-    """Empty if the user declined."""
+    """Confirm the statements, run them and return their outcomes: none if the user declined."""
     if not await confirm(console, offer, title, about):
         return []
     monitor = live_monitor(console, offer.seen.name)

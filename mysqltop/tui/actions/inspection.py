@@ -23,7 +23,7 @@ _SAFEGUARDS = (
 
 
 def _present(console: Console) -> tuple[Monitor, Snapshot]:
-    """A server that is marked read-only may be read, like any other."""
+    """The monitor and the live snapshot, for a read. A server marked read-only allows it too."""
     if console.monitor is None:
         raise UsageError("This is a recording: nothing can be asked of the server.")
     if not console.playhead.live:
@@ -117,4 +117,4 @@ async def read_now(console: Console) -> None:
         console.show_notice("Reading the tables…")
     else:
         monitor.hurry(now.name)
-        console.show_notice("Everything is read again in the next tick.")
+        console.show_notice("Everything is read again in the next sample.")

@@ -45,7 +45,7 @@ async def save(console: Console) -> None:
     if path := await _ask_path(console, "Save the recent past as", subject, SUFFIX[1:]):
         console.show_notice(f"Saving {path}…")
         ticks = await asyncio.to_thread(past.save, path)
-        console.show_notice(f"Saved {units.plural(ticks, 'tick')} to {path}")
+        console.show_notice(f"Saved {units.plural(ticks, 'sample')} to {path}")
 
 
 def _whole_panel(console: Console) -> str:

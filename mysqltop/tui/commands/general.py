@@ -1,4 +1,4 @@
-"""Help, themes, the palette and leaving."""
+"""Help, themes, the palette and quitting."""
 
 from mysqltop.errors import UsageError
 from mysqltop.tui.app import Console

@@ -23,7 +23,7 @@ def follow(console: Console) -> None:
 
 
 def evidence(console: Console) -> None:
-    """What Enter does while no row is selected."""
+    """Open the top finding, as Enter does while no row is selected."""
     if link := console.panel_state.page.link:
         console.follow(link)
 

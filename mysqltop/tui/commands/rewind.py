@@ -78,7 +78,7 @@ def compare(console: Console) -> None:
     if other is None:
         first = playhead.past.span[0] if playhead.past.span else 0.0
         clock = max(playhead.position - DEFAULT_COMPARISON_SECONDS, first)
-        other = moment_at(playhead.past, clock, playhead.advisors, playhead.kin(console.server))
+        other = moment_at(playhead.past, clock, playhead.advisors, playhead.related_servers(console.server))
         ago = units.duration(round(playhead.position - clock))
         console.show_notice(
             f"Compared with {ago} earlier. Mark another moment with {console.keys.get('mark')}."

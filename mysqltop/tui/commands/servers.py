@@ -56,7 +56,7 @@ async def remove(console: Console) -> None:
 
 
 async def discover(console: Console) -> None:
-    """The addresses come from the servers, so no login goes to one until the user has read it and agreed."""
+    """Offer to watch the servers that ours know of. No login is sent until the user agrees."""
     monitor = _monitor(console)
     found: dict[str, Target] = {}
     labels = {}

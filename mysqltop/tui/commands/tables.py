@@ -33,10 +33,10 @@ async def filter_rows(console: Console) -> None:
 
 
 async def sort(console: Console, column: str | None = None) -> None:
-    """Choosing the column that the rows are sorted by already turns them round."""
+    """Sort by a column. Choosing the same one again reverses the order."""
     state = _with_table(console)
     if column is None:
-        options = {"": "(the panel's own order)", **_column_titles(state)}
+        options = {"": "(default order)", **_column_titles(state)}
         column = await console.ask(Choice("Sort by", options, state.sort))
     if column is not None:
         state.flipped = column == state.sort and not state.flipped
@@ -61,7 +61,7 @@ def next_mode(console: Console, steps: int, mode: str | None = None) -> None:
 async def choose_columns(console: Console) -> None:
     state = _with_table(console)
     shown = state.columns(console.size.width, console.preferences.columns.get(state.table_name))
-    title = "Columns (tick none to go by the screen's width)"
+    title = "Columns (select none to follow the screen's width)"
     chosen = await console.ask(Checklist(title, _column_titles(state), [column.name for column in shown]))
     if chosen is not None:
         console.preferences.choose_columns(state.table_name, chosen)
@@ -70,5 +70,7 @@ async def choose_columns(console: Console) -> None:
 def zoom(console: Console) -> None:
     console.zoom = ZOOMS[(ZOOMS.index(console.zoom) + 1) % len(ZOOMS)]
     console.show_notice(
-        "Charts show every tick." if console.zoom == 1 else f"Charts show the peak of {console.zoom} ticks."
+        "Charts show every sample."
+        if console.zoom == 1
+        else f"Charts show the peak of {console.zoom} samples."
     )

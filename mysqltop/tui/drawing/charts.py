@@ -16,7 +16,7 @@ AXIS_WIDTH = 7
 
 
 def _top(values: Series, at_least: float, *, binary: bool = False) -> float:
-    """A round figure, so that the scale holds still while the values wander."""
+    """The top of the scale: a round number, so that it holds still while the values vary."""
     peak = max((value for value in values if value is not None), default=0)
     if peak <= at_least or peak <= 0:
         return at_least or 1.0
@@ -26,7 +26,7 @@ def _top(values: Series, at_least: float, *, binary: bool = False) -> float:
 
 
 def sparkline(values: Series, width: int, at_least: float = 0.0) -> Span:
-    """Scaled from zero to no less than `at_least`, so that noise does not look like a storm."""
+    """A one-line chart, scaled from zero to no less than `at_least` so that noise looks small."""
     values = values[-width:] if width > 0 else ()
     top = _top(values, at_least)
     bars = "".join(" " if value is None else BLOCKS[1 + round(max(value, 0) / top * 6)] for value in values)
@@ -34,7 +34,7 @@ def sparkline(values: Series, width: int, at_least: float = 0.0) -> Span:
 
 
 def gauge(fraction: float | None, width: int, marks: Sequence[float] = (), role: str = "") -> list[Span]:
-    """A bar, with a tick at each of the fractions in `marks`."""
+    """A bar, with a mark at each of the fractions in `marks`."""
     filled = 0 if fraction is None else round(min(max(fraction, 0), 1) * width)
     cells = ["█"] * filled + ["░"] * (width - filled)
     for mark in marks if width > 0 else ():

@@ -55,7 +55,7 @@ def width_of(line: Line) -> int:
 
 
 def cut(text: str, width: int) -> str:
-    """At most `width` cells, with an ellipsis where something is left out."""
+    """Shorten the text to `width` cells, with an ellipsis where something is left out."""
     if text_width(text) <= width:
         return text
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
@@ -75,7 +75,7 @@ def clip(line: Line, width: int) -> list[Span]:
 
 
 def fit(line: Line, width: int) -> list[Span]:
-    """Exactly `width` cells."""
+    """Clip or pad the line to exactly `width` cells."""
     kept = clip(line, width)
     return [*kept, Span(" " * (width - sum(text_width(span.text) for span in kept)))]
 

@@ -1,4 +1,4 @@
-"""The parts that panels are made of: headings, labelled figures, gaps and rows of charts."""
+"""The parts that panels are made of: headings, labelled values, notes and rows of charts."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def exact(value: float | None) -> str:
 
 
 def fields(pairs: Sequence[tuple[str, Line | None]], width: int, narrowest: int = 36) -> list[Line]:
-    """Labelled figures, down and then across in as many columns as fit. A None leaves its label out."""
+    """Labelled values, down and then across in as many columns as fit. A None leaves its label out."""
     known = [(label, value) for label, value in pairs if value is not None]
     if not known:
         return []
@@ -50,7 +50,7 @@ def fields(pairs: Sequence[tuple[str, Line | None]], width: int, narrowest: int 
         if spare >= 0 or count == 1:
             break
     even = (width - 3 * (len(blocks) - 1)) // len(blocks)
-    # Even columns stand still while the figures in them change.
+    # Even columns stand still while the values in them change.
     return beside(blocks, [even] * len(blocks) if max(needed) <= even or count == 1 else needed)
 
 
@@ -71,7 +71,7 @@ def entries(pairs: Sequence[tuple[str, str | None]], width: int, limit: int | No
 
 
 def unavailable_lines(view: View, missing: Unavailable, subject: str = "") -> list[Line]:
-    """What cannot be seen, why, and what mends it."""
+    """What cannot be seen, why, and how to fix it."""
     view.unavailable.append(missing)
     text = (
         missing.reason
@@ -90,7 +90,7 @@ def unavailable_lines(view: View, missing: Unavailable, subject: str = "") -> li
 
 
 def notes(view: View, *sections: Section, unavailable: Iterable[tuple[str, Unavailable]] = ()) -> list[Line]:
-    """The sections' gaps, each once with all the figures that it costs, and their age if they are old."""
+    """The sections' gaps, each once with all the values that it costs, and their age if they are old."""
     subjects: dict[Unavailable, list[str]] = {}
     for name, missing in (
         *(pair for section in sections for pair in section.unavailable.items()),
@@ -132,7 +132,7 @@ class Trend(NamedTuple):
     vital: str
     show: Format = units.count
     at_least: float = 0.0
-    """The lowest top of the scale, so that a calm figure looks calm."""
+    """The lowest top of the scale, so that noise looks small."""
 
 
 def charts(view: View, trends: Sequence[Trend], height: int | None = None) -> list[Line]:

@@ -6,7 +6,7 @@ from mysqltop.tui.page import View
 
 
 def amount(value: float | None) -> str:
-    """As `units.count`, but a small figure does not look like none."""
+    """Format like `units.count`, but with decimals below 1."""
     if value is None or not 0 < value < 1:
         return units.count(value)
     return f"{value:.2f}" if value >= 0.005 else "<0.01"

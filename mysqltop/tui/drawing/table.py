@@ -30,7 +30,7 @@ def as_text(value: object) -> str:
 
 
 def or_blank(show: Callable[[Any], str]) -> Callable[[Any], str]:
-    """For a figure that does not apply to every row, where a question mark would mislead."""
+    """Wrap a format to leave None blank, for a value that does not apply to every row."""
     return lambda value: "" if value is None else show(value)
 
 
@@ -41,7 +41,7 @@ class Column(Generic[R]):
     """What it sorts by. None sorts last."""
     show: Callable[[Any], str] = as_text
     right: bool = False
-    """A figure: aligned right, and sorted largest first."""
+    """A number: aligned right, and sorted largest first."""
     limit: int = 24
     """It grows with its content up to this width. With 0 it takes all the room that is left."""
     needs: int = 0

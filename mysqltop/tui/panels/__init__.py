@@ -33,7 +33,7 @@ class Panel(topic.Panel):
 
 
 _PANELS = (
-    Panel("overview", "Overview", "0", "What is wrong, the vital signs and the sessions"),
+    Panel("overview", "Overview", "0", "What is wrong, the key metrics and the sessions"),
     *(Panel(**vars(each.panel)) for each in builtin_topics() if each.panel),
     Panel("findings", "Findings", "f", "Incidents, checks and what has ended", ("now", "ended", "problems")),
     Panel("events", "Timeline", "M", "Findings, restarts, changed variables and actions"),
@@ -55,11 +55,11 @@ _PANELS = (
         ("plan", "tables", "transaction", "locks", "client"),
         listed=False,
     ),
-    Panel("digest", "Statement", None, "One shape of statement in full", listed=False),
+    Panel("digest", "Statement", None, "One statement digest in full", listed=False),
     Panel("counter", "Chart", None, "One counter over time", ("auto", "rate", "value"), listed=False),
     Panel("group", "Sessions", None, "The sessions of one group", listed=False),
     Panel("finding", "Finding", None, "One finding with its evidence and fixes", listed=False),
-    Panel("comparison", "Two moments", None, "What changed between two moments", listed=False),
-    Panel("help", "Help", None, "The keys, and what the figures mean", listed=False),
+    Panel("comparison", "Comparison", None, "What changed between two moments", listed=False),
+    Panel("help", "Help", None, "The keys, and what the metrics mean", listed=False),
 )
 PANELS = {panel.name: panel for panel in _PANELS}

@@ -11,11 +11,11 @@ from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Survives": "How many more members can fail at once while the rest go on writing.",
+    "Tolerates": "How many more members can fail at once while the rest go on writing.",
     "Flow control": "The cluster slows every writer down to the pace of its slowest member.",
-    "APPLY": "Transactions that the member has received and not applied. Galera tells this only to the "
+    "APPLY": "The applier queue: transactions received and not yet applied. Galera tells this only to the "
     "member itself, so watch them all.",
-    "CERTIFY": "Transactions that wait for the conflict check.",
+    "CERTIFY": "The certifier queue: transactions that wait for the conflict check.",
     "CONFLICTS": "Transactions rolled back because another member wrote the same rows first.",
 }
 QUORUM = {True: Span("yes"), False: Span("LOST", "critical strong"), None: Span(units.UNKNOWN)}
@@ -60,7 +60,7 @@ def draw(view: View) -> Page:
             ("Name", cluster.name),
             ("This member", cluster.state),
             ("Quorum", QUORUM[cluster.has_quorum]),
-            ("Survives", None if losses is None else units.plural(losses, "more loss", "more losses")),
+            ("Tolerates", None if losses is None else units.plural(losses, "more failure")),
             ("Absent", Span(", ".join(absent), "warning strong") if absent else None),
             ("Conflicts", per_second(cluster.conflicts_per_second)),
             ("Flow control", _flow_control(cluster)),

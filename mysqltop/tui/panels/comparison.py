@@ -21,6 +21,13 @@ GLOSSARY = {
     "Moving": "Keep moving through time here: the marked moment stays, and the other follows you.",
 }
 MAX_COUNTERS = 15
+LABELS = {
+    "running": "threads running",
+    "history_list": "history list length",
+    "lag": "replication lag",
+    "memory": "instrumented memory",
+    "resident": "resident memory",
+}
 FORMATS: dict[str, Format] = {
     **dict.fromkeys(
         ("checkpoint_age", "redo_written", "memory", "resident", "swap_in", "swap_out"), units.size
@@ -38,7 +45,7 @@ class Change(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """From 0 to 1, and damped for small figures, where a doubling is noise."""
+        """How large the change is, from 0 to 1. Damped for small values, where a doubling is noise."""
         before, after = self.before, self.after
         if before is None or after is None:
             return 0.0
@@ -66,7 +73,7 @@ def _vitals(before: Snapshot, after: Snapshot) -> list[Change]:
     changes = []
     for name in {**old, **new}:
         absent = 0.0 if name.startswith(ACTIVITY) and old and new else None
-        label = name.replace(ACTIVITY, "sessions: ").replace("_", " ")
+        label = LABELS.get(name) or name.replace(ACTIVITY, "sessions: ").replace("_", " ")
         change = Change(label, old.get(name, absent), new.get(name, absent), FORMATS.get(name, units.count))
         if change.before != change.after:
             changes.append(change)
@@ -109,7 +116,7 @@ def draw(view: View) -> Page:
             _findings(view, "Began", second, first),
             _findings(view, "Ended", first, second),
             _variables(view, before, after),
-            _changes(view, "Vital sign", _vitals(before, after), times),
-            _changes(view, "Counter, a second", _counters(before, after), times),
+            _changes(view, "Metric", _vitals(before, after), times),
+            _changes(view, "Status counter, per second", _counters(before, after), times),
         )
     )

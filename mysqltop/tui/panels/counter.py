@@ -1,4 +1,4 @@
-"""Any status counter or InnoDB metric as a chart, from the ticks that are kept anyway."""
+"""Any status counter or InnoDB metric as a chart, from the samples that are kept anyway."""
 
 from dataclasses import dataclass, field
 
@@ -13,8 +13,8 @@ from mysqltop.tui.drawing.rates import amount
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "auto": "The rate of a total, or the value of a level such as Threads_running. The server does not say "
-    "which a figure is, so the other tabs let you choose.",
+    "auto": "The rate of a total, or the value of a gauge such as Threads_running. The server does not say "
+    "which a counter is, so the other tabs let you choose.",
 }
 MAX_WINDOWS_PER_DRAW = 16
 """Each brings a dozen ticks out of the past, which bounds what one key costs."""
@@ -66,9 +66,9 @@ def draw(view: View) -> Page:
     title = f"{charted.name}/s" if as_rate else charted.name
     values = [
         ("Value", exact(number(value))),
-        ("Lowest", amount(min(known, default=None))),
+        ("Minimum", amount(min(known, default=None))),
         ("Mean", amount(sum(known) / len(known) if known else None)),
-        ("Highest", amount(max(known, default=None))),
+        ("Maximum", amount(max(known, default=None))),
     ]
     lines: list[Line] = chart(
         title, series, view.width, min(max(view.height - 3, 4), 24), amount, note=covered

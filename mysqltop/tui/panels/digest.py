@@ -1,4 +1,4 @@
-"""One shape of statement in full."""
+"""One statement digest in full."""
 
 from mysqltop import units
 from mysqltop.model.snapshot import Snapshot
@@ -10,11 +10,11 @@ from mysqltop.tui.drawing.sql import highlighted
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import statements
 
-GLOSSARY = {**statements.GLOSSARY, "Usually": "The mean over all earlier calls."}
+GLOSSARY = {**statements.GLOSSARY, "Usual latency": "The mean over all earlier calls."}
 
 
 def find_digest(view: View) -> tuple[Snapshot, Digest] | None:
-    """As it was last seen, since a statement need not run between every two readings."""
+    """Find the open digest as it was last seen: it need not run between every two samples."""
     for snapshot in reversed(view.window.last(300)):
         for digest in snapshot.statements.digests:
             if (digest.db, digest.digest) == view.subject:
@@ -30,15 +30,15 @@ def _fields(digest: Digest, width: int) -> list[Line]:
         ("Database", digest.db or "none"),
         ("Load", f"{amount(digest.load)}, {units.percent(digest.share)} of all"),
         ("Calls", per_second(digest.calls_per_second, amount)),
-        ("Takes", known(digest.latency)),
-        ("Usually", known(digest.usual_latency)),
-        ("95% within", known(digest.p95)),
-        ("99% within", known(digest.p99)),
-        ("Known for", known(digest.known_for)),
+        ("Latency", known(digest.latency)),
+        ("Usual latency", known(digest.usual_latency)),
+        ("95th percentile", known(digest.p95)),
+        ("99th percentile", known(digest.p99)),
+        ("First seen", None if digest.known_for is None else f"{latency(digest.known_for)} ago"),
         ("Rows examined", f"{units.count(digest.rows_examined)} a call"),
         ("Rows sent", f"{units.count(digest.rows_sent)} a call"),
-        ("Rows changed", f"{units.count(digest.rows_affected)} a call"),
-        ("Without index", f"{units.percent(digest.no_index_share)} of calls"),
+        ("Rows affected", f"{units.count(digest.rows_affected)} a call"),
+        ("No index used", f"{units.percent(digest.no_index_share)} of calls"),
         ("Temp tables", per_second(digest.temp_tables_per_second, amount)),
         ("On disk", per_second(digest.disk_temp_tables_per_second, amount)),
         ("Errors", per_second(digest.errors_per_second, amount)),
@@ -62,7 +62,7 @@ def draw(view: View) -> Page:
             stale,
             _fields(digest, view.width),
             [*heading("Sample"), *sample],
-            [*heading("Shape", digest.digest[:16]), *highlighted(digest.text, view.width)],
+            [*heading("Digest", digest.digest[:16]), *highlighted(digest.text, view.width)],
         ),
         hints=("depth", "copy"),
     )

@@ -36,7 +36,7 @@ def draw(view: View) -> Page:
         Column("Time", attrgetter("time"), view.time),
         Column("Level", attrgetter("level"), role=lambda entry: _ROLES.get(entry.level, "dim")),
         Column("Code", attrgetter("code"), needs=100),
-        Column("From", attrgetter("subsystem"), needs=120),
+        Column("Subsystem", attrgetter("subsystem"), needs=120),
         Column("Message", _message, limit=0),
     ]
     levels = _LEVELS.get(view.mode)

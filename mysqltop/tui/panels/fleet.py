@@ -15,15 +15,15 @@ from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels.key_metrics import broken_channel, lag_of
 
 GLOSSARY = {
-    "SERVER": "Each replica hangs under its source, and the members of a cluster stand together. "
+    "SERVER": "Each replica is under its source, and the members of a cluster stand together. "
     "When they do not all fit, those in trouble come first.",
     "ROLE": "With “ring” where replication runs in a circle, and “+1” for each further source.",
-    "STATE": "stalled: connected, but no answer in time. down: no connection. Its old figures are not shown.",
-    "RUN": "Threads running.",
+    "STATE": "stalled: connected, but no answer in time. down: no connection. Its old values are not shown.",
+    "RUNNING": "Threads_running.",
     "LAG": "True replication lag of the worst channel.",
-    "WAITS": "Sessions that wait for a lock.",
-    "HISTORY": "History list length.",
-    "REDO": "Checkpoint age as a share of the redo log.",
+    "LOCK WAITS": "Sessions that wait for a lock.",
+    "HISTORY LIST": "History list length.",
+    "CHECKPOINT AGE": "As a share of the redo log.",
 }
 
 
@@ -79,14 +79,17 @@ def _columns(view: View) -> tuple[Column[Row], ...]:
         Column("Version", lambda row: row.now.server.version, needs=150),
         Column("State", _state, role=lambda row: "" if row.now.state == "up" else "critical strong"),
         numeric("Qps", _if_up(lambda now: now.server.queries_per_second), count),
-        numeric("Run", _if_up(lambda now: now.server.threads_running), count),
+        numeric("Running", _if_up(lambda now: now.server.threads_running), count),
         numeric("Conn", _if_up(lambda now: now.server.connections), count, needs=100),
         numeric("Lag", _if_up(lambda now: _lag(view, now)), or_blank(lambda lag: lag[1])),
         numeric(
-            "Waits", _if_up(lambda now: None if now.locks.missing else now.locks.waiting), count, needs=100
+            "Lock waits",
+            _if_up(lambda now: None if now.locks.missing else now.locks.waiting),
+            count,
+            needs=100,
         ),
-        numeric("History", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
-        numeric("Redo", _if_up(lambda now: now.redo.used), percent, needs=120),
+        numeric("History list", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
+        numeric("Checkpoint age", _if_up(lambda now: now.redo.used), percent, needs=140),
         numeric("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
         numeric(
             "Memory",
@@ -109,7 +112,7 @@ def _columns(view: View) -> tuple[Column[Row], ...]:
 
 
 def _troubled_first(rows: Sequence[Row]) -> list[Row]:
-    """Whole trees and clusters change places, so that each replica stays under its source."""
+    """Sort whole trees and clusters by severity, so that each replica stays under its source."""
     groups: list[list[Row]] = []
     for row in rows:
         node = row.node

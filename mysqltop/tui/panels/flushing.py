@@ -19,12 +19,12 @@ from mysqltop.tui.drawing.parts import (
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Dirty": "Pages changed in memory and not yet written. The tick is innodb_max_dirty_pages_pct.",
-    "Flushed": "Pages written a second, against innodb_io_capacity_max. The tick is innodb_io_capacity.",
-    "adaptive": "Flushing to make room in the redo log. It is the normal kind.",
+    "Dirty": "Pages changed in memory and not yet written. The mark is innodb_max_dirty_pages_pct.",
+    "Flushed": "Pages written a second, against innodb_io_capacity_max. The mark is innodb_io_capacity.",
+    "adaptive": "Flushing to free space in the redo log. It is the normal kind.",
     "background": "Flushing while the server is idle.",
     "sync": "Emergency flushing because the redo log is nearly full.",
-    "LRU": "Flushing to make free pages.",
+    "LRU": "Flushing to free pages in the buffer pool.",
     "single page": "A user's thread had to write a page itself to find a free one.",
     "Pass": "One round of the page cleaner, which should take under a second.",
 }

@@ -1,4 +1,4 @@
-"""The sessions of one user, host, database, state or statement shape."""
+"""The sessions of one user, host, database, state or statement digest."""
 
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.lines import dim, wrap

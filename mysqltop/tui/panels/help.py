@@ -1,4 +1,4 @@
-"""What the figures of the panel in view mean, and every key."""
+"""What the metrics of the panel in view mean, and every key."""
 
 from itertools import groupby
 
@@ -33,7 +33,7 @@ def _keys(view: View, width: int) -> list[list[Line]]:
 
 def _meanings(view: View, width: int) -> list[Line]:
     panel = PANELS[view.subject]
-    glossary = {**panel.glossary, "?": "Not known. The panel says why, and what mends it."}
+    glossary = {**panel.glossary, "?": "Not known. The panel says why, and how to fix it."}
     size = min(max(map(len, glossary)) + 2, width // 3)
     lines = [
         line

@@ -1,4 +1,4 @@
-"""The nine vital signs: one figure for each of the nine panels."""
+"""The first screen's key metrics: one for each of the panels 1 to 9."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,18 +12,20 @@ from mysqltop.tui.drawing.lines import Line, Span, beside, dim, fit, restyle, st
 from mysqltop.tui.drawing.parts import per_second
 from mysqltop.tui.page import View
 
-LABEL_WIDTH = 11
-VALUE_WIDTH = 13
-ROOMY_VALUE_WIDTH = 25
+LABEL_WIDTH = 18
+VALUE_WIDTH = 9
+ROOMY_VALUE_WIDTH = 22
 MAX_TREND_WIDTH = 24
 
 
 class KeyMetric(NamedTuple):
     value: str
     more: str = ""
-    """Said too where there is room."""
+    """Shown too where there is room."""
     vital: str | None = None
     at_least: float = 0.0
+    label: str = ""
+    """In place of the usual one, where another metric says more."""
 
 
 UNKNOWN = KeyMetric("unknown")
@@ -34,7 +36,7 @@ def _sessions(view: View) -> KeyMetric:
     if sessions.missing:
         return UNKNOWN
     active = sum(count for activity, count in sessions.activity.items() if not activity.startswith("idle"))
-    return KeyMetric(f"{units.count(active)} active", f"of {units.count(server.connections)}", "running", 8)
+    return KeyMetric(units.count(active), f"of {units.count(server.connections)}", "running", 8)
 
 
 def _locks(view: View) -> KeyMetric:
@@ -42,9 +44,9 @@ def _locks(view: View) -> KeyMetric:
     if locks.missing:
         return UNKNOWN
     if not locks.waiting:
-        return KeyMetric("none seen" if "row" in locks.unavailable else "no waits", "", "lock_waiters", 4)
+        return KeyMetric("none seen" if "row" in locks.unavailable else "none", "", "lock_waiters", 4)
     longest = units.duration(int(locks.longest))
-    return KeyMetric(f"{units.count(locks.waiting)} waiting", f"up to {longest}", "lock_waiters", 4)
+    return KeyMetric(units.count(locks.waiting), f"up to {longest}", "lock_waiters", 4)
 
 
 def _semaphores(view: View) -> KeyMetric:
@@ -52,31 +54,28 @@ def _semaphores(view: View) -> KeyMetric:
     if semaphores.missing:
         return UNKNOWN
     if not semaphores.waits:
-        return KeyMetric("no waits", "", "semaphore_wait", 10)
+        return KeyMetric("none", "", "semaphore_wait", 10)
     waiters = units.plural(len(semaphores.waits), "thread")
-    return KeyMetric(f"{units.duration(semaphores.longest)} wait", waiters, "semaphore_wait", 10)
+    return KeyMetric(units.duration(semaphores.longest), waiters, "semaphore_wait", 10)
 
 
 def _purge(view: View) -> KeyMetric:
     length = view.now.purge.history_list_length
-    return (
-        UNKNOWN if length is None else KeyMetric(f"{units.count(length)} history", "", "history_list", 10_000)
-    )
+    return UNKNOWN if length is None else KeyMetric(units.count(length), "", "history_list", 10_000)
 
 
 def _redo(view: View) -> KeyMetric:
     redo = view.now.redo
     if redo.used is None:
-        return UNKNOWN if redo.checkpoint_age is None else KeyMetric(f"{units.size(redo.checkpoint_age)} old")
-    written = per_second(redo.written_per_second, units.size)
-    return KeyMetric(f"{units.percent(redo.used)} of {units.size(redo.redo_capacity)}", written)
+        return UNKNOWN if redo.checkpoint_age is None else KeyMetric(units.size(redo.checkpoint_age))
+    return KeyMetric(units.percent(redo.used), f"of {units.size(redo.redo_capacity)}")
 
 
 def _flushing(view: View) -> KeyMetric:
     flushing = view.now.flushing
     if flushing.missing:
         return UNKNOWN
-    pages = f"{units.count(flushing.flushed_pages_per_second)} pages/s"
+    pages = per_second(flushing.flushed_pages_per_second)
     return KeyMetric(
         pages, f"{units.percent(flushing.dirty)} dirty", "flushed_pages", flushing.io_capacity or 200
     )
@@ -99,43 +98,48 @@ def _replication(view: View) -> KeyMetric:
     replication, cluster = view.now.replication, view.now.cluster
     if replication.channels:
         channels = units.plural(len(replication.channels), "channel") if len(replication.channels) > 1 else ""
-        state = broken_channel(view.now) or f"{units.duration(lag_of(view, view.now))} behind"
-        return KeyMetric(state, channels, "lag", 10)
+        if broken := broken_channel(view.now):
+            return KeyMetric(broken, channels, "lag", 10)
+        return KeyMetric(units.duration(lag_of(view, view.now)), channels, "lag", 10, "Replica lag")
     if cluster.kind:
         healthy = sum(member.healthy for member in cluster.members)
-        return KeyMetric(f"{healthy}/{len(cluster.members)} members", cluster.state or "")
+        return KeyMetric(f"{healthy}/{len(cluster.members)}", cluster.state or "", label="Cluster members")
     if replication.missing:
         return UNKNOWN
-    return KeyMetric(units.plural(len(replication.replicas), "replica") if replication.replicas else "none")
+    return (
+        KeyMetric(str(len(replication.replicas)), label="Replicas")
+        if replication.replicas
+        else KeyMetric("none")
+    )
 
 
 def _memory(view: View) -> KeyMetric:
     memory, host = view.now.memory, view.now.host
     if host.mysqld_resident is not None:
         return KeyMetric(units.size(host.mysqld_resident), f"of {units.size(host.usable_memory)}", "resident")
-    return UNKNOWN if memory.total is None else KeyMetric(units.size(memory.total), "counted", "memory")
+    return UNKNOWN if memory.total is None else KeyMetric(units.size(memory.total), "instrumented", "memory")
 
 
 def _host(view: View) -> KeyMetric:
     host = view.now.host
     if host.missing:
         return UNKNOWN
-    cpu = f"cpu {units.percent(host.cpu_busy)}"
+    cpu = f"CPU {units.percent(host.cpu_busy)}"
     if swapped := (host.swap_in_per_second or 0) + (host.swap_out_per_second or 0):
-        return KeyMetric(f"swap {per_second(swapped, units.size)}", cpu, "swap_in")
+        return KeyMetric(per_second(swapped, units.size), cpu, "swap_in", label="Swapping")
     if host.data_disk:
-        return KeyMetric(f"IO {units.percent(host.data_disk.busy)} busy", cpu, "disk_busy", 1)
-    return KeyMetric(cpu, "no swapping", "cpu", 1)
+        return KeyMetric(units.percent(host.data_disk.busy), cpu, "disk_busy", 1, "Disk busy")
+    return KeyMetric(units.percent(host.cpu_busy), "no swapping", "cpu", 1, "CPU")
 
 
 KEY_METRICS: dict[str, tuple[str, Callable[[View], KeyMetric]]] = {
-    "sessions": ("Sessions", _sessions),
-    "locks": ("Locks", _locks),
-    "semaphores": ("Latches", _semaphores),
-    "purge": ("Purge", _purge),
-    "redo": ("Redo", _redo),
-    "flushing": ("Flushing", _flushing),
-    "replication": ("Replica", _replication),
+    "sessions": ("Active sessions", _sessions),
+    "locks": ("Lock waits", _locks),
+    "semaphores": ("Semaphore waits", _semaphores),
+    "purge": ("History list", _purge),
+    "redo": ("Checkpoint age", _redo),
+    "flushing": ("Page cleaner", _flushing),
+    "replication": ("Replication", _replication),
     "memory": ("Memory", _memory),
     "host": ("Host", _host),
 }
@@ -156,14 +160,21 @@ def _cell(view: View, panel: str, severity: str | None, width: int) -> Line:
     metric = read(view)
     role = f"{severity} strong" if severity else "dim" if metric is UNKNOWN else ""
     value = [Span(metric.value + (" !" if severity else ""), role)]
-    room = width - LABEL_WIDTH
-    size = ROOMY_VALUE_WIDTH if room >= ROOMY_VALUE_WIDTH + 6 else min(VALUE_WIDTH + 2, room)
+    label = f" {metric.label or label} "
+    # A long value takes the blanks after a short label.
+    label = label.ljust(min(LABEL_WIDTH, width - text_width(value[0].text)) - 1)
+    room = width - len(label) - 1
+    size = (
+        ROOMY_VALUE_WIDTH
+        if room >= ROOMY_VALUE_WIDTH + 6
+        else min(max(VALUE_WIDTH, len(value[0].text) + 1), room)
+    )
     if metric.more and size == ROOMY_VALUE_WIDTH and text_width(value[0].text + metric.more) + 2 <= size:
         value.append(dim(f"  {metric.more}"))
     key = view.keys.get(panel, "")
     line = [
         strong(key if len(key) == 1 else " "),
-        dim(f" {label:<{LABEL_WIDTH - 2}}"),
+        dim(label),
         *fit(value, size),
         *_trend(view, panel, metric, min(room - size, MAX_TREND_WIDTH)),
     ]
@@ -171,14 +182,17 @@ def _cell(view: View, panel: str, severity: str | None, width: int) -> Line:
 
 
 def key_metrics(view: View) -> list[Line]:
-    """A sign takes the colour, and an exclamation mark, from the worst incident that points to its panel."""
+    """Draw the metrics. One whose panel an incident points to gets a ! and the incident's colour."""
     severities = {
         "replication" if finding.panel == "cluster" else finding.panel: finding.severity
         for finding in reversed(incidents(view.findings))
         if finding.severity != "info"
     }
-    count = 3 if view.width >= 70 else 2 if view.width >= 48 else 1
+    count = 3 if view.width >= 77 else 2 if view.width >= 51 else 1
     gap = 1 if view.width < 100 else 4
-    width = (view.width + gap) // count - gap
-    cells = [_cell(view, panel, severities.get(panel), width) for panel in KEY_METRICS]
-    return beside([cells[column::count] for column in range(count)], [width] * count, gap)
+    widths = [(view.width + gap + column) // count - gap for column in range(count)]
+    cells = [
+        _cell(view, panel, severities.get(panel), widths[index % count])
+        for index, panel in enumerate(KEY_METRICS)
+    ]
+    return beside([cells[column::count] for column in range(count)], widths, gap)

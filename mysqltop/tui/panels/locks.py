@@ -12,8 +12,8 @@ from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, o
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "SESSION": "Roots hold a lock and wait for none. Under each hang the sessions that wait for it.",
-    "BEHIND": "How many sessions wait behind this one, directly or through others.",
+    "SESSION": "A root blocker holds a lock and waits for none. Under it are the sessions that it blocks.",
+    "BLOCKS": "How many sessions are blocked by this one, directly or through others.",
     "WAITED": "How long it has waited for its present lock.",
     "probably": "The server does not record who holds this kind of lock, so the likeliest session is named.",
     "deadlock": "The latest one since the server started. InnoDB broke it by rolling the victim back.",
@@ -39,7 +39,7 @@ def _name(node: LockNode) -> str:
 
 def _lock(node: LockNode) -> str:
     if node.wait and node.depth:
-        return f"wants {describe_wait(node.wait)}"
+        return f"waits for {describe_wait(node.wait)}"
     return ("probably holds " if node.probable else "holds ") + "; ".join(node.holds)
 
 
@@ -57,7 +57,7 @@ def _tree(view: View) -> Table[LockNode]:
         asked = (describe_wait(wait), wait.mode, wait.data and f"key {wait.data}") if wait else ()
         pairs = (
             ("Probably holds" if node.probable else "Holds", "; ".join(node.holds)),
-            ("Wants", ", ".join(filter(None, asked))),
+            ("Waits for", ", ".join(filter(None, asked))),
             ("XA id", node.xid),
             (
                 "Last ran" if owner and owner.idle else "Runs",
@@ -69,7 +69,7 @@ def _tree(view: View) -> Table[LockNode]:
     columns: tuple[Column[LockNode], ...] = (
         Column("Session", _name),
         Column("User", lambda node: owner.user if (owner := session(node)) else None, limit=14),
-        numeric("Behind", lambda node: node.behind or None),
+        numeric("Blocks", lambda node: node.behind or None),
         numeric("Waited", lambda node: node.wait and int(node.wait.seconds), or_blank(units.duration)),
         Column("Lock", _lock, limit=0 if view.width < 118 else 60),
         Column("Statement", statement, limit=0, needs=120),
@@ -128,7 +128,7 @@ def _transaction(view: View, transaction: StatusTransaction, *, victim: bool) ->
             for line in highlighted(transaction.statement or "", view.width - 2)
             if line
         ),
-        *entries([*locks, ("  Wanted", str(transaction.waits_for or ""))], view.width),
+        *entries([*locks, ("  Waited for", str(transaction.waits_for or ""))], view.width),
     ]
 
 

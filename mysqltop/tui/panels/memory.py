@@ -12,8 +12,8 @@ from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Counted": "All that performance_schema's memory instruments see.",
-    "Resident": "What the operating system sees. It can be less than is counted while the buffer pool is "
+    "Instrumented": "All that performance_schema's memory instruments see.",
+    "Resident": "What the operating system sees. It can be below Instrumented while the buffer pool is "
     "still untouched, and more through the allocator's overhead and uninstrumented code.",
     "Outside the pool": "What MariaDB has allocated besides the buffer pool, whether resident yet or not.",
     "GROWTH": "Change a minute, averaged over the last five.",
@@ -35,7 +35,7 @@ def _uses(memory: Memory, uses: Sequence[MemoryUsage], title: str) -> Table[Memo
         numeric("Growth", attrgetter("growth_per_second"), _growth),
         Column(title, attrgetter("name"), limit=0),
     ]
-    empty = "" if memory.missing or "events" in memory.unavailable else "No memory is counted."
+    empty = "" if memory.missing or "events" in memory.unavailable else "No memory is instrumented."
     return Table(columns, uses, attrgetter("name"), empty=empty)
 
 
@@ -60,7 +60,9 @@ def _sessions(view: View, memory: Memory) -> Table[SessionMemory]:
         key=attrgetter("id"),
         open=lambda each: Link("session", each.id),
         detail=detail,
-        empty="" if memory.missing or "sessions" in memory.unavailable else "No session's memory is counted.",
+        empty=""
+        if memory.missing or "sessions" in memory.unavailable
+        else "No session's memory is instrumented.",
     )
 
 
@@ -70,7 +72,7 @@ def draw(view: View) -> Page:
         return unavailable_page(view, memory.missing)
     values = fields(
         [
-            ("Counted", f"{units.size(memory.total)}  {_growth(memory.growth_per_second)}"),
+            ("Instrumented", f"{units.size(memory.total)}  {_growth(memory.growth_per_second)}"),
             ("Resident", units.size(memory.resident)),
             ("Buffer pool", units.size(memory.buffer_pool)),
             ("Outside the pool", None if memory.reported is None else units.size(memory.reported)),
@@ -79,7 +81,7 @@ def draw(view: View) -> Page:
         narrowest=24,
     )
     trends = [
-        *([Trend("Counted", "memory", units.size)] if memory.total is not None else []),
+        *([Trend("Instrumented", "memory", units.size)] if memory.total is not None else []),
         *([Trend("Resident", "resident", units.size)] if memory.resident is not None else []),
     ]
     unavailable = [("events", memory.missing)] if memory.missing else []

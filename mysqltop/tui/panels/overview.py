@@ -1,4 +1,4 @@
-"""The first screen: what is wrong, who causes it and what to run; then the vital signs and the sessions."""
+"""The first screen: what is wrong, who causes it and what to run; then the key metrics and the sessions."""
 
 from dataclasses import replace
 
@@ -24,15 +24,15 @@ GLOSSARY = {
     "qps": "Statements a second from clients.",
     "running": "Threads_running, which also counts mysqltop, the event scheduler and replication's threads.",
     "conn": "Connections against max_connections.",
-    "Sessions": "Sessions at work, of all that are connected.",
-    "Locks": "Sessions that wait for a row, metadata, table or any other lock.",
-    "Latches": "The longest wait for one of InnoDB's internal latches.",
-    "Purge": "History list length: transactions whose old row versions are still kept.",
-    "Redo": "Checkpoint age as a share of the redo log. Writers pause at the gauge's tick.",
-    "Flushing": "Dirty pages written a second.",
-    "Replica": "True replication lag, or this server's replicas or cluster.",
+    "Active sessions": "Sessions that are not idle.",
+    "Lock waits": "Sessions that wait for a row, metadata, table or any other lock.",
+    "Semaphore waits": "The longest wait for one of InnoDB's mutexes or rw-locks.",
+    "History list": "History list length: transactions whose old row versions are not yet purged.",
+    "Checkpoint age": "As a share of the redo log. Writers pause at the gauge's mark.",
+    "Page cleaner": "Dirty pages flushed a second.",
+    "Replica lag": "True replication lag. On a source, its replicas; in a cluster, its healthy members.",
     "Memory": "mysqld's resident size, or else what its instruments count.",
-    "Host": "Swapping, if there is any, or else how busy the data directory's disk is.",
+    "Disk busy": "How busy the data directory's disk is. Swapping, if there is any, takes its place.",
     "!": "An incident points to this panel.",
     **session_table.GLOSSARY,
 }
@@ -44,7 +44,7 @@ TRENDS = (
 
 
 def _healthy_line(view: View) -> Line:
-    """Only as much comfort as the figures give."""
+    """The line for a server with no incident. It says OK only if sessions and locks can be seen."""
     now = view.now
     if now.state != "up":
         return ""

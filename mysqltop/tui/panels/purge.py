@@ -22,12 +22,12 @@ from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "History list": "Committed transactions whose old row versions are kept. Reads slow down as it grows.",
+    "History list length": "Committed transactions whose undo is not yet purged. Reads slow as it grows.",
     "Growth": "Its change a second over the last minute; negative while purge catches up.",
     "Purged": "Transactions that purge clears a second.",
-    "Writers delayed": "How long innodb_max_purge_lag holds back each changed row.",
-    "Snapshots": "Purge cannot pass the oldest of these. Ending any other frees nothing.",
-    "SNAPSHOT": "seen: InnoDB's status lists it. inferred: the isolation level and age say that it has one.",
+    "DML delay": "How long innodb_max_purge_lag holds back each changed row.",
+    "Read views": "Purge cannot pass the oldest of these. Ending any other frees nothing.",
+    "READ VIEW": "seen: InnoDB's status lists it. inferred: from the isolation level and age.",
 }
 
 
@@ -42,7 +42,7 @@ COLUMNS: tuple[Column[ReadView], ...] = (
     numeric("Age", lambda view: view.seconds and int(view.seconds), units.duration),
     numeric("Changed", attrgetter("rows_modified"), or_blank(units.count), needs=100),
     Column("Kind", _kind),
-    Column("Snapshot", lambda view: "seen" if view.proven else "inferred"),
+    Column("Read view", lambda view: "seen" if view.proven else "inferred"),
     Column("Statement", attrgetter("statement"), limit=0),
 )
 
@@ -53,14 +53,14 @@ def draw(view: View) -> Page:
         return unavailable_page(view, purge.missing)
     values = fields(
         [
-            ("History list", strong(exact(purge.history_list_length))),
+            ("History list length", strong(exact(purge.history_list_length))),
             ("Growth", [per_second(trend.growth_per_second, signed), dim(" over a minute")]),
             ("Purged", per_second(trend.purged_per_second)),
             ("Clear in", units.duration(round(trend.seconds_to_clear)) if trend.seconds_to_clear else None),
             ("Purge threads", exact(purge.threads)),
-            ("Lag limit", exact(purge.max_lag) if purge.max_lag else None),
+            ("Max purge lag", exact(purge.max_lag) if purge.max_lag else None),
             (
-                "Writers delayed",
+                "DML delay",
                 Span(units.duration(purge.dml_delay), "warning") if purge.dml_delay else None,
             ),
         ],
@@ -69,7 +69,7 @@ def draw(view: View) -> Page:
     lines = spaced(
         charts(view, [Trend("History list length", "history_list", at_least=1000)]),
         [*values, *notes(view, purge, unavailable=trend.unavailable.items())],
-        heading("Snapshots that hold purge back", "oldest first"),
+        heading("Read views that block purge", "oldest first"),
     )
     table = Table(
         COLUMNS,

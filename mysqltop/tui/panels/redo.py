@@ -18,8 +18,8 @@ from mysqltop.tui.drawing.parts import (
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Checkpoint age": "Redo whose changed pages are not yet on disk, so that its room cannot be reused.",
-    "Gauge": "The whole log. The ticks are this server's own flushing points, listed below it.",
+    "Checkpoint age": "Redo whose changed pages are not yet on disk, so that its space cannot be reused.",
+    "Gauge": "The whole log. The marks are this server's own flushing points, listed below it.",
     "Per hour": "At the average rate of the last five minutes, or of as long as has been watched.",
     "Log holds": "How long it takes, at that rate, to write as much redo as makes writers pause.",
 }
@@ -29,7 +29,7 @@ ZONE_ROLES = {"async": "warning", "sync": "critical", "stall": "critical"}
 def points(redo: Redo) -> list[tuple[str, int, str]]:
     """(zone, the age at which it starts, what happens there), for those that this server has."""
     every = (
-        ("adaptive", redo.adaptive_age, "flushing starts to make room in the log"),
+        ("adaptive", redo.adaptive_age, "flushing starts to free space in the log"),
         ("async", redo.async_age, "flushing runs at innodb_io_capacity_max"),
         ("sync", redo.sync_age, "flushing ignores that limit"),
         ("stall", redo.checkpoint_stall_age, "writers pause"),
@@ -61,7 +61,7 @@ def draw(view: View) -> Page:
     resizing = "online" if redo.resizes_online else "with a restart"
     values = fields(
         [
-            ("Written now", per_second(redo.written_per_second, units.size)),
+            ("Redo written", per_second(redo.written_per_second, units.size)),
             ("Per hour", [units.size(trend.written_per_hour), dim(" on average")]),
             ("Log holds", dim("nothing is written") if idle else strong(_minutes(trend.seconds_held))),
             ("LSN", exact(redo.lsn)),

@@ -23,7 +23,7 @@ from mysqltop.tui.drawing.table import Column, grid, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "True lag": "How old the newest applied change is, less any set delay and the clocks' skew. With the "
+    "True lag": "How old the newest applied change is, less any SQL delay and the clocks' skew. With the "
     "source watched too, it is judged against what the source has written.",
     "Reported lag": "Seconds_Behind_Source, which says 0 when the link is silently dead.",
     "Heartbeat": "Time since the source last sent an event or a heartbeat.",
@@ -74,7 +74,7 @@ def _lag(view: View, channel: Channel) -> list[Line]:
                 "Reported lag",
                 "NULL" if channel.reported_lag is None else units.duration(channel.reported_lag),
             ),
-            ("Set delay", units.duration(channel.delay) if channel.delay else None),
+            ("SQL delay", units.duration(channel.delay) if channel.delay else None),
             ("Not applied", ", ".join(behind) or units.UNKNOWN),
         ],
         view.width,
@@ -116,7 +116,7 @@ def _channel(view: View, channel: Channel) -> list[Line]:
 
 
 def _urgency(channel: Channel) -> tuple[bool, bool, float]:
-    """The channel in trouble comes first: on a small screen the second is below the fold."""
+    """The sort key that puts a channel in trouble first: a small screen shows only one."""
     running = channel.receiver == channel.applier == "running"
     return not channel.errors, running, -((channel.lag or 0) // LAGGING)
 

@@ -1,4 +1,4 @@
-"""Long waits for InnoDB's latches."""
+"""Semaphore waits: long waits for InnoDB's mutexes and rw-locks."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -12,17 +12,17 @@ from mysqltop.tui.drawing.table import Column, Link, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "Latch": "A short lock on one of InnoDB's structures in memory. A wait of whole seconds means that its "
-    "holder is stuck, most often on the disk.",
-    "PLACE": "Where in InnoDB's source the threads wait.",
+    "Semaphore": "A mutex or rw-lock (a latch) on one of InnoDB's structures in memory. A wait of whole "
+    "seconds means that its holder is stuck, most often on the disk.",
+    "LOCATION": "Where in InnoDB's source the threads wait.",
     "Abort": "InnoDB kills the server on purpose once a wait has passed its fatal threshold.",
 }
 COLUMNS: tuple[Column[Latch], ...] = (
     numeric("Longest", attrgetter("longest"), units.duration),
     numeric("Waiters", attrgetter("waiters")),
     Column("Waiting for", attrgetter("subsystem"), limit=0),
-    Column("Latch", attrgetter("name"), needs=110),
-    Column("Place", attrgetter("place")),
+    Column("Semaphore", attrgetter("name"), needs=110),
+    Column("Location", attrgetter("place")),
     Column("Held by", attrgetter("held_by"), limit=0, needs=130),
 )
 
@@ -37,7 +37,7 @@ def draw(view: View) -> Page:
         waiters = [f"session {id}" for id in latch.sessions[:20]]
         waiters += [units.plural(unmatched, "thread") + " with no known session"] if unmatched > 0 else []
         pairs = (
-            ("Latch", latch.name),
+            ("Semaphore", latch.name),
             ("Held by", latch.held_by or "unknown"),
             ("Waiters", ", ".join(waiters)),
         )
@@ -60,6 +60,6 @@ def draw(view: View) -> Page:
         key=attrgetter("name", "place"),
         open=holder,
         detail=detail,
-        empty="No thread waits for a latch.",
+        empty="No semaphore waits.",
     )
     return Page([*spaced(trend, [*countdown, *notes(view, semaphores)]), ""], table)

@@ -48,9 +48,8 @@ def _locks(view: View, now: Snapshot, session: Session) -> list[Line]:
     if wait := now.locks.by_waiter.get(session.id):
         holder = f"XA transaction {wait.xid}" if wait.xid else "an unknown holder"
         holder = holder if wait.blocker is None else f"{'probably ' * wait.probable}session {wait.blocker}"
-        pairs.append(
-            ("Waits for", f"{describe_wait(wait)}, behind {holder}, for {units.duration(wait.seconds)}")
-        )
+        pairs.append(("Waits for", f"{describe_wait(wait)}, for {units.duration(wait.seconds)}"))
+        pairs.append(("Blocked by", holder))
     node = next((node for node in now.locks.tree if node.session == session.id), None)
     if node and node.behind:
         pairs += [("Holds", "; ".join(node.holds)), ("Blocks", units.plural(node.behind, "session"))]
@@ -68,7 +67,7 @@ def _statement(view: View, now: Snapshot, session: Session) -> list[Line]:
 
 
 def draw(view: View) -> Page:
-    """A session that has just ended is shown as it was last seen."""
+    """Draw the session; one that has just ended, as it was last seen."""
     sightings = (each for each in reversed(view.window.last(60)) if view.subject in each.sessions.by_id)
     now = next(sightings, None)
     if now is None:

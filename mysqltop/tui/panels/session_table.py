@@ -12,7 +12,7 @@ from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, o
 from mysqltop.tui.page import View
 
 GLOSSARY = {
-    "ID": "The connection's id. Those that wait for a lock hang under the session that holds it.",
+    "ID": "The connection's id. A blocked session is shown under its blocker.",
     "TIME": "How long the session has run its statement, or has been idle.",
     "TRX": "The age of its open transaction.",
     "LOCKED": "Rows that its transaction has locked, as InnoDB estimates them.",
@@ -23,7 +23,7 @@ GLOSSARY = {
 
 def session_state(session: Session, locks: Locks) -> str:
     if wait := locks.by_waiter.get(session.id):
-        return f"waits: {wait.kind} lock"
+        return f"waiting for {wait.kind} lock"
     if session.rolling_back:
         return "rolling back"
     if session.idle:
@@ -55,13 +55,13 @@ def _columns(locks: Locks, width: int) -> tuple[Column[Session], ...]:
         numeric("Locked", _of_transaction("rows_locked"), or_blank(units.count), needs=120),
         numeric("Changed", _of_transaction("rows_modified"), or_blank(units.count), needs=120),
         numeric("Examined", lambda s: s.execution and s.execution.rows_examined, or_blank(units.count), 200),
-        Column("State", lambda session: session_state(session, locks), limit=20 if width < 140 else 32),
+        Column("State", lambda session: session_state(session, locks), limit=25 if width < 140 else 32),
         Column("Statement", _statement, limit=0),
     )
 
 
 def is_relevant(session: Session, locks: Locks) -> bool:
-    """An idle session that holds a transaction or blocks someone is never hidden."""
+    """Whether the session is active, holds a transaction or takes part in a lock wait."""
     if session.activity != "idle" and session.role == "client":
         return True
     if session.id in locks.blockers or session.id in locks.by_waiter:
@@ -74,7 +74,7 @@ def _age(session: Session) -> float:
 
 
 def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[Session]:
-    """The lock tree comes first, then the culprits of findings, then whoever has been at work longest."""
+    """Build the table: the lock tree first, then the culprits of findings, then the longest active."""
     locks, by_id = view.now.locks, view.now.sessions.by_id
     culprits: dict[int, str] = {}
     for finding in reversed(incidents(view.findings)):
@@ -120,5 +120,5 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
 def busy_sessions(view: View) -> Table[Session]:
     now = view.now
     every, locks = now.sessions.all, now.locks
-    empty = f"No client is at work; {sum(session.role == 'client' for session in every):,} idle."
+    empty = f"No client is active; {sum(session.role == 'client' for session in every):,} idle."
     return session_table(view, [session for session in every if is_relevant(session, locks)], empty)

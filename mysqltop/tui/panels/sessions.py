@@ -17,9 +17,9 @@ from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import session_table as shared
 
 GLOSSARY = {
-    "active": "Sessions at work, and idle ones that hold a transaction or block someone.",
+    "active": "Active sessions, and idle ones that hold a transaction or block someone.",
     "all": "Every session, with idle and system threads and mysqltop's own.",
-    "shape": "Running statements with their literals taken out, so that a flood of one query is one row.",
+    "digest": "Running statements with their literals taken out, so that a flood of one query is one row.",
     **shared.GLOSSARY,
 }
 TRENDS = (
@@ -48,7 +48,7 @@ def grouping(now: Snapshot, mode: str) -> Callable[[Session], str]:
         "host": lambda session: session.address or "(none)",
         "database": lambda session: session.db or "(none)",
         "state": lambda session: shared.session_state(session, now.locks),
-        "shape": lambda session: _digest_text(session.statement[:1024]) if session.statement else "(idle)",
+        "digest": lambda session: _digest_text(session.statement[:1024]) if session.statement else "(idle)",
     }
     return ways[mode]
 

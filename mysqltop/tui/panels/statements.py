@@ -13,11 +13,11 @@ from mysqltop.tui.drawing.table import Column, Link, Table, numeric, or_blank
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "LOAD": "Seconds of execution a second: how many sessions run it, on average. A statement counts when it "
+    "LOAD": "Average active sessions: seconds of execution a second. A statement counts when it "
     "ends, so look for one that is still running among the sessions.",
-    "AVG": "The mean time of one call between the last two readings.",
+    "LATENCY": "The mean time of one call between the last two samples.",
     "P95, P99": "Since the server first saw the statement, not now. MySQL 8 and later.",
-    "EXAM, SENT": "Rows examined and rows sent, for one call. A wide gap calls for an index.",
+    "ROWS EXAMINED": "For one call. Far more than the rows SENT calls for an index.",
     "NOTES": "scan: most calls used no index. join: a join without an index. tmp: temporary tables, "
     "disk: those on disk. errors: some calls failed.",
 }
@@ -52,12 +52,12 @@ COLUMNS: tuple[Column[Digest], ...] = (
     numeric("Load", attrgetter("load"), amount),
     numeric("Share", attrgetter("share"), units.percent, needs=100),
     numeric("Calls/s", attrgetter("calls_per_second"), amount),
-    numeric("Avg", attrgetter("latency"), latency),
+    numeric("Latency", attrgetter("latency"), latency),
     numeric("P95", attrgetter("p95"), or_blank(latency), needs=100),
     numeric("P99", attrgetter("p99"), or_blank(latency), needs=120),
-    Column("Exam", attrgetter("rows_examined"), units.count, right=True, role=_waste),
+    Column("Rows examined", attrgetter("rows_examined"), units.count, right=True, role=_waste),
     numeric("Sent", attrgetter("rows_sent"), units.count),
-    numeric("Changed", attrgetter("rows_affected"), units.count, needs=140),
+    numeric("Affected", attrgetter("rows_affected"), units.count, needs=140),
     numeric("Tmp/s", attrgetter("temp_tables_per_second"), amount, needs=140),
     Column("Notes", _notes),
     Column("DB", attrgetter("db"), limit=16, needs=120),
@@ -75,8 +75,9 @@ def draw(view: View) -> Page:
         return [*lines, *[""] * (3 - len(lines))]
 
     summary = dim(
-        f"Statements that ended in the {units.duration(round(statements.seconds, 1))} "
-        f"up to {view.time(view.now.wall - statements.age)}. Load in all: {amount(statements.load)}."
+        f"Ended in the {units.duration(round(statements.seconds, 1))} "
+        f"up to {view.time(view.now.wall - statements.age)}. "
+        f"Average active sessions: {amount(statements.load)}."
     )
     table = Table(
         COLUMNS,

@@ -12,7 +12,7 @@ from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "sizes": "The engine's own statistics: ROWS can be off by half. FREE is room inside the table's file, "
+    "sizes": "The engine's own statistics: ROWS can be off by half. FREE is space inside the table's file, "
     "or inside the whole tablespace if tables share it.",
     "redundant": "Another index begins with the same columns, and can serve the same lookups.",
     "unused": "Not read on this server since it started, although its table was used. Unique indexes are "
@@ -77,7 +77,7 @@ def draw(view: View) -> Page:
         return Page(lines, indexes, hints=("read", "copy"))
     if view.mode == "checks":
         found = [finding for finding in view.findings if finding.id in CHECKS]
-        empty = "The checks have found nothing. They run within ten seconds of a reading."
+        empty = "The checks have found nothing. They run within ten seconds of the read."
         return Page(
             lines, Table(_CHECKS, found, attrgetter("id", "key"), open=link_to, empty=empty), hints=("read",)
         )

@@ -13,10 +13,10 @@ GLOSSARY = {
     "CONN": "Connections now, mysqltop's own included.",
     "TRX": "Open InnoDB transactions.",
     "NEW/S": "New connections a second. Many for few statements mean that the client has no pool.",
-    "LOAD": "Seconds of execution a second, of statements that have ended. Like the other rates of "
-    "statements it is an average over a minute or more; r reads it now.",
-    "Refused": "Attempts to connect that failed: a wrong password, no room, or a handshake left unfinished.",
-    "Dropped": "Clients that went away without saying goodbye, or were idle beyond wait_timeout.",
+    "LOAD": "Average active sessions, from statements that have ended. Like the other statement rates "
+    "it is an average over a minute or more; r reads it now.",
+    "Aborted connects": "Failed attempts: a wrong password, too many connections, or a broken handshake.",
+    "Aborted clients": "Clients that did not close their connection, or were idle beyond wait_timeout.",
 }
 TRENDS = (Trend("Connections", "connections", at_least=10), Trend("New/s", "connects", at_least=5))
 
@@ -43,9 +43,9 @@ def draw(view: View) -> Page:
     server, window = view.now.server, view.window
     values = [
         ("Connected", f"{units.count(server.connections)} of {units.count(server.max_connections)}"),
-        ("Most ever", units.count(view.now.frame.status("Max_used_connections"))),
-        ("Refused", per_second(window.rate("Aborted_connects", 10), amount)),
-        ("Dropped", per_second(window.rate("Aborted_clients", 10), amount)),
+        ("Max used", units.count(view.now.frame.status("Max_used_connections"))),
+        ("Aborted connects", per_second(window.rate("Aborted_connects", 10), amount)),
+        ("Aborted clients", per_second(window.rate("Aborted_clients", 10), amount)),
     ]
     by_host = view.mode == "host"
     table = Table(

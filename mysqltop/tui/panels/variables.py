@@ -16,7 +16,7 @@ from mysqltop.tui.panels.counter import Charted
 GLOSSARY = {
     "settings": "Global variables. SOURCE is blank for a default; filter on SET to list those set by hand.",
     "changed": "Variables that changed while mysqltop was watching.",
-    "status": "SHOW GLOBAL STATUS. Enter charts a figure. One that is a level, not a total, has no rate.",
+    "status": "SHOW GLOBAL STATUS. Enter charts a counter. A gauge, such as Threads_running, has no rate.",
     "metrics": "The InnoDB metrics that are on. SET GLOBAL innodb_monitor_enable = 'name' turns on another.",
 }
 

@@ -1,4 +1,4 @@
-"""Where time goes: active sessions stacked by what they wait for, and the server's own wait events."""
+"""Active sessions stacked by what they wait for, and the server's own wait events."""
 
 from collections.abc import Sequence
 from operator import attrgetter
@@ -16,13 +16,13 @@ from mysqltop.tui.drawing.table import Column, Table, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
-    "sessions": "What the sessions at work were doing at each tick. It needs no instrument.",
+    "sessions": "The state of the active sessions at each sample. It needs no instrument.",
     "running": "On a CPU, waiting for one, or reading from disk: the process list cannot tell these apart.",
-    "AVERAGE": "Sessions, over the time that the chart shows.",
+    "AVERAGE": "Average active sessions, over the time that the chart shows.",
     "events": "performance_schema's timers, background threads included.",
-    "io/file": "By kind of file, while latches are not timed. The IO panel has each file.",
+    "io/file": "By kind of file, while mutexes are not timed. The IO panel has each file.",
     "LOAD": "Seconds spent in the event each second, over all threads. Events nest: io/table includes the "
-    "row locks, latches and file reads inside it.",
+    "row locks, mutexes and file reads inside it.",
 }
 
 
@@ -34,7 +34,7 @@ class Activity(NamedTuple):
 
 
 def _layers(view: View, columns: int) -> list[tuple[str, Series]]:
-    """Zoomed out, a column is a mean: peaks from different ticks cannot be stacked."""
+    """One series for each state. Zoomed out, it holds means: different samples' peaks do not stack."""
     zoom = view.zoom
     sampled = view.recent(ACTIVITY + "running", columns * zoom)
     layers = []
@@ -60,10 +60,10 @@ def _activities(layers: Sequence[tuple[str, Series]]) -> Table[Activity]:
         numeric("Average", attrgetter("average"), amount),
         numeric("Peak", attrgetter("peak"), units.count),
         numeric("Now", attrgetter("now"), units.count),
-        Column("Doing", attrgetter("name"), limit=0),
+        Column("State", attrgetter("name"), limit=0),
     ]
     rows.sort(key=lambda row: -row.average)
-    return Table(columns, rows, attrgetter("name"), empty="No session was caught at work in this time.")
+    return Table(columns, rows, attrgetter("name"), empty="No sample in this time had an active session.")
 
 
 def _events(view: View) -> Page:
@@ -73,7 +73,7 @@ def _events(view: View) -> Page:
     columns: list[Column[WaitEvent]] = [
         numeric("Load", attrgetter("load"), amount),
         numeric("Waits/s", attrgetter("waits_per_second"), amount),
-        numeric("Avg", attrgetter("latency"), latency),
+        numeric("Latency", attrgetter("latency"), latency),
         Column("Event", attrgetter("name"), limit=0),
     ]
     table = Table(columns, waits.events, attrgetter("name"), empty="Nothing was waited for in that time.")
@@ -96,7 +96,7 @@ def draw(view: View) -> Page:
     layers = _layers(view, columns)
     covered = units.duration(round(columns * view.zoom * view.now.frame.tick.interval))
     lines: list[Line] = [
-        spread(strong("Sessions at work"), dim(f"last {covered}"), view.width),
+        spread(strong("Active sessions"), dim(f"last {covered}"), view.width),
         *stacked_chart(layers, view.width, max(view.height * 3 // 5 - 1, 4)),
         "",
     ]
