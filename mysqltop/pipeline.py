@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from mysqltop.advice.episodes import Episodes
 from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import changed_variables
-from mysqltop.model.window import Window
+from mysqltop.model.window import Window, longest_pause
 from mysqltop.readings import Frame, Tick
 from mysqltop.timeline import Diagnosis, Mark
 from mysqltop.units import duration
-
-GAP_TICKS = 5
-SHORTEST_GAP = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +23,7 @@ class Update:
 def _events(before: Frame, after: Frame) -> Iterator[Mark]:
     old, tick = before.tick, after.tick
     silence = tick.clock - old.clock
-    if silence > max(GAP_TICKS * max(tick.interval, old.interval), SHORTEST_GAP):
+    if silence > longest_pause(old, tick):
         yield Mark("gap", tick.server, tick.wall, tick.clock, f"Not sampled for {duration(silence)}")
     if old.started is not None and tick.started != old.started:
         yield Mark("restart", tick.server, tick.wall, tick.clock, "The server restarted")

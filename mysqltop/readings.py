@@ -106,6 +106,8 @@ class Tick(Struct, frozen=True):
     """When mysqld started, in wall time. It changes only with a restart."""
     own_sessions: tuple[int, ...] = ()
     interval: float = 1.0
+    imported: bool = False
+    """True when it was made from saved text, such as InnoDB status or a pt-stalk collection."""
 
 
 def number(value: Value) -> int | float | None:

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.window import LANDMARKS, Window
+from mysqltop.model.window import OLDER_TICKS, Window
 from mysqltop.readings import Reading
 
-PERIOD = LANDMARKS[0][0]
+PERIOD = OLDER_TICKS[1][0]
 
 # These variables are positions, not settings: on a busy server they differ at each reading.
 _POSITIONS = frozenset(
@@ -26,12 +26,12 @@ def slow_window(window: Window, sources: Collection[str]) -> Window:
     if not answered or now.clock - answered[0].clock < PERIOD:
         return Window(tuple(answered)) if answered else window
     kept: list[Snapshot] = []
-    period, landmark = None, 0
+    period, period_start = None, 0
     for position, snapshot in enumerate(answered):
         if snapshot.clock // PERIOD != period:
-            period, landmark = snapshot.clock // PERIOD, position
+            period, period_start = snapshot.clock // PERIOD, position
             kept.append(snapshot)
-    for position in range(len(answered) - 1, landmark, -1):
+    for position in range(len(answered) - 1, period_start, -1):
         after, before = answered[position].frame.latest, answered[position - 1].frame.latest
         for source in sources:
             new, old = after.get(source), before.get(source)

@@ -53,6 +53,5 @@ def source_unavailable(frame: Frame, source: str) -> Unavailable | None:
         tick = frame.tick
         if tick.error:
             return Unavailable(tick.error)
-        # Only imported text comes from a server that is up without a connection of ours.
-        return NOT_READ_YET if tick.own_sessions else Unavailable("not in this file")
+        return Unavailable("not in this file") if tick.imported else NOT_READ_YET
     return None

@@ -14,9 +14,34 @@ from mysqltop.readings import Frame, Tick, counter_rate, number
 RECENT_TICKS = 12
 BUILT_TICKS = 4
 """Older snapshots let go of their bulky sections, which on a healthy server nobody asks for again."""
-LANDMARKS = ((10, 7), (60, 6))
-"""(seconds, count): the first tick of each of the last `count` periods of that length is kept too."""
-REACH = max(period * count for period, count in LANDMARKS)
+OLDER_TICKS = ((1, 11), (10, 7), (60, 6))
+"""(seconds, count): the first tick of each of the last `count` periods of that length is kept too.
+The first pair matters only at an interval under a second, when the recent ticks span too little."""
+REACH = max(period * count for period, count in OLDER_TICKS)
+"""Seconds that the older ticks reach back."""
+
+GAP_INTERVALS = 5
+SHORTEST_GAP = 10.0
+_WIDEST_SPACING = 2 * OLDER_TICKS[-1][0]
+"""Between two kept snapshots, even in a window from which an unanswered one was left out."""
+
+
+def longest_pause(before: Tick, after: Tick) -> float:
+    """Return the seconds that may pass between two ticks. Any more is a gap in the sampling."""
+    return max(GAP_INTERVALS * max(before.interval, after.interval), SHORTEST_GAP)
+
+
+def _is_gap_between(older: Snapshot, newer: Snapshot) -> bool:
+    """Tell whether sampling stopped between two kept snapshots, as when a laptop sleeps."""
+    frame, spacing = newer.frame, newer.clock - older.clock
+    # Saved text has no interval: its samples are as far apart as its author took them.
+    if spacing <= SHORTEST_GAP or frame.tick.imported:
+        return False
+    limit = longest_pause(older.frame.tick, frame.tick)
+    # The ticks between the two may only have been thinned out. The last status before this one tells.
+    status = (frame.previous if frame.age("status") == 0 else frame.latest).get("status")
+    unread = min(spacing, newer.clock - status.clock) if status else 0
+    return spacing > limit + _WIDEST_SPACING or (unread > limit and older.state == "up")
 
 
 def window_positions(clocks: Sequence[float]) -> list[int]:
@@ -28,16 +53,19 @@ def window_positions(clocks: Sequence[float]) -> list[int]:
         if position >= oldest_recent or any(
             now // period - clock // period < count
             and (position == 0 or clocks[position - 1] // period != clock // period)
-            for period, count in LANDMARKS
+            for period, count in OLDER_TICKS
         ):
             kept.append(position)
     return kept
 
 
-def pack_landmarks(snapshots: Sequence[Snapshot]) -> None:
-    """They are over half of a window, and on a healthy server only a few counters are looked up in them."""
-    if landmarks := snapshots[:-RECENT_TICKS]:
-        pack_frames((each.frame for each in landmarks), in_use=snapshots[-RECENT_TICKS].frame)
+def pack_older(snapshots: Sequence[Snapshot]) -> None:
+    """Compress the rows of all but the recent snapshots.
+
+    They are over half of a window, and on a healthy server only a few counters are looked up in them.
+    """
+    if older := snapshots[:-RECENT_TICKS]:
+        pack_frames((each.frame for each in older), in_use=snapshots[-RECENT_TICKS].frame)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +84,11 @@ class Window:
             self.snapshots[-BUILT_TICKS].drop_cached_sections()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
         kept = [snapshots[index] for index in window_positions([s.clock for s in snapshots])]
-        newest_landmark = -RECENT_TICKS - 1
-        if len(kept) > RECENT_TICKS and kept[newest_landmark] is snapshots[newest_landmark]:
+        newest_older = -RECENT_TICKS - 1
+        if len(kept) > RECENT_TICKS and kept[newest_older] is snapshots[newest_older]:
             # Without all that the slow advisors have built on it and remembered of it.
-            kept[newest_landmark] = Snapshot(kept[newest_landmark].frame)
-            pack_landmarks(kept)
+            kept[newest_older] = Snapshot(kept[newest_older].frame)
+            pack_older(kept)
         return Window(tuple(kept))
 
     @property
@@ -69,27 +97,30 @@ class Window:
         return self.snapshots[-1]
 
     def last(self, seconds: float) -> list[Snapshot]:
-        """The snapshots since about `seconds` ago, but none from before a restart. It ends with now."""
+        """The snapshots since about `seconds` ago, back to a restart or a gap at most. It ends with now."""
         now = self.now
         started = now.frame.tick.started
-        found = []
+        enough, found, newer = self._less_jitter(seconds), [], now
         for snapshot in reversed(self.snapshots):
-            if snapshot.frame.tick.started != started:
+            if snapshot.frame.tick.started != started or _is_gap_between(snapshot, newer):
                 break
-            found.append(snapshot)
-            # A tenth of a second of slack, so that jitter does not add or drop a whole tick.
-            if now.clock - snapshot.clock >= seconds - 0.1:
+            found.append(newer := snapshot)
+            if now.clock - snapshot.clock >= enough:
                 break
         found.reverse()
         return found
 
+    def _less_jitter(self, seconds: float) -> float:
+        """Take off a tenth of the interval, so that jitter does not add or drop a whole tick."""
+        return seconds - max(min(self.now.frame.tick.interval, seconds) / 10, 0.1)
+
     def ago(self, seconds: float) -> Snapshot:
-        """The newest snapshot that is at least this old, or else the oldest since the server started."""
+        """The newest snapshot that is at least this old, or else the oldest since a restart or a gap."""
         return self.last(seconds)[0]
 
     def covers(self, seconds: float) -> bool:
         """Whether the server has been watched for at least `seconds`."""
-        return self.now.clock - self.ago(seconds).clock >= seconds - 0.1
+        return self.now.clock - self.ago(seconds).clock >= self._less_jitter(seconds)
 
     def held(self, condition: Callable[[Snapshot], object], seconds: float) -> bool:
         """Whether the condition has been true at every snapshot for this long."""

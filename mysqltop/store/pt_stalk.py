@@ -101,7 +101,9 @@ class _Collection:
         for group in _rounds(readings):
             present = {reading.source for reading in group}
             gone = sorted(SEEN_ONLY_WITH_ROWS - present) if "sessions" in present else ()
-            yield Tick(server, group[-1].wall, group[-1].clock, group, tuple(gone), started=started)
+            yield Tick(
+                server, group[-1].wall, group[-1].clock, group, tuple(gone), started=started, imported=True
+            )
 
     def _text(self, kind: str) -> str:
         path = self._directory / f"{self._prefix}-{kind}"

@@ -80,5 +80,5 @@ def read_saved_status(data: bytes | str, server: str, fallback_time: float = 0.0
     ticks: list[Tick] = []
     for wall, status in sorted(timed, key=lambda pair: pair[0]):
         wall = round(max(wall, ticks[-1].wall + _NEXT_TICK), 3) if ticks else wall
-        ticks.append(Tick(server, wall, wall, (status_reading(status, wall),)))
+        ticks.append(Tick(server, wall, wall, (status_reading(status, wall),), imported=True))
     return ticks

@@ -30,8 +30,8 @@ def figures(snapshot):
     return document({"db1": Diagnosis(Window((snapshot,)), ())})["servers"]
 
 
-def test_a_window_packs_only_its_landmarks_and_they_tell_the_same():
-    # Spread out, so that more of them become landmarks.
+def test_a_window_packs_only_its_older_snapshots_and_they_tell_the_same():
+    # Spread out, so that more of them are kept as older ones.
     captured = [tick for tick in captured_ticks() if tick.server == "db1"]
     ticks = [replace(tick, clock=tick.clock + 4 * number) for number, tick in enumerate(captured)]
     first, *rest = copy.deepcopy(ticks)

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.window import REACH, RECENT_TICKS, Window, pack_landmarks, window_positions
+from mysqltop.model.window import REACH, RECENT_TICKS, Window, pack_older, window_positions
 from mysqltop.readings import Frame, Tick
 from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
 from mysqltop.store.recording.packer import FLEET
@@ -113,7 +113,7 @@ class StoredPast(ABC):
                 cursor.keep(snapshots)
                 window = Window(tuple(snapshots.values()))
                 if len(self._spans) > FLEET:
-                    pack_landmarks(window.snapshots)
+                    pack_older(window.snapshots)
                 return window
         return None
 

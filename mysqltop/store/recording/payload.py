@@ -38,6 +38,8 @@ class Condition(Struct, frozen=True, array_like=True):
     started: float | None
     own_sessions: tuple[int, ...]
     interval: float
+    imported: bool | None = None
+    """None in a file that is older than this mark."""
 
 
 class Head(Struct, array_like=True):
@@ -176,7 +178,7 @@ class PayloadWriter:
 
     def pack(self, tick: Tick, vitals: Vitals, carried: Sequence[Reading] = ()) -> bytes:
         condition = Condition(
-            tick.state, tick.error, tick.since, tick.started, tick.own_sessions, tick.interval
+            tick.state, tick.error, tick.since, tick.started, tick.own_sessions, tick.interval, tick.imported
         )
         readings = (*carried, *tick.readings)
         known = {name: vital_code(value) for name, value in vitals.items() if math.isfinite(value)}
@@ -241,6 +243,10 @@ class PayloadReader:
         wall = at_offset(payload.times[0], clock)
         readings = self._readings(payload, wall, clock)
         fresh = tuple(readings[payload.carried :])
+        if condition.imported is None:
+            # Only saved text has readings that took no time, and no connection of ours.
+            untimed = bool(readings) and not (condition.own_sessions or any(each.took for each in readings))
+            condition = msgspec.structs.replace(condition, imported=untimed)
         tick = Tick(self._server, wall, clock, fresh, payload.dropped, *msgspec.structs.astuple(condition))
         before = self._frame or Frame.first(
             Tick(self._server, wall, clock, tuple(readings[: payload.carried]), started=tick.started)
