@@ -13,7 +13,7 @@ def _scaled(value: float, step: int, suffixes: tuple[str, ...]) -> str:
 
 
 def count(value: float | None) -> str:
-    """8.1k, 12M."""
+    """A number in short: 8.1k, 12M."""
     return UNKNOWN if value is None else _scaled(value, 1000, ("", "k", "M", "G", "T", "P", "E"))
 
 
@@ -23,11 +23,12 @@ def size(value: float | None) -> str:
 
 
 def percent(fraction: float | None) -> str:
+    """A fraction as a percentage: 80%."""
     return UNKNOWN if fraction is None else f"{fraction:.0%}"
 
 
 def duration(seconds: float | None) -> str:
-    """12ms, 0.3s, 94s, 5m20s, 3h05m, 2d04h."""
+    """Seconds in short: 12ms, 0.3s, 94s, 5m20s, 3h05m, 2d04h."""
     if seconds is None:
         return UNKNOWN
     if seconds < 0:
@@ -47,5 +48,5 @@ def duration(seconds: float | None) -> str:
 
 
 def plural(number: int, singular: str, several: str | None = None) -> str:
-    """1 session, 41 sessions."""
+    """A number with its noun: 1 session, 41 sessions."""
     return f"{number:,} {singular if number == 1 else several or singular + 's'}"

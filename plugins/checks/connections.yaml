@@ -6,7 +6,7 @@
   when: Threads_connected > share * max_connections
   panel: sessions
   explained_by: connections-exhausted
-  title: "{Threads_connected} of the {max_connections} connections are in use"
+  title: "{Threads_connected} of the {max_connections} connections are in use (max_connections)"
   why: At the limit, new clients are refused. A higher limit usually deepens a pile-up that locks or a leak have caused.
   fix:
     - text: See which account holds most of them. Shrink its pools, or close its idle connections.
@@ -16,7 +16,7 @@
   when: delta(Connection_errors_max_connections) > 0
   panel: sessions
   explained_by: connections-exhausted
-  title: "{delta(Connection_errors_max_connections):count} connections were refused at the limit of {max_connections}"
+  title: "{delta(Connection_errors_max_connections):count} connections were refused at the limit of {max_connections} (max_connections)"
   why: Clients got "Too many connections". A higher limit usually deepens a pile-up that locks or a leak have caused.
   fix:
     - text: Rewind to that moment to see who held them. Give that account a MAX_USER_CONNECTIONS.
@@ -27,7 +27,7 @@
   when: delta(Aborted_connects) > failures and delta(Aborted_connects) > share * delta(Connections)
   severity: info
   explained_by: [connections-exhausted, hosts-blocked]
-  title: "{delta(Aborted_connects):count} attempts to connect have failed"
+  title: "{delta(Aborted_connects):count} attempts to connect have failed (Aborted_connects)"
   why: The usual causes are a client with an old password, a health check that hangs up without logging in, and password guessing.
   fix:
     - text: Find the client in the error log, which names each failure at a high enough verbosity.
@@ -40,7 +40,7 @@
     and thread_handling == 'one-thread-per-connection' and thread_cache_size < min(Max_used_connections, 1000)
   severity: info
   explained_by: connection-storm
-  title: The server starts {rate(Threads_created):count} threads a second for new connections
+  title: The server starts {rate(Threads_created):count} threads a second for new connections (thread_cache_size)
   why: Threads are thrown away and created again because the cache holds too few of them.
   fix:
     - text: Keep more.
@@ -51,7 +51,7 @@
   summary: Tables keep being closed and opened again
   thresholds: {overflows_per_second: 1}
   when: rate(Table_open_cache_overflows) > overflows_per_second and Open_tables >= 95% * table_open_cache
-  title: Tables are closed and opened again {rate(Table_open_cache_overflows):count} times a second
+  title: Tables are closed and opened again {rate(Table_open_cache_overflows):count} times a second (table_open_cache)
   why: The table cache is full. Each session needs its own entry for every table that its statement uses.
   fix:
     - text: Double the cache.
@@ -67,7 +67,7 @@
   thresholds: {opens_per_second: 1}
   when: rate(Opened_table_definitions) > opens_per_second and Open_table_definitions >= table_definition_cache
   severity: info
-  title: Table definitions are loaded again {rate(Opened_table_definitions):count} times a second
+  title: Table definitions are loaded again {rate(Opened_table_definitions):count} times a second (table_definition_cache)
   why: More tables are in use than the definition cache holds.
   fix:
     - text: Double the cache.
@@ -78,8 +78,8 @@
   summary: Most of open_files_limit is in use
   thresholds: {share: 85%}
   when: open_files_limit > 0 and Open_files > share * open_files_limit
-  title: "{Open_files} files are open, of the {open_files_limit} allowed"
-  why: At the limit, opening a table or accepting a connection fails. InnoDB's files and sockets count too, but are not in this figure.
+  title: "{Open_files} files are open, of the {open_files_limit} allowed (open_files_limit)"
+  why: At the limit, opening a table or accepting a connection fails. InnoDB's files and sockets count too, but are not in Open_files.
   fix:
     - text: Raise the limit, and the service's own (LimitNOFILE under systemd).
       set: {open_files_limit: "{open_files_limit * 2}"}
@@ -92,7 +92,7 @@
     tmp_table_size > max_heap_table_size and either(internal_tmp_mem_storage_engine, 'MEMORY') == 'MEMORY'
     and rate(Created_tmp_disk_tables) > tables_per_second
   severity: info
-  title: Temporary tables go to disk at {max_heap_table_size:size}, not at the {tmp_table_size:size} of tmp_table_size
+  title: Temporary tables go to disk at the {max_heap_table_size:size} of max_heap_table_size, not at the {tmp_table_size:size} of tmp_table_size
   why: With the MEMORY engine, the lower of the two limits applies.
   fix:
     - text: Raise the lower limit for new sessions.
@@ -104,7 +104,7 @@
   thresholds: {size: 8M}
   when: max(sort_buffer_size, join_buffer_size, read_buffer_size, read_rnd_buffer_size) > size
   panel: memory
-  title: Every session may take buffers of {max(sort_buffer_size, join_buffer_size, read_buffer_size, read_rnd_buffer_size):size}, several for one statement
+  title: Every session may take buffers of {max(sort_buffer_size, join_buffer_size, read_buffer_size, read_rnd_buffer_size):size}, several for one statement ({'sort_buffer_size' if sort_buffer_size > size else 'join_buffer_size' if join_buffer_size > size else 'read_buffer_size' if read_buffer_size > size else 'read_rnd_buffer_size'})
   why: A burst of ordinary queries can then exhaust memory. Large buffers belong in the few sessions that need them.
   fix:
     - text: Go back to small buffers for new sessions.
@@ -119,7 +119,7 @@
   versions: mysql < 8.0, mariadb
   thresholds: {threads: 8}
   when: query_cache_type != OFF and query_cache_size > 0 and lately(Threads_running > threads, 300)
-  title: The query cache is on, and makes concurrent queries take turns
+  title: The query cache is on, and makes concurrent queries take turns (query_cache_type)
   why: Every SELECT and every write takes its one mutex. MySQL 8.0 removed it for that reason.
   fix:
     - text: Turn it off.
@@ -131,7 +131,7 @@
   thresholds: {spills: 100, share: 10%}
   when: delta(Binlog_cache_disk_use) > spills and delta(Binlog_cache_disk_use) > share * delta(Binlog_cache_use)
   severity: info
-  title: "{delta(Binlog_cache_disk_use) / delta(Binlog_cache_use):percent} of transactions overflow the binary log cache into a file"
+  title: "{delta(Binlog_cache_disk_use) / delta(Binlog_cache_use):percent} of transactions overflow the binary log cache into a file (binlog_cache_size)"
   why: Their changes are written twice, first to a temporary file and then to the binary log.
   fix:
     - text: Enlarge the cache for new sessions.
@@ -144,7 +144,7 @@
   summary: Most of max_prepared_stmt_count is in use
   thresholds: {share: 80%}
   when: max_prepared_stmt_count > 0 and Prepared_stmt_count > share * max_prepared_stmt_count
-  title: "{Prepared_stmt_count} of the {max_prepared_stmt_count} prepared statements allowed are open"
+  title: "{Prepared_stmt_count} of the {max_prepared_stmt_count} prepared statements allowed are open (max_prepared_stmt_count)"
   why: At the limit, every PREPARE fails, for all clients. The usual cause is a client that never closes its statements.
   fix:
     - text: Find the client in performance_schema.prepared_statements_instances, and make it close them.

@@ -9,7 +9,7 @@
   severity: info
   panel: redo
   explained_by: [checkpoint-stall, checkpoint-pressure, page-cleaner-behind, disk-full]
-  title: The {redo.redo_capacity:size} redo log holds only {redo.redo_capacity / rate(Innodb_os_log_written):duration} of writes
+  title: The {redo.redo_capacity:size} redo log holds only {redo.redo_capacity / rate(Innodb_os_log_written):duration} of writes ({redo.size_variable})
   why: A small log forces pages out sooner and more often than need be, and leaves no room for a burst. An hour of writes is a good size.
   fix:
     - text: Enlarge it to {wanted:size}. No restart is needed; to keep it, set innodb_redo_log_capacity in the option file.
@@ -51,7 +51,7 @@
   when: delta(Innodb_log_waits) > waits and delta(Innodb_log_waits) > share * delta(Innodb_log_writes)
   panel: redo
   explained_by: [checkpoint-stall, commit-stall, disk-saturated]
-  title: Transactions waited {delta(Innodb_log_waits):count} times for room in the log buffer
+  title: Transactions waited {delta(Innodb_log_waits):count} times for room in the log buffer (innodb_log_buffer_size)
   why: Large transactions fill the buffer faster than it is written out.
   fix:
     - text: Enlarge it.
@@ -62,14 +62,14 @@
     - text: If it goes on, split the largest transactions.
 
 - id: io-capacity-low
-  summary: Flushing is held at innodb_io_capacity_max while the redo log fills
+  summary: The page cleaner is held at innodb_io_capacity_max while the redo log fills
   thresholds: {pinned: 90%, pressure: 60%}
   when: >
     rate(Innodb_pages_written, 60) >= pinned * innodb_io_capacity_max
     and held(redo.pressure > pressure, 60)
   panel: flushing
   explained_by: [checkpoint-stall, page-cleaner-behind, disk-saturated]
-  title: Flushing is held at its limit of {innodb_io_capacity_max} pages a second while the redo log fills
+  title: The page cleaner is held at {innodb_io_capacity_max} pages a second while the redo log fills (innodb_io_capacity_max)
   why: The page cleaner may not write more, whatever the disk could do. The aim is enough flushing to keep room in the redo log.
   fix:
     - text: Let it flush more, if the disk has time to spare.
@@ -87,7 +87,7 @@
   severity: info
   panel: flushing
   explained_by: [dirty-limit-low, flush-checklist, checkpoint-stall, page-cleaner-behind]
-  title: Pages are flushed far faster than the redo log needs
+  title: Pages are flushed far faster than the redo log needs (innodb_io_capacity)
   why: A page that is flushed early is soon dirty again and written twice, which wears the disk and competes with reads.
   fix:
     - text: Flush less in the background. The limit for emergencies stays as it is.
@@ -96,7 +96,7 @@
 
 - id: adaptive-flushing-off
   when: innodb_adaptive_flushing == OFF
-  title: Flushing does not follow the rate of writes
+  title: Flushing does not follow the rate of writes (innodb_adaptive_flushing)
   why: Dirty pages pile up until the redo log is nearly full, and are then written in a burst that stalls queries.
   fix:
     - text: Turn adaptive flushing on.
@@ -107,7 +107,7 @@
   thresholds: {percent: 25}
   when: 1 <= innodb_max_dirty_pages_pct <= percent
   severity: info
-  title: Only {innodb_max_dirty_pages_pct}% of the buffer pool may be dirty
+  title: Only {innodb_max_dirty_pages_pct}% of the buffer pool may be dirty (innodb_max_dirty_pages_pct)
   why: Hot pages are written again and again. A low limit is useful just before a shutdown, and is often left behind.
   fix:
     - text: Go back to the default.
@@ -121,7 +121,7 @@
     innodb_flush_method in ['', 'fsync', 'O_DSYNC'] and innodb_buffer_pool_size >= pool_size
     and contains(version_compile_os, 'linux') and either(host.filesystem, '') != 'zfs'
   severity: info
-  title: Data is cached twice, in the buffer pool and by the kernel
+  title: Data is cached twice, in the buffer pool and by the kernel (innodb_flush_method)
   why: The second copy wastes memory, and the growing file cache can push mysqld into swap.
   fix:
     - text: Bypass the file cache.
@@ -132,7 +132,7 @@
 - id: flush-method-no-fsync
   when: innodb_flush_method == 'O_DIRECT_NO_FSYNC'
   severity: info
-  title: Data files are written without fsync
+  title: Data files are written without fsync (innodb_flush_method)
   why: >
     Opinions differ. Percona found it good on low-latency storage in 2018; Dimitri Kravtchuk rules it out. It is
     safe only where the device's write cache survives a power cut.
@@ -144,7 +144,7 @@
 - id: native-aio-off
   when: innodb_use_native_aio == OFF and contains(version_compile_os, 'linux')
   severity: info
-  title: InnoDB simulates asynchronous I/O with threads
+  title: InnoDB simulates asynchronous I/O with threads (innodb_use_native_aio)
   why: Only as many reads and writes can be in flight as there are I/O threads, which is too few for an SSD.
   fix:
     - text: Use the kernel's own.
@@ -156,7 +156,7 @@
   versions: mysql >= 8.0.26
   when: innodb_use_fdatasync == OFF and contains(version_compile_os, 'linux')
   severity: info
-  title: InnoDB syncs with fsync where fdatasync would do
+  title: InnoDB syncs with fsync where fdatasync would do (innodb_use_fdatasync)
   why: fdatasync is as safe, and skips a write of file metadata. It is the default from MySQL 8.4.
   fix:
     - text: Use fdatasync.
@@ -183,7 +183,7 @@
   when: innodb_doublewrite_pages < 64 and innodb_doublewrite != OFF and rate(Innodb_dblwr_pages_written) > pages_per_second
   severity: info
   panel: flushing
-  title: Heavy flushing goes through the doublewrite buffer {innodb_doublewrite_pages} pages at a time
+  title: Heavy flushing goes through the doublewrite buffer {innodb_doublewrite_pages} pages at a time (innodb_doublewrite_pages)
   why: Each batch costs a sync. MySQL 8.4 uses two files of 128 pages.
   fix:
     - text: Write larger batches.

@@ -9,7 +9,7 @@
   panel: memory
   explains: buffer-pool-small
   explained_by: [swapping, memory-limit]
-  title: mysqld is promised {innodb_buffer_pool_size + other:size} of memory, and has {host.usable_memory:size}
+  title: mysqld is promised {innodb_buffer_pool_size + other:size} of memory, and has {host.usable_memory:size} (innodb_buffer_pool_size)
   why: >
     As the buffer pool fills, the server will swap or be killed. In published tests a few MB/s of swapping did little
     harm, 125 MB/s halved throughput, and 190 MB/s cut it to a seventh.
@@ -29,7 +29,7 @@
   severity: warning if not direct and host.mysqld_swapped > 100M else info
   panel: host
   explained_by: swapping
-  title: The kernel readily swaps mysqld out to make room for cached files
+  title: The kernel readily swaps mysqld out to make room for cached files (vm.swappiness)
   why: Database pages in swap are slower to get than from their own files. It is worse without O_DIRECT, as InnoDB's own I/O then fills the file cache.
   fix:
     - text: Run `sysctl vm.swappiness=1` on the host, and put that in /etc/sysctl.d. No restart is needed.
@@ -68,7 +68,7 @@
   severity: info
   panel: host
   explained_by: [memory-overcommitted, memory-limit, swapping]
-  title: ZFS's {host.arc.size:size} cache does not hold the data's metadata
+  title: ZFS's {host.arc.size:size} ARC does not hold the data's metadata (zfs_arc_max)
   why: Each miss costs extra reads before the page itself. The metadata takes about 0.8% of the data at 16K records, and 0.1% at 128K.
   fix:
     - text: Raise zfs_arc_max to that much plus 15%, and set primarycache=metadata on the dataset.

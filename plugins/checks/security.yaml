@@ -3,7 +3,7 @@
 - id: local-infile-on
   when: local_infile
   severity: info
-  title: LOAD DATA LOCAL is allowed
+  title: LOAD DATA LOCAL is allowed (local_infile)
   why: Through an SQL injection, it can read any file that the application's own process can.
   fix:
     - text: Turn it off, unless imports need it.
@@ -13,7 +13,7 @@
 - id: file-access-unrestricted
   when: secure_file_priv == ''
   severity: info
-  title: Accounts with FILE can read and write wherever mysqld can
+  title: Accounts with FILE can read and write wherever mysqld can (secure_file_priv)
   why: LOAD_FILE and SELECT INTO OUTFILE are not confined to one directory.
   fix:
     - text: In the option file, set secure_file_priv to a directory that holds nothing else, and restart.
@@ -25,7 +25,7 @@
     require_secure_transport == OFF and skip_networking == OFF
     and bind_address not in ['127.0.0.1', '::1', 'localhost', '127.0.0.1,::1', '::1,127.0.0.1']
   severity: info
-  title: Clients may connect over the network without TLS
+  title: Clients may connect over the network without TLS (require_secure_transport)
   why: Their statements and results can be read and changed on the way.
   fix:
     - text: Once every client, replica and monitor uses TLS, require it.
@@ -41,7 +41,7 @@
   when: >
     ('TLSv1' in tls_version or 'TLSv1.0' in tls_version or 'TLSv1.1' in tls_version) and either(have_ssl, ON) == ON
   severity: info
-  title: TLS 1.0 or 1.1 is accepted
+  title: TLS 1.0 or 1.1 is accepted (tls_version)
   why: Both are deprecated, and rest on broken hashes.
   fix:
     - text: Accept only newer versions.

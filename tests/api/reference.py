@@ -27,7 +27,7 @@ CORE = {
     },
     "Reading a server": {
         api.Window: "now last ago covers held rate slope",
-        api.Snapshot: "derive",
+        api.Snapshot: "name state wall frame derive",
         api.Frame: "status rate metric variable setting enabled records age",
     },
     "Sections": {
@@ -59,7 +59,7 @@ CORE = {
         api.Query: "sql grants applies arguments",
     },
     "Wording a finding": {
-        api.units: "count size duration plural",
+        api.units: "count size percent duration plural",
         api.one_line: "",
         api.sql_name: "",
         api.sql_string: "",
