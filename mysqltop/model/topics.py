@@ -28,6 +28,7 @@ MODULES = (
     "users",
     "settings",
     "tables",
+    "definitions",
     "thread_pool",
     "rocksdb",
     "cluster",

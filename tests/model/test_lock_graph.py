@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from mysqltop.model.locks import LockWait
 from mysqltop.model.locks.graph import build
 from mysqltop.model.locks.prepared import format_xid
-from mysqltop.model.locks.sql import parse_table, tables_of, verb_of
 from mysqltop.parsing.lock_terms import locked_place, user_lock_name
+from mysqltop.parsing.sql_summary import parse_table, tables_of, verb_of
 from mysqltop.parsing.sql_text import normalize
 
 ids = st.integers(1, 12)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from mysqltop.model.locks.sql import Table, Verb, tables_of, verb_of
 from mysqltop.model.locks.types import MAX_HOLDERS, Holders
 from mysqltop.model.rows import select, select_from
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.model.sessions.backups import is_backup
 from mysqltop.parsing.lock_terms import waited_lock
+from mysqltop.parsing.sql_summary import Table, Verb, tables_of, verb_of
 from mysqltop.readings import Frame
 
 SEEN = 10.0

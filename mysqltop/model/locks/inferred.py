@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mysqltop.capabilities import is_mariadb
 from mysqltop.model.locks.clues import Clues
-from mysqltop.model.locks.sql import Table, tables_of, verb_of
 from mysqltop.model.locks.types import Holders, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.parsing.lock_terms import LockKind, user_lock_name, waited_lock
+from mysqltop.parsing.sql_summary import Table, tables_of, verb_of
 from mysqltop.readings import Frame
 
 MAX_QUEUES = 20

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from mysqltop.model.locks.sql import tables_of, verb_of
 from mysqltop.model.locks.types import MAX_HOLDERS, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.sessions import Session, Sessions
 from mysqltop.parsing.lock_terms import LockKind, waited_lock
+from mysqltop.parsing.sql_summary import tables_of, verb_of
 from mysqltop.readings import Frame
 
 _IX, _S, _SH, _X = "INTENTION_EXCLUSIVE", "SHARED", "SHARED_HIGH_PRIO", "EXCLUSIVE"

@@ -10,7 +10,6 @@ from mysqltop.model.locks.inferred import inferred_waits
 from mysqltop.model.locks.metadata import read_tickets, recorded_waits
 from mysqltop.model.locks.prepared import read_prepared
 from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
-from mysqltop.model.locks.sql import Table
 from mysqltop.model.locks.types import Locks, LockWait
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
 from mysqltop.model.server import read_server
@@ -18,6 +17,7 @@ from mysqltop.model.sessions import Sessions, read_sessions
 from mysqltop.model.sessions.transactions import uses_status
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, waited_lock
+from mysqltop.parsing.sql_summary import Table
 from mysqltop.readings import Frame, columns
 from mysqltop.sources import row_locks
 from mysqltop.sources.locks import SOURCES

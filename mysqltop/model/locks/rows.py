@@ -11,7 +11,6 @@ from itertools import islice
 from msgspec import Struct
 
 from mysqltop.model.innodb_status import read_innodb_status
-from mysqltop.model.locks.sql import Table, parse_table, tables_of
 from mysqltop.model.locks.types import MAX_HOLDERS, Holders, LockWait
 from mysqltop.model.rows import select
 from mysqltop.model.server import read_server
@@ -19,6 +18,7 @@ from mysqltop.model.sessions import Transaction, read_sessions
 from mysqltop.model.sessions.transactions import status_place, uses_status
 from mysqltop.model.topic import BaseSnapshot
 from mysqltop.parsing.lock_terms import LockKind, locked_place
+from mysqltop.parsing.sql_summary import Table, parse_table, tables_of
 
 READ_ONLY_ID = "0"
 """MariaDB's id for every transaction that has not written."""

@@ -1,4 +1,4 @@
-"""What a statement's text tells about the locks that it takes. It reads redacted text just as well."""
+"""A statement's verb and tables, read cheaply from text that may be redacted or cut short."""
 
 import re
 from functools import lru_cache

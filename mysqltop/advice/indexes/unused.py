@@ -1,0 +1,110 @@
+"""Why an index that exists is not used."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from mysqltop import units
+from mysqltop.advice.indexes.advice import PlanRow, Reason
+from mysqltop.advice.indexes.blocks import Condition, Relation
+from mysqltop.advice.indexes.optimizer import FEW_ROWS, has_stale_statistics
+from mysqltop.model.definitions import Index, TableDefinition
+
+# MySQL's warning 1739, and MariaDB's note 1105.
+_CONVERSION = re.compile(
+    r"Cannot use \w+ access on index '(?P<index>.+)' due to type or collation conversion"
+    r"|Cannot use key `(?P<key>.+?)` .*(?: of type | of collation )"
+)
+
+
+def _conditions(relation: Relation) -> list[Condition]:
+    branches = (branch for alternative in relation.alternatives for branch in alternative)
+    return [*relation.conditions, *(each for branch in branches for each in branch)]
+
+
+def _searchable(relation: Relation) -> set[str | None]:
+    return {each.column for each in _conditions(relation) if not each.obstacle}
+
+
+def _sorted_indexes(table: TableDefinition) -> list[Index]:
+    return [index for index in table.indexes if index.type == "BTREE"]
+
+
+def obstacles(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
+    """Conditions written so that no index can serve them, whether or not there is one."""
+    searchable = _searchable(relation)
+    by_expression = any(
+        name is None or ((column := table.column(name)) and column.generated)
+        for index in table.indexes
+        for name in index.columns
+    )
+    for condition in relation.conditions:
+        obstacle = condition.obstacle
+        if not obstacle or obstacle.kind == "unknown pattern" or condition.column in searchable:
+            continue
+        serving = (
+            index
+            for index in _sorted_indexes(table)
+            if next((name for name in index.columns if name not in searchable), None) == condition.column
+        )
+        index = next(serving, None)
+        # The other table of a join is often the one that is looked up.
+        if index is None and condition.needs:
+            continue
+        unless = ", unless an index is on that very expression" * (
+            by_expression and obstacle.kind == "function"
+        )
+        kept = f"index {index.name}" if index else "any index"
+        then = "" if index or obstacle.kind == "leading wildcard" else ", and then index it"
+        text = f"{obstacle.cause} keeps {kept} from being used{unless}: {obstacle.remedy}{then}"
+        yield Reason(obstacle.kind, relation.alias, text, index.name if index else None)
+
+
+def skipped_first_columns(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
+    searchable, compared = _searchable(relation), {each.column for each in _conditions(relation)}
+    leading = {index.columns[0] for index in _sorted_indexes(table)}
+    for index in _sorted_indexes(table):
+        first, *later = index.columns
+        column = next((name for name in later if name in searchable and name not in leading), None)
+        if column and first and first not in compared:
+            text = f"index {index.name} has {column}, but begins with {first}, which no condition gives"
+            yield Reason("skipped first column", relation.alias, text, index.name)
+
+
+def hints(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
+    searchable = _searchable(relation)
+    fitting = [index for index in _sorted_indexes(table) if index.columns[0] in searchable]
+    allowed = relation.allowed
+    for index in fitting:
+        if index.name.lower() in relation.ignored:
+            yield Reason("hint", relation.alias, f"IGNORE INDEX rules out index {index.name}", index.name)
+    if allowed is not None and searchable and not any(index.name.lower() in allowed for index in fitting):
+        text = "USE INDEX or FORCE INDEX names no index that fits, and rules out all others: remove it"
+        yield Reason("hint", relation.alias, text)
+
+
+def stale_statistics(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
+    if has_stale_statistics(table) and table.primary_key:
+        counted = table.primary_key.parts[-1].cardinality
+        text = (
+            f"the statistics are stale: they count {units.count(counted)} values of the primary key, "
+            f"in about {units.count(table.rows)} rows"
+        )
+        yield Reason("stale statistics", relation.alias, text)
+
+
+def is_scanned(row: PlanRow) -> bool:
+    return row.type in ("ALL", "index") and (row.rows is None or row.rows >= FEW_ROWS)
+
+
+def passed_over(relation: Relation, index: Index, warnings: Sequence[str]) -> Reason:
+    """For an index that fits the statement's text, on a table that the server scans all the same."""
+    refused = {found["index"] or found["key"] for text in warnings if (found := _CONVERSION.search(text))}
+    if index.name in refused:
+        text = f"the server says that a conversion of type or collation rules out index {index.name}"
+        return Reason("conversion", relation.alias, text, index.name)
+    causes = "the values asked for may match too much of the table"
+    if any(each.unknown_type and each.column == index.columns[0] for each in relation.conditions):
+        causes = f"a number may be sent for the string {index.columns[0]}, or {causes}"
+    return Reason(
+        "passed over", relation.alias, f"index {index.name} fits, but is passed over: {causes}", index.name
+    )
