@@ -22,7 +22,7 @@ _shared: dict[object, tuple[float, Any]] = {}
 
 
 def _start(work: Callable[[], T]) -> Future[T]:
-    """Unlike asyncio.to_thread, a read that hangs does not keep the program from ending."""
+    """Run `work` in a daemon thread, so that a read that hangs does not keep the program from ending."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()  # Now no waiter can cancel it for the others.
 

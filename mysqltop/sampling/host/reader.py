@@ -36,7 +36,10 @@ class HostReader:
         self._started: float | None = None
 
     async def read(self, frame: Frame) -> list[Reading]:
-        """What is new. It goes on while mysqld does not answer, which is when the host has most to tell."""
+        """Return the host's new readings.
+
+        It goes on while mysqld does not answer, which is when the host has most to tell.
+        """
         if "status" not in frame.latest or "variables" not in frame.latest:
             return []
         if frame.tick.started != self._started:
@@ -68,7 +71,7 @@ class HostReader:
             return _failure(
                 frame, f"mysqld's process {self._survey.request.pid} has gone, or may not be read"
             )
-        return [reading for reading in _readings(self._survey, sample) if _is_news(reading, frame)]
+        return [reading for reading in _readings(self._survey, sample) if _is_new(reading, frame)]
 
 
 def _failure(frame: Frame, message: str) -> list[Reading]:
@@ -77,7 +80,7 @@ def _failure(frame: Frame, message: str) -> list[Reading]:
     return [] if known else [Reading("host", clock.wall(), clock.now(), failure=failure)]
 
 
-def _is_news(reading: Reading, frame: Frame) -> bool:
+def _is_new(reading: Reading, frame: Frame) -> bool:
     last = frame.latest.get(reading.source)
     if last is None or reading.source in frame.failures:
         return True
@@ -91,24 +94,24 @@ def _readings(found: Survey, sample: Sample) -> list[Reading]:
         return Reading(source, *stamp, PAIR, [pair for pair in figures.items() if pair[1] is not None])
 
     volumes: list[Row] = [
-        (place.holds, place.path, place.filesystem, place.device, sum(room), room[1])
-        for place in found.places
-        if (room := sample.room.get(place.reached_by))
+        (volume.roles, volume.path, volume.filesystem, volume.device, sum(room), room[1])
+        for volume in found.volumes
+        if (room := sample.room.get(volume.access_path))
     ]
     machine = sample.machine
     return [
         pairs("host", machine.stamp, machine.figures),
         pairs("host_process", sample.stamp, sample.process | found.cgroups.figures(sample.files)),
         pairs("host_facts", sample.stamp, found.facts),
-        Reading("host_disks", *machine.stamp, DISK_COLUMNS, _disks_that_matter(found, machine.disks)),
+        Reading("host_disks", *machine.stamp, DISK_COLUMNS, _relevant_disks(found, machine.disks)),
         Reading("host_volumes", *sample.stamp, VOLUME_COLUMNS, volumes),
     ]
 
 
-def _disks_that_matter(found: Survey, disks: Sequence[Row]) -> list[Row]:
-    """Those under mysqld's directories; on ZFS, NFS or an overlay that cannot be told, so all in use."""
-    ours = {place.device for place in found.places}
-    if any(place.device for place in found.places if "data" in place.holds):
+def _relevant_disks(found: Survey, disks: Sequence[Row]) -> list[Row]:
+    """Return the disks under mysqld's directories, or all in use where ZFS, NFS or an overlay hides that."""
+    ours = {volume.device for volume in found.volumes}
+    if any(volume.device for volume in found.volumes if "data" in volume.roles):
         return [row for row in disks if row[0] in ours]
     whole = [row for row in disks if row[0] in ours or (row[2] and not _NO_WHOLE_DISK.fullmatch(str(row[0])))]
     return whole[:MAX_DISKS]

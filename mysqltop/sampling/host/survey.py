@@ -12,14 +12,14 @@ from mysqltop.sampling.host.machine import Machine, Processes, Request
 from mysqltop.sampling.host.proof import Candidate, prove
 
 
-class Place(NamedTuple):
+class Volume(NamedTuple):
     """A filesystem that mysqld writes to."""
 
-    holds: str
+    roles: str
     path: str
     filesystem: str | None
     device: str | None
-    reached_by: str
+    access_path: str
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Survey:
     request: Request
     facts: dict[str, Value]
     cgroups: Cgroups
-    places: tuple[Place, ...]
+    volumes: tuple[Volume, ...]
 
 
 def _in_datadir(frame: Frame, path: str | None) -> str:
@@ -65,34 +65,34 @@ async def _find(machine: Machine, frame: Frame, processes: Processes, pid_file: 
     return prove(candidates, frame.variable("hostname") or "", uptime)
 
 
-async def _places(machine: Machine, frame: Frame, pid: int, files: procfs.Files) -> tuple[Place, ...]:
+async def _volumes(machine: Machine, frame: Frame, pid: int, files: procfs.Files) -> tuple[Volume, ...]:
     theirs, ours = (procfs.mounts(files.get(f"/proc/{who}/mountinfo", "")) for who in (pid, "self"))
     directories = _directories(frame)
     # Where mysqld has mounts of its own, a path means something else to it than to us.
-    ways = {
+    access_paths = {
         role: path
         if procfs.mount_of(path, theirs or ours) == procfs.mount_of(path, ours)
         else f"/proc/{pid}/root{path}"
         for role, path in directories.items()
     }
-    real = await machine.resolve(list(ways.values()))
-    places: dict[str, Place] = {}
+    real = await machine.resolve(list(access_paths.values()))
+    volumes: dict[str, Volume] = {}
     for role, path in directories.items():
-        way = ways[role]
+        way = access_paths[role]
         if way != path or way in real:
             mount = procfs.mount_of(real[way] if way == path else path, theirs or ours)
             key = mount.device if mount else path
-            if key in places:
-                places[key] = places[key]._replace(holds=f"{places[key].holds} {role}")
+            if key in volumes:
+                volumes[key] = volumes[key]._replace(roles=f"{volumes[key].roles} {role}")
             else:
-                places[key] = Place(
+                volumes[key] = Volume(
                     role, path, mount and mount.filesystem, mount and procfs.device_of(mount, files), way
                 )
-    return tuple(places.values())
+    return tuple(volumes.values())
 
 
 async def survey(machine: Machine, frame: Frame) -> Survey | None:
-    """None unless it is proved that the server runs on this machine."""
+    """Find mysqld's process, limits and volumes; None unless it is proved to run on this machine."""
     pid_file = _in_datadir(frame, frame.variable("pid_file"))
     processes = await machine.processes(pid_file)
     pid = await _find(machine, frame, processes, pid_file)
@@ -104,7 +104,7 @@ async def survey(machine: Machine, frame: Frame) -> Survey | None:
     )
     groups = cgroups.directories(files.get(membership, ""), files.get("/proc/self/mountinfo", ""))
     limits = Cgroups.tightest(groups, await machine.files(cgroups.limit_files(groups)))
-    places = await _places(machine, frame, pid, files)
+    volumes = await _volumes(machine, frame, pid, files)
     facts: dict[str, Value] = {
         "source": machine.source,
         "system": processes.system,
@@ -115,4 +115,6 @@ async def survey(machine: Machine, frame: Frame) -> Survey | None:
         "allocator": procfs.allocator(await machine.libraries(pid)),
     }
     paths = (f"/proc/{pid}/stat", f"/proc/{pid}/status", *limits.paths)
-    return Survey(Request(pid, paths, tuple(place.reached_by for place in places)), facts, limits, places)
+    return Survey(
+        Request(pid, paths, tuple(volume.access_path for volume in volumes)), facts, limits, volumes
+    )
