@@ -11,7 +11,7 @@ MAX_DEFINITIONS = 1000
 
 
 def is_mariadb(frame: Frame) -> bool:
-    """Proxies and cloud services rewrite the version, but not the variables that only MariaDB has."""
+    """Tell MariaDB by a variable that only it has, since proxies and cloud services rewrite the version."""
     return frame.variable("gtid_domain_id") is not None
 
 
@@ -20,12 +20,15 @@ def is_mysql_57(frame: Frame) -> bool:
 
 
 def is_mysql_8_or_later(frame: Frame) -> bool:
-    """The variable came with 8.0, as did data_locks, variables_info and performance_schema's indexes."""
+    """Tell MySQL 8 by a variable that came with it, as did data_locks and performance_schema's indexes."""
     return frame.variable("information_schema_stats_expiry") is not None
 
 
 def has_few_tables(frame: Frame) -> bool:
-    """A table's figures outlast its place in the definition cache, so its file is counted too."""
+    """Tell whether performance_schema's summaries by table are cheap to read.
+
+    A table's figures outlast its place in the definition cache, so its file is counted too.
+    """
     files = number(frame.value("instruments", "files"))
     return files is not None and max(files, frame.status("Open_table_definitions") or 0) <= MAX_TABLES
 

@@ -21,7 +21,7 @@ XA_RECOVER_DENIED = 1401
 
 
 @dataclass(frozen=True)
-class Probed:
+class ProbeResult:
     """What a connection of the doctor's own found out."""
 
     lacking: tuple[Privilege, ...] = ()
@@ -35,17 +35,17 @@ class Problem:
     limits: list[str] = field(default_factory=list)
 
 
-async def probe(monitor: Monitor, snapshot: Snapshot) -> Probed:
+async def probe(monitor: Monitor, snapshot: Snapshot) -> ProbeResult:
     try:
         async with monitor.connection(snapshot.name) as connection, asyncio.timeout(PROBE_SECONDS):
             needed = privileges_for((), family_of(snapshot.server))
             lacking = [privilege for privilege in needed if await _lacks(connection, privilege)]
     except (ServerError, TimeoutError) as error:
-        return Probed(error=str(error) or f"no answer in {PROBE_SECONDS:g} s")
+        return ProbeResult(error=str(error) or f"no answer in {PROBE_SECONDS:g} s")
     target = monitor.targets[snapshot.name]
     tls = connection.tls_version
     link = f"over {tls}" if tls else "by its socket" if target.socket else "without TLS"
-    return Probed(tuple(lacking), link + (f", through ssh {target.ssh}" if target.ssh else ""))
+    return ProbeResult(tuple(lacking), link + (f", through ssh {target.ssh}" if target.ssh else ""))
 
 
 async def _lacks(connection: Connection, privilege: Privilege) -> bool:
@@ -82,9 +82,9 @@ def _unavailable(
 
 
 def find_problems(
-    snapshot: Snapshot, sources: Mapping[str, Source], probed: Probed, topics: Mapping[str, Topic[Any]]
+    snapshot: Snapshot, sources: Mapping[str, Source], probed: ProbeResult, topics: Mapping[str, Topic[Any]]
 ) -> Sequence[Problem]:
-    """Missing privileges first, then what a statement mends, a setting, and last what nothing does."""
+    """List what cannot be seen: missing privileges, then what a statement fixes, a setting, and nothing."""
     account = sql_account(snapshot.server.account or "@")
 
     def grant(privilege: Privilege) -> str:

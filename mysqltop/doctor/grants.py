@@ -72,7 +72,7 @@ def family_of(server: Server) -> Family:
 
 
 def privileges_for(sources: Iterable[Source], family: Family | None = None) -> list[Privilege]:
-    """Ours, and those that plugins and a heartbeat table add."""
+    """List the privileges that we need, and those that plugins and a heartbeat table add."""
     known = {privilege.grant: privilege for privilege in PRIVILEGES}
     for source in sources:
         for grant in (grant for query in source.queries for grant in query.grants):

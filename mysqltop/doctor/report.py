@@ -52,7 +52,7 @@ def describe(
         yield from _wrap(missing.reason, "  - ", "    ")
         details = {
             "Limits": ", ".join(problem.limits),
-            "Note" if missing.sql else "Mend": missing.remedy,
+            "Note" if missing.sql else "Fix": missing.remedy,
             "Cost": missing.cost,
         }
         for label, text in details.items():
@@ -88,7 +88,7 @@ def list_statements(sources: Iterable[Source], interval: float) -> Iterator[str]
 def _cadence(source: Source, interval: float) -> str:
     if source in ON_REQUEST:
         return "only on request"
-    cadence = f"every {source.every:g} s" if source.every > interval else "every tick"
+    cadence = f"every {source.every:g} s" if source.every > interval else "every sample"
     return (
         cadence
         + (" while it is needed" if source.when else "")
@@ -97,7 +97,7 @@ def _cadence(source: Source, interval: float) -> str:
 
 
 def list_grants(sources: Iterable[Source], snapshot: Snapshot | None) -> Iterator[str]:
-    """For a server and its account, or else in a form that every supported server accepts."""
+    """Write the least grants for a server and its account, or else in a form that every server accepts."""
     server = snapshot.server if snapshot else Server()
     family = family_of(server) if snapshot else None
     account = server.account or EXAMPLE_ACCOUNT

@@ -121,7 +121,7 @@ def _pairs(source: str) -> Build:
 
 
 def _number_or_text(value: Any) -> Any:
-    """Only what reads back the same: version 10.10 and a name such as 007 stay text."""
+    """Make it a number only if it reads back the same: version 10.10 and a name such as 007 stay text."""
     figure = number(value)
     return figure if isinstance(figure, int) and str(figure) == value else plain(value)
 

@@ -54,8 +54,8 @@ def _server(server: Document) -> Iterator[str]:
     for finding in server["findings"]:
         if finding not in notes:
             yield from _finding(finding, server["name"])
-    if outline.has_figures(server):
-        yield from _table(outline.Table("Vital signs", ("sign", "figures"), outline.vitals(server)))
+    if outline.has_metrics(server):
+        yield from _table(outline.Table("Key metrics", ("metric", "value"), outline.vitals(server)))
         for table in outline.tables(server):
             yield from _table(table)
     if notes:

@@ -1,4 +1,4 @@
-"""Vital signs and findings as Prometheus metrics.
+"""Key metrics and findings as Prometheus metrics.
 
 Labels hold only names that are few and lasting: servers, channels, devices, advisors. An unknown or
 stale figure has no sample.
@@ -34,7 +34,7 @@ HELP = {
     "lock_waiting_sessions": "Sessions that wait for a lock of any kind.",
     "lock_wait_longest_seconds": "The longest lock wait at present.",
     "transaction_oldest_seconds": "The age of the oldest open transaction.",
-    "semaphore_wait_longest_seconds": "The longest wait for an InnoDB latch at present.",
+    "semaphore_wait_longest_seconds": "The longest InnoDB semaphore wait at present.",
     "history_list_length": "Committed transactions that are not yet purged.",
     "checkpoint_age_bytes": "Redo since the last checkpoint.",
     "checkpoint_stall_age_bytes": "The checkpoint age at which writers pause.",

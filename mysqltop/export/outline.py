@@ -25,12 +25,12 @@ def headline(server: Document) -> str:
 
 
 def advice(fix: Document, server: str) -> str:
-    """A fix's words. A statement for another server says so: its session id means someone else here."""
+    """Return a fix's text, naming its server if that is another: a session id means someone else here."""
     elsewhere = fix["sql"] and fix["server"] not in (None, server)
     return f"{fix['text']} On {fix['server']}." if elsewhere else str(fix["text"])
 
 
-def has_figures(server: Document) -> bool:
+def has_metrics(server: Document) -> bool:
     return server["state"] == "up" or server["server"] is not None
 
 
@@ -47,7 +47,7 @@ def _locks(waits: list[Document]) -> str:
     return f"{waiting} waiting, longest {duration(max(w['seconds'] for w in waits))}" if waits else "no waits"
 
 
-def _latches(waits: list[Document]) -> str:
+def _semaphores(waits: list[Document]) -> str:
     return f"{len(waits)} waiting, longest {duration(waits[0]['seconds'])}" if waits else "no waits"
 
 
@@ -88,12 +88,12 @@ def _memory(memory: Document) -> str:
 
 # Label, section, the field without which there is nothing to say, and the words.
 _VITALS: tuple[tuple[str, str, str, Callable[[Any], str]], ...] = (
-    ("Load", "server", "", _load),
-    ("Locks", "lock_waits", "row", _locks),
-    ("Latches", "semaphore_waits", "longest", _latches),
+    ("Server", "server", "", _load),
+    ("Lock waits", "lock_waits", "row", _locks),
+    ("Semaphore waits", "semaphore_waits", "longest", _semaphores),
     ("Purge", "innodb", "history_list_length", _purge),
-    ("Redo", "innodb", "checkpoint_age", _redo),
-    ("Flushing", "page_cleaner", "", _flushing),
+    ("Redo log", "innodb", "checkpoint_age", _redo),
+    ("Page cleaner", "page_cleaner", "", _flushing),
     ("Replication", "replication", "", _replication),
     ("Memory", "memory", "", _memory),
     ("Host", "host", "", _host),
@@ -131,8 +131,8 @@ def _busy_sessions(server: Document) -> list[tuple[Any, ...]]:
 
 def tables(server: Document) -> Iterator[Table]:
     yield from _table(
-        "Sessions at work or in a transaction",
-        ("id", "user", "host", "time", "doing", "statement"),
+        "Sessions that are active or in a transaction",
+        ("id", "user", "host", "time", "state", "statement"),
         _busy_sessions(server),
     )
     yield from _table(

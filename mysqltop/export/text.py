@@ -47,10 +47,10 @@ def _server(server: Document) -> Iterator[str]:
     for finding in server["findings"]:
         is_note = finding["kind"] == "config" and finding["severity"] == "info"
         yield from islice(finding_lines(finding, server["name"]), 1 if is_note else None)
-    if outline.has_figures(server):
+    if outline.has_metrics(server):
         yield ""
-        for label, figures in outline.vitals(server):
-            yield f"{label:<13}{one_line(figures)}"
+        for label, values in outline.vitals(server):
+            yield f"{label:<17}{one_line(values)}"
         for table in outline.tables(server):
             yield from _table(table)
 

@@ -63,7 +63,7 @@ _WHY = {name: why for why, names in _REASONS.items() for name in names.split()}
 
 
 def compare_variables(peers: Mapping[str, Window], *, everything: bool = False) -> tuple[Difference, ...]:
-    """Risky differences first. Servers whose variables have not been read are left out.
+    """List the variables that differ, risky ones first, among the servers whose variables were read.
 
     Unless `everything` is asked for, a variable counts only among the servers that have it, so that
     comparing two versions does not list every variable that one of them lacks.
@@ -76,7 +76,7 @@ def compare_variables(peers: Mapping[str, Window], *, everything: bool = False) 
         if not everything and _INCIDENTAL.fullmatch(variable):
             continue
         found = {server: settings.get(variable) for server, settings in known.items()}
-        if len({pair and _meaning(pair[1]) for pair in found.values() if pair or everything}) > 1:
+        if len({pair and _normalized(pair[1]) for pair in found.values() if pair or everything}) > 1:
             spelling = min(pair[0] for pair in found.values() if pair)
             values = {server: pair[1] if pair else None for server, pair in found.items()}
             differences.append(Difference(spelling, values, _WHY.get(variable)))
@@ -93,7 +93,7 @@ def _settings(window: Window) -> dict[str, tuple[str, str]]:
     return settings
 
 
-def _meaning(value: str) -> object:
+def _normalized(value: str) -> object:
     """What is left of a value without its spelling: 10.000000 is 10, and a list of flags has no order."""
     if re.fullmatch(r"\d+\.0+", value):
         return value.partition(".")[0]

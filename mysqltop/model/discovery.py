@@ -36,13 +36,13 @@ class Candidate(Struct, frozen=True):
 
 
 def undiscovered(peers: Peers) -> tuple[Candidate, ...]:
-    """Each once, in the order of the servers that tell of them."""
+    """List the servers that the watched ones know of and that are not watched, each once."""
     known = index(peers)
     replica_ids = _watched_replicas(peers)
     found: dict[str, Candidate] = {}
     identities: set[str] = set()
     for name in peers:
-        for candidate, uuid in _told_by(name, peers, replica_ids.get(name, ())):
+        for candidate, uuid in _known_to(name, peers, replica_ids.get(name, ())):
             watched = known.at(candidate.host, candidate.port) is not None and uuid is None
             named = candidate.address in peers or (uuid and (uuid in known.by_uuid or uuid in identities))
             if watched or named or not _HOST.fullmatch(candidate.host) or not 0 < candidate.port < 65536:
@@ -52,7 +52,7 @@ def undiscovered(peers: Peers) -> tuple[Candidate, ...]:
     return tuple(found.values())
 
 
-def _told_by(
+def _known_to(
     name: str, peers: Peers, watched_ids: Collection[int | None]
 ) -> Iterator[tuple[Candidate, str | None]]:
     snapshot = peers[name].now

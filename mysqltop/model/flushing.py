@@ -57,7 +57,10 @@ def _whole(value: float | None) -> int | None:
 
 
 def _pending_writes(snapshot: BaseSnapshot) -> int | None:
-    """Innodb_data_pending_writes counts only the calls in progress, not the queue behind them."""
+    """Count the pages that wait for the disk.
+
+    Innodb_data_pending_writes counts only the calls in progress, not the queue behind them.
+    """
     pending = read_innodb_status(snapshot).pending_io
     if pending.flush_list_writes is None:
         return None

@@ -105,7 +105,7 @@ def _without(spans: Sequence[Span], holes: Sequence[Span]) -> tuple[Span, ...]:
 
 @lru_cache(maxsize=32)
 def parse_set(text: str | None) -> GtidSet | None:
-    """None for text that is no GTID set. Servers break long sets into lines."""
+    """Parse a GTID set, which servers break into lines; None for any other text."""
     if text is None:
         return None
     found: dict[Origin, list[Span]] = {}
@@ -166,7 +166,7 @@ class GtidPosition:
 
 
 def parse_position(text: str | None) -> GtidPosition | None:
-    """None for text that is no GTID position."""
+    """Parse a MariaDB GTID position; None for any other text."""
     if text is None:
         return None
     last: dict[tuple[int, int], int] = {}

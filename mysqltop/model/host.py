@@ -12,7 +12,7 @@ from mysqltop.sources.host import SOURCES
 
 _NOT_REPORTED = Unavailable("this operating system does not report it")
 _NO_PRESSURE = Unavailable(
-    "the kernel keeps no pressure figures", "it needs Linux 4.20, and on some systems psi=1"
+    "the kernel gives no pressure stall information (PSI)", "it needs Linux 4.20, and on some systems psi=1"
 )
 _NO_ACCESS = Unavailable(
     "mysqld's process may not be inspected", "run mysqltop as root or as mysqld's own user"

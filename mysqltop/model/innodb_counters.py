@@ -15,7 +15,7 @@ _MYSQL_8 = (*_MYSQL, "log_on_file_space%")
 
 
 @cache
-def _switch(patterns: tuple[str, ...]) -> Unavailable:
+def _turn_on_counters(patterns: tuple[str, ...]) -> Unavailable:
     # The server takes one pattern a value, not a list.
     def statement(variable: str) -> str:
         return "SET GLOBAL " + ", ".join(f"{variable} = '{pattern}'" for pattern in patterns)
@@ -41,10 +41,10 @@ def counter_unavailable(frame: Frame, name: str) -> Unavailable | None:
     else:
         patterns = _MYSQL if frame.variable("innodb_log_spin_cpu_abs_lwm") is None else _MYSQL_8
     exists = any(name.startswith(pattern.rstrip("%")) for pattern in patterns)
-    return _switch(patterns) if exists else NOT_COUNTED
+    return _turn_on_counters(patterns) if exists else NOT_COUNTED
 
 
 def pass_milliseconds(frame: Frame) -> float | None:
-    """The page cleaner's average, which it works out once in innodb_flushing_avg_loops passes."""
+    """Return the page cleaner's average pass time, renewed once in innodb_flushing_avg_loops passes."""
     overall = frame.metric("buffer_flush_avg_time")
     return frame.metric("buffer_flush_adaptive_avg_time") if overall is None else overall

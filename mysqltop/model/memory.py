@@ -81,7 +81,7 @@ def _by_area(events: Mapping[str, int]) -> Counter[str]:
     return areas
 
 
-def _uses(now: Mapping[str, int], before: Mapping[str, int], seconds: float) -> list[MemoryUsage]:
+def _usages(now: Mapping[str, int], before: Mapping[str, int], seconds: float) -> list[MemoryUsage]:
     uses = [
         MemoryUsage(name, size, (size - before.get(name, 0)) / seconds if seconds > 0 else None)
         for name, size in now.items()
@@ -98,7 +98,7 @@ def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMe
     before = (earlier.latest if earlier else frame.previous).get("memory_sessions")
     seconds, detail = _between(now, before), frame.latest.get("memory_session_events")
     key = ("sessions", seconds, detail and detail.clock, frame.tick.own_sessions)
-    return _remembered(now, key, lambda: _sessions(frame, _sizes(before), seconds))
+    return _cached(now, key, lambda: _sessions(frame, _sizes(before), seconds))
 
 
 def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[SessionMemory]:
@@ -115,8 +115,8 @@ def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[Sess
     return sorted(sessions, key=lambda session: -session.bytes)
 
 
-def _remembered(reading: Reading | None, key: tuple[object, ...], build: Callable[[], T]) -> T:
-    """A reading stays in force for many ticks, so what is made from it is kept with it."""
+def _cached(reading: Reading | None, key: tuple[object, ...], build: Callable[[], T]) -> T:
+    """Build a value once for a reading, which stays in force for many ticks."""
     kept = vars(reading) if reading else {}
     name = str(key[0])
     if name not in kept or kept[name][0] != key:
@@ -134,7 +134,7 @@ def _summary(reading: Reading | None) -> tuple[int, Unavailable | None]:
             return 0, _INSTRUMENTS_OFF
         return sum(events.values()), None if "memory/innodb/buf_buf_pool" in events else _TURNED_ON_LATE
 
-    return _remembered(reading, ("summary",), build)
+    return _cached(reading, ("summary",), build)
 
 
 def memory_total(frame: Frame) -> int | None:
@@ -147,7 +147,7 @@ def _events_and_areas(
     now: Reading | None, before: Reading | None
 ) -> tuple[list[MemoryUsage], list[MemoryUsage]]:
     events, old, seconds = _sizes(now), _sizes(before), _between(now, before)
-    return _uses(events, old, seconds), _uses(_by_area(events), _by_area(old), seconds)
+    return _usages(events, old, seconds), _usages(_by_area(events), _by_area(old), seconds)
 
 
 def _events_unavailable(frame: Frame) -> Unavailable | None:
@@ -168,6 +168,7 @@ def _sessions_unavailable(frame: Frame, unknown: Unavailable | None) -> Unavaila
 
 
 def memory_since(frame: Frame, earlier: Frame | None) -> Memory:
+    """Build the section, with growth since `earlier`, or else since the previous readings."""
     now = frame.latest.get("memory_events")
     before = (earlier.latest if earlier else frame.previous).get("memory_events")
     seconds = _between(now, before)
@@ -176,7 +177,7 @@ def memory_since(frame: Frame, earlier: Frame | None) -> Memory:
     partial = _events_unavailable(frame)
     unknown = None if partial is _TURNED_ON_LATE else partial
     events, areas = (
-        ([], []) if unknown else _remembered(now, ("uses", seconds), lambda: _events_and_areas(now, before))
+        ([], []) if unknown else _cached(now, ("uses", seconds), lambda: _events_and_areas(now, before))
     )
     unavailable = {
         "events": partial or source_unavailable(frame, "memory_events"),

@@ -26,7 +26,7 @@ def _unpacked(packed: bytes) -> Any:
 
 
 class PackedRows(Sequence[Row]):
-    """It reads, and compares, like the list that it was made from."""
+    """Compressed rows that read, and compare, like the list that they were made from."""
 
     __slots__ = ("_length", "_names", "_packed")
 

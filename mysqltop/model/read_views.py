@@ -63,7 +63,7 @@ def _from_session(session: Session, transaction: Transaction, proven: bool) -> R
 
 
 def _must_have_a_view(session: Session, transaction: Transaction) -> bool:
-    """For one that InnoDB status does not list: it came into being by a plain read."""
+    """Tell whether a transaction that InnoDB status does not list began with a consistent read."""
     if transaction.isolation == "READ UNCOMMITTED" or transaction.rolling_back:
         return False
     if transaction.isolation in _KEEPS_ITS_SNAPSHOT or transaction.autocommit_read:
@@ -72,7 +72,7 @@ def _must_have_a_view(session: Session, transaction: Transaction) -> bool:
 
 
 def read_views(snapshot: Snapshot) -> tuple[ReadView, ...]:
-    """Oldest first. It costs a pass over the transactions, so ask through `snapshot.derive`."""
+    """List the read views, oldest first. It goes through all transactions, so use `snapshot.derive`."""
     status, sessions = snapshot.innodb_status, snapshot.sessions
     if sessions.missing or "status" not in snapshot.frame.latest:
         with_views = sorted((t for t in status.transactions if t.read_view), key=lambda t: t.read_view or 0)
@@ -99,7 +99,10 @@ def read_views(snapshot: Snapshot) -> tuple[ReadView, ...]:
 def _merged(
     snapshot: Snapshot, ranked: list[tuple[int, ReadView]], inferred: list[ReadView]
 ) -> tuple[ReadView, ...]:
-    """A transaction that wrote first may have taken its snapshot late: purge has then not stopped at it."""
+    """Order the listed and the inferred read views by age.
+
+    A transaction that wrote first may have taken its snapshot late: purge has then not stopped at it.
+    """
     position = snapshot.innodb_status.parsed.purge_position
     start, end = position.purged_to, position.next_id
     late = start + (end - start) // 10 + 100 if start and end else None

@@ -80,7 +80,10 @@ def _zone(age: int, limits: RedoLimits) -> Zone:
 
 
 def _rate_from_text(snapshot: BaseSnapshot) -> float | None:
-    """Innodb_os_log_written will not do: it counts a block again each time that a commit adds to it."""
+    """Return the bytes of redo written a second, from the LSN in InnoDB status.
+
+    Innodb_os_log_written will not do: it counts a block again each time that a commit adds to it.
+    """
     frame, before = snapshot.frame, previous_status(snapshot)
     if before is None:
         return None

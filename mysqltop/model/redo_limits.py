@@ -39,7 +39,10 @@ def _low_water_mark(frame: Frame) -> float:
 
 
 def mysql8_limits(frame: Frame, capacity: int) -> RedoLimits:
-    """The log_max_modified_age counters leave out a margin, and writers wait before either is reached."""
+    """Work out the checkpoint ages at which MySQL 8 flushes harder and stalls.
+
+    The log_max_modified_age counters leave out a margin, and writers wait before either is reached.
+    """
     reported = frame.metric("log_max_modified_age_sync")
     # Of 32 files, 2.1 are kept spare, and 5% of the rest is for the log writer alone.
     usable = reported * 16 / 15 if reported else capacity * 29.9 / 32 * 0.95 - 185_000
@@ -49,7 +52,7 @@ def mysql8_limits(frame: Frame, capacity: int) -> RedoLimits:
 
 
 def classic_limits(frame: Frame, capacity: int, mariadb: bool) -> RedoLimits:
-    """MySQL 5.7, where writers wait at the synchronous point, and MariaDB, which has moved that point up."""
+    """Work out the same for MySQL 5.7, which stalls at the sync point, and MariaDB, which moved it up."""
     usable = (capacity - _FILE_HEADER * (frame.setting("innodb_log_files_in_group") or 6)) * 0.9
     extra = 8 * (frame.setting("innodb_page_size") or 16384)
     oldest = (

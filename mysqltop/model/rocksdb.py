@@ -31,7 +31,7 @@ class Rocksdb(Section, frozen=True, kw_only=True):
 
 
 def _rate(frame: Frame, *names: str) -> float | None:
-    """Of these counters together. MariaDB spells them Rocksdb_, and Percona Server rocksdb_."""
+    """Add up these counters' rates. MariaDB spells them Rocksdb_, and Percona Server rocksdb_."""
     rates = (frame.rate(prefix + name) for name in names for prefix in ("Rocksdb_", "rocksdb_"))
     known = [rate for rate in rates if rate is not None]
     return sum(known) if known else None

@@ -8,7 +8,7 @@ from mysqltop.readings import Frame, Reading
 
 
 def select_from(reading: Reading | None, *names: str) -> Sequence[tuple[Any, ...]]:
-    """Two or more columns in this order. One that the answer lacks, as after redaction, is None."""
+    """Return two or more columns in this order. One that is absent, as after redaction, is None."""
     if reading is None:
         return ()
     columns = reading.columns

@@ -25,8 +25,8 @@ class Unavailable(Struct, frozen=True):
     cost: str | None = None
 
     def __str__(self) -> str:
-        mend = self.sql or self.remedy
-        return f"{self.reason}: {mend}" if mend else self.reason
+        fix = self.sql or self.remedy
+        return f"{self.reason}: {fix}" if fix else self.reason
 
 
 class Section(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ class Section(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
 
 
 NOT_READ_YET = Unavailable("not read yet")
-NEEDS_TWO_READINGS = Unavailable("a rate needs two readings")
+NEEDS_TWO_READINGS = Unavailable("a rate needs two samples")
 PERFORMANCE_SCHEMA_OFF = Unavailable("performance_schema is off", "set performance_schema=ON and restart")
 
 

@@ -85,7 +85,7 @@ def _page_io(wait: SemaphoreWait) -> str:
 
 
 def _last_in_chain(wait: SemaphoreWait, by_thread: Mapping[int | None, SemaphoreWait]) -> SemaphoreWait:
-    """A holder may itself wait for another latch."""
+    """Follow holders that wait for another latch themselves, to the one that does not."""
     for _ in range(16):
         following = by_thread.get(wait.holder_thread) if wait.holder_thread else None
         if following is None or following is wait or _page_io(wait):

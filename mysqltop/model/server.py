@@ -11,7 +11,7 @@ from mysqltop.sources.server import SOURCES
 
 
 def product(flavor: str | None, version: str | None) -> str:
-    """MySQL 8.4.2, or as much of it as is known."""
+    """Name the product: MySQL 8.4.2, or as much of it as is known."""
     return " ".join(filter(None, ({"mysql": "MySQL", "mariadb": "MariaDB"}.get(flavor or ""), version)))
 
 

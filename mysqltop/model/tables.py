@@ -79,7 +79,7 @@ def _covers(other: _Index, index: _Index) -> bool:
 
 
 def _best_cover(index: _Index, others: Sequence[_Index]) -> _Index | None:
-    """One that is not redundant itself."""
+    """Pick an index that makes this one redundant and is not redundant itself."""
     kept = (
         each for each in others if _covers(each, index) and not any(_covers(other, each) for other in others)
     )

@@ -23,7 +23,7 @@ class PurgeTrend(Struct, metaclass=RenamableStruct, frozen=True, kw_only=True):
 
 
 def _purge_rate(window: Window, seconds: float) -> float | None:
-    """No counter gives it, so it is estimated from how fast purge moves through the transaction ids."""
+    """Estimate transactions purged a second, from how fast purge moves through the transaction ids."""
     now = window.now
     known = (
         past
@@ -39,6 +39,7 @@ def _purge_rate(window: Window, seconds: float) -> float | None:
 
 
 def purge_trend(window: Window, seconds: float = 60) -> PurgeTrend:
+    """Return how fast the history list grew and was purged over the last `seconds`."""
     growth = window.slope(lambda snapshot: snapshot.purge.history_list_length, seconds)
     purged = _purge_rate(window, seconds)
     shrinking = -growth if growth is not None and growth < 0 else 0
@@ -61,7 +62,7 @@ class RedoTrend(Struct, frozen=True, kw_only=True):
 
 
 def redo_trend(window: Window, seconds: float = 300) -> RedoTrend:
-    """Over the last `seconds`, or as much of them as has been seen."""
+    """Return the rate of redo over the last `seconds`, or as much of them as has been seen."""
     now = window.now
     first = next((past for past in window.last(seconds) if past.redo.lsn is not None), now)
     elapsed = (now.clock - now.redo.age) - (first.clock - first.redo.age)
@@ -76,11 +77,11 @@ def redo_trend(window: Window, seconds: float = 300) -> RedoTrend:
 
 
 def disks_over(window: Window, seconds: float) -> list[Disk]:
-    """The disks with their figures averaged over a stretch."""
+    """Return the disks, with their metrics averaged over the last `seconds`."""
     return disks_since(window.now.frame, window.ago(seconds).frame)
 
 
 def memory_over(window: Window, seconds: float = 300) -> Memory:
-    """The same, with growth averaged over a stretch, or over as much of it as has been seen."""
+    """Return the memory section, with growth averaged over the last `seconds`, or what was seen of them."""
     seen = (each.frame for each in window.last(seconds) if "memory_events" in each.frame.latest)
     return memory_since(window.now.frame, next(seen, None))

@@ -24,7 +24,7 @@ def _memory(snapshot: Snapshot) -> int | None:
 
 
 def read_vitals(snapshot: Snapshot) -> dict[str, float]:
-    """Empty while the server does not answer, so that a chart shows a hole and not the last figure."""
+    """Return the charted metrics; none while the server does not answer, so that a chart shows a hole."""
     if snapshot.state != "up":
         return {}
     server, redo, flushing = snapshot.server, snapshot.redo, snapshot.flushing

@@ -31,7 +31,7 @@ _TABLE_IO_OFF = instrument_unavailable(
 _LATCHES_OFF = instrument_unavailable(
     "mutexes and read-write locks are not timed",
     "wait/synch/%",
-    "Two timer reads each time a latch is taken, which can slow a busy server by a tenth or more.",
+    "Two timer reads each time one is taken, which can slow a busy server by a tenth or more.",
 )
 
 
@@ -96,7 +96,7 @@ def read_table_io(snapshot: Snapshot) -> TableIo:
 
 
 def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
-    """Where the server's own sums were too costly to ask for, those of the files that are read anyway."""
+    """Sum the waits of the files that are read anyway, where the server's own sums cost too much."""
     by_kind: defaultdict[str, list[File]] = defaultdict(list)
     for file in read_file_io(snapshot).files:
         by_kind[file.kind].append(file)

@@ -27,7 +27,7 @@ def is_short_of_room(volumes: Reading | None) -> bool:
 
 
 def _file_io_is_due(frame: Frame) -> bool:
-    """With tens of thousands of tables it is costly, and then waits for its minute or for a busy disk."""
+    """Tell whether to read it now. With very many tables it waits for its minute or for a busy disk."""
     reading, age = frame.latest.get("file_io"), frame.age("file_io") or 0
     if reading is None:
         return False
@@ -36,16 +36,16 @@ def _file_io_is_due(frame: Frame) -> bool:
     return age >= 9.5 or "file_io" not in frame.previous or (age >= 1.5 and _a_disk_is_busy(frame))
 
 
-def _of_the_system(name: str, about: str, columns: tuple[str, ...] = PAIR) -> Source:
+def _from_the_host(name: str, about: str, columns: tuple[str, ...] = PAIR) -> Source:
     return Source(name, (), about=about, blocks_on=None, safe_columns=frozenset(columns))
 
 
 SOURCES = (
-    _of_the_system("host", "The machine's CPU, memory, swap and pressure"),
-    _of_the_system("host_process", "mysqld's process and its control group"),
-    _of_the_system("host_facts", "What seldom changes: CPUs, swappiness, allocator"),
-    _of_the_system("host_disks", "Counters of the disks under mysqld's directories", DISK_COLUMNS),
-    _of_the_system("host_volumes", "Free space under mysqld's directories", VOLUME_COLUMNS),
+    _from_the_host("host", "The machine's CPU, memory, swap and pressure"),
+    _from_the_host("host_process", "mysqld's process and its control group"),
+    _from_the_host("host_facts", "What seldom changes: CPUs, swappiness, allocator"),
+    _from_the_host("host_disks", "Counters of the disks under mysqld's directories", DISK_COLUMNS),
+    _from_the_host("host_volumes", "Free space under mysqld's directories", VOLUME_COLUMNS),
 )
 
 FILES = (

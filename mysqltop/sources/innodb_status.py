@@ -28,7 +28,7 @@ def _latch_is_held(text: str) -> bool:
 
 
 def _checkpoint_may_have_moved(frame: Frame, age: float) -> bool:
-    """Where only this text has the checkpoint (before 8.0.30), follow it as fast as the log fills."""
+    """Tell whether the log has filled enough to read again, where only this text has the checkpoint."""
     counted = ("Innodb_redo_log_checkpoint_lsn", "Innodb_lsn_last_checkpoint")
     if any(frame.status(name) for name in counted) or frame.metric("log_lsn_last_checkpoint"):
         return False
@@ -39,7 +39,7 @@ def _checkpoint_may_have_moved(frame: Frame, age: float) -> bool:
     return written > capacity * 0.02 or (age >= 4.5 and written > 0)
 
 
-def _gate_may_be_full(frame: Frame, text: str) -> bool:
+def _thread_concurrency_may_queue(frame: Frame, text: str) -> bool:
     limit = frame.setting("innodb_thread_concurrency")
     if not limit:
         return False
@@ -47,7 +47,7 @@ def _gate_may_be_full(frame: Frame, text: str) -> bool:
 
 
 def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
-    """Only this text tells how many pages wait for the disk."""
+    """Tell whether pages may wait for the disk, which only this text counts."""
     dirty = frame.status("Innodb_buffer_pool_pages_dirty")
     if not dirty:
         return False
@@ -66,7 +66,10 @@ def _writes_may_be_queued(frame: Frame, text: str, age: float) -> bool:
 
 
 def _safe_to_ask(frame: Frame) -> bool:
-    """On 5.7 it hangs while a checkpoint waits for an fsync, and everybody's SHOW STATUS hangs behind it."""
+    """Tell whether InnoDB status can be read without harm.
+
+    On 5.7 it hangs while a checkpoint waits for an fsync, and everybody's SHOW STATUS hangs behind it.
+    """
     if not is_mysql_57(frame):
         return True
     data_fsyncs = (frame.status("Innodb_data_pending_fsyncs") or 0) - (
@@ -85,7 +88,7 @@ def _needed_now(frame: Frame) -> bool:
         # It stands in for innodb_trx, when that fails or costs too much.
         or transactions_unread(frame)
         or _checkpoint_may_have_moved(frame, age)
-        or _gate_may_be_full(frame, text)
+        or _thread_concurrency_may_queue(frame, text)
         or _writes_may_be_queued(frame, text, age)
         or _latch_is_held(text)
     )

@@ -18,7 +18,7 @@ USER_LOCK_SLOTS = 4
 
 
 def _holders_are_recorded(frame: Frame) -> bool:
-    """Not so for locks that were taken before the instrument was turned on."""
+    """Tell whether holders are on record: not for locks taken before the instrument was turned on."""
     rows = list(columns(frame, "metadata_locks", "type", "db", "name", "pending"))
     wanted = {row[:3] for row in rows if row[3]}
     return bool(wanted) and wanted <= {row[:3] for row in rows if not row[3]}

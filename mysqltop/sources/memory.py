@@ -34,7 +34,10 @@ def _grows_quickly(frame: Frame) -> bool:
 
 
 def _sessions_are_due(frame: Frame) -> bool:
-    """At once when mysqld grows quickly; every other second while a session is large, or growth is hidden."""
+    """Tell whether to read the sessions' memory now.
+
+    At once when mysqld grows quickly; every other second while a session is large, or growth is hidden.
+    """
     reading = frame.latest.get("memory_sessions")
     if reading is None:
         return False

@@ -46,7 +46,7 @@ def _has_gtids(frame: Frame) -> bool:
 
 
 def _applier_scans(frame: Frame) -> bool:
-    """The replica is behind while the server reads far more rows than it changes."""
+    """Tell whether the replica lags while the server reads far more rows than it changes."""
     if not _is_replica(frame):
         return False
     read = (frame.rate("Handler_read_rnd_next") or 0) + (frame.rate("Handler_read_next") or 0)
@@ -55,7 +55,7 @@ def _applier_scans(frame: Frame) -> bool:
 
 
 def _falls_behind(frame: Frame) -> bool:
-    """By its own report; or, since MySQL 5.7's can stay 0, by standing still with work in hand."""
+    """Tell whether it lags: by its own report or, as 5.7's can stay 0, by standing still with work to do."""
     previous = frame.previous.get("replica_status")
     before = {row.get("exec_master_log_pos") for row in previous.records()} if previous else set()
     return any(
@@ -67,7 +67,10 @@ def _falls_behind(frame: Frame) -> bool:
 
 
 def _needs_keyless_tables(frame: Frame) -> bool:
-    """The list walks InnoDB's dictionary, so it is kept for its minute rather than read at each signal."""
+    """Tell whether the tables without a primary key are needed.
+
+    The list walks InnoDB's dictionary, so it is kept for its minute rather than read at each signal.
+    """
     age = frame.age("keyless_tables")
     return (age is not None and age < 60) or _applier_scans(frame)
 
@@ -78,7 +81,7 @@ def _both_spellings(words: str) -> frozenset[str]:
 
 
 def _times(**timestamps: str) -> str:
-    """Unix times as floats. One that is not set reads 0."""
+    """Select timestamps as Unix times. One that is not set reads 0."""
     return "".join(f"UNIX_TIMESTAMP({column}) + 0e0 AS {name}, " for name, column in timestamps.items())
 
 

@@ -32,7 +32,10 @@ def _row_waits_exist(frame: Frame) -> bool:
 
 
 def _pairs_are_few(frame: Frame) -> bool:
-    """The wait tables pair each waiter with all those ahead of it: half a million rows for 1,000."""
+    """Tell whether the lock wait tables are small enough to read.
+
+    The wait tables pair each waiter with all those ahead of it: half a million rows for 1,000.
+    """
     unread = transactions_unread(frame)
     sizes = [frame.status("Innodb_row_lock_current_waits") or 0] if unread else list(_queues(frame).values())
     return sum(size * (size - 1) for size in sizes) <= 2 * MAX_PAIRS
@@ -69,7 +72,10 @@ def _small_head_transactions(frame: Frame) -> dict[str, Argument]:
 
 
 def _row_locks_are_few(frame: Frame) -> bool:
-    """All of data_locks takes seconds with a million locks, and stalls every writer meanwhile."""
+    """Tell whether data_locks is small enough to read.
+
+    All of data_locks takes seconds with a million locks, and stalls every writer meanwhile.
+    """
     return is_mysql_8_or_later(frame) and (
         sum(filter(None, columns(frame, "transactions", "rows_locked"))) <= MAX_ROW_LOCKS
     )

@@ -19,7 +19,7 @@ def knows_threads(frame: Frame) -> bool:
 
 
 def _once_per_reading(work: Callable[[Frame], T]) -> Callable[[Frame], T]:
-    """Several sources ask the same of thousands of sessions, so the answer is kept on the reading."""
+    """Cache a signal on the sessions' reading: several sources ask the same of thousands of rows."""
 
     def remembered(frame: Frame) -> T:
         reading = frame.latest.get("sessions")
@@ -49,7 +49,7 @@ def _old_statements(frame: Frame) -> list[tuple[int, int, str]]:
 
 
 def long_running(frame: Frame) -> list[tuple[int, str]]:
-    """(session, statement) of those that have been at work the longest."""
+    """(session, statement) of those that have been active the longest."""
     if not (found := _old_statements(frame)):
         return []
     waiting = {s for s, lock in columns(frame, "transactions", "session", "requested_lock") if lock}
@@ -64,7 +64,9 @@ def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
 
 
 def transactions_are_affordable(frame: Frame) -> bool:
-    """Before MySQL 8, innodb_trx pairs every waiter with every other while it stops all row locking.
+    """Tell whether innodb_trx can be read without harm.
+
+    Before MySQL 8, innodb_trx pairs every waiter with every other while it stops all row locking.
 
     That takes 0.7 s for 1,000 waiters. Threads_running is asked too, since the first counter can drift.
     """

@@ -25,7 +25,7 @@ CANNOT_CONVERT_TEXT = 3854
 MAX_EXECUTIONS = 300
 
 
-def _notable(frame: Frame) -> list[int]:
+def _sessions_of_interest(frame: Frame) -> list[int]:
     """The sessions whose statements someone will ask about, those that hold locks first."""
     held = set(columns(frame, "metadata_locks", "thread_id")) | set(
         columns(frame, "open_tables", "thread_id")
@@ -47,7 +47,7 @@ def _notable(frame: Frame) -> list[int]:
     return list(dict.fromkeys(found))[:MAX_EXECUTIONS]
 
 
-def _notable_threads(frame: Frame) -> dict[str, Argument]:
+def _threads_of_interest(frame: Frame) -> dict[str, Argument]:
     # Without innodb_trx there is no telling who holds a transaction, so the longest idle are asked about.
     if transactions_unread(frame):
         idle = sorted(
@@ -57,7 +57,7 @@ def _notable_threads(frame: Frame) -> dict[str, Argument]:
         )
         running = threads_of(frame, [session for session, _ in long_running(frame)])
         return {"threads": running + [thread for _, thread in idle[:MAX_EXECUTIONS]]}
-    return {"threads": threads_of(frame, _notable(frame))}
+    return {"threads": threads_of(frame, _sessions_of_interest(frame))}
 
 
 def _threads_are_complete(frame: Frame) -> bool:
@@ -65,7 +65,10 @@ def _threads_are_complete(frame: Frame) -> bool:
 
 
 def _processlist_is_readable(frame: Frame) -> bool:
-    """On MySQL 9 one emoji in anybody's statement fails it. After that, SHOW is used for good."""
+    """Tell whether information_schema.processlist still works.
+
+    On MySQL 9 one emoji in anybody's statement fails it. After that, SHOW is used for good.
+    """
     failure, reading = frame.failures.get("sessions"), frame.latest.get("sessions")
     return not (failure and failure.code == CANNOT_CONVERT_TEXT) and not (reading and reading.query == "show")
 
@@ -162,9 +165,11 @@ SOURCES = (
     ),
     Source(
         "executions",
-        (Query(_EXECUTIONS, grants=(PERFORMANCE_SCHEMA,), arguments=_notable_threads),),
+        (Query(_EXECUTIONS, grants=(PERFORMANCE_SCHEMA,), arguments=_threads_of_interest),),
         about="The running or last statement of sessions that hold a transaction or a lock",
-        when=lambda frame: knows_threads(frame) and (transactions_unread(frame) or bool(_notable(frame))),
+        when=lambda frame: (
+            knows_threads(frame) and (transactions_unread(frame) or bool(_sessions_of_interest(frame)))
+        ),
         order=28,
         safe_columns=safe(
             "thread_id event_id running digest rows_examined rows_sent no_index_used full_joins "
@@ -222,7 +227,13 @@ SOURCES = (
     ),
     Source(
         "programs",
-        (Query(_PROGRAMS, grants=(PERFORMANCE_SCHEMA,), arguments=lambda f: {"sessions": _notable(f)[:50]}),),
+        (
+            Query(
+                _PROGRAMS,
+                grants=(PERFORMANCE_SCHEMA,),
+                arguments=lambda f: {"sessions": _sessions_of_interest(f)[:50]},
+            ),
+        ),
         about="The client programs of sessions that hold a transaction or a lock",
         every=5,
         when=lambda frame: knows_threads(frame) and "executions" in frame.latest,

@@ -12,12 +12,12 @@ PERFORMANCE_SCHEMA = "SELECT ON performance_schema.*"
 
 
 def safe(names: str) -> frozenset[str]:
-    """Column names with blanks between them, for `safe_columns`."""
+    """Split column names at blanks, for `safe_columns`."""
     return frozenset(names.split())
 
 
 def has_performance_schema(frame: Frame) -> bool:
-    """With performance_schema off its tables answer without error, but are empty."""
+    """Tell whether performance_schema is on. When off, its tables answer without error, but are empty."""
     return frame.enabled("performance_schema")
 
 

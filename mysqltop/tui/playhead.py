@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.errors import UsageError
-from mysqltop.model.topology import kin
+from mysqltop.model.topology import related_servers
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Mark, Moment, Past
 from mysqltop.tui.seek import MAX_INLINE_SERVERS, Seek
@@ -99,7 +99,7 @@ class Playhead:
         moment = self.moment
         if len(moment) <= MAX_INLINE_SERVERS or server is None or server not in moment:
             return None
-        return kin(server, {name: each.window for name, each in moment.items()})
+        return related_servers(server, {name: each.window for name, each in moment.items()})
 
     @property
     def needs_seek_step(self) -> bool:

@@ -71,7 +71,7 @@ def read_galera(frame: Frame) -> Cluster:
 
 
 def _usable(address: str) -> str:
-    """Without wsrep_node_incoming_address, some versions give AUTO, or port 0."""
+    """Tell whether an address is real: without wsrep_node_incoming_address it may be AUTO, or port 0."""
     return "" if address == "AUTO" else address.strip().removesuffix(":0")
 
 
@@ -86,12 +86,12 @@ def _option(frame: Frame, name: str) -> str:
 
 
 def _queue_limit(frame: Frame, size: int) -> int | None:
-    """gcs.fc_limit grows with the square root of the cluster's size, unless there is a single writer."""
+    """Scale gcs.fc_limit by the square root of the cluster's size, unless there is a single writer."""
     limit = whole(_option(frame, "gcs.fc_limit"))
     single = {_option(frame, name).lower() for name in ("gcs.fc_master_slave", "gcs.fc_single_primary")}
     return limit if limit is None or single & {"yes", "true", "on", "1"} else int(limit * size**0.5 + 0.5)
 
 
 def _tolerated(frame: Frame, size: int) -> int | None:
-    """Unknown where members have weights, since it then depends on which of them fail."""
+    """Count the members that may fail; None with weights, when it depends on which of them do."""
     return tolerated_losses(size, size) if frame.status("wsrep_cluster_weight") in (None, size) else None

@@ -75,7 +75,7 @@ def _member(row: Record, frame: Frame, applier_limit: int | None, certifier_limi
         local=local,
         state=state,
         healthy=state == "ONLINE",
-        role=_ROLES.get(text(row, "member_role")) if "member_role" in row else _old_role(id, state, frame),
+        role=_ROLES.get(text(row, "member_role")) if "member_role" in row else _role_on_57(id, state, frame),
         version=row.get("member_version") or None,
         certifier_queue=certifier,
         applier_queue=applier,
@@ -85,7 +85,7 @@ def _member(row: Record, frame: Frame, applier_limit: int | None, certifier_limi
     )
 
 
-def _old_role(id: str, state: str, frame: Frame) -> Literal["primary", "secondary"] | None:
+def _role_on_57(id: str, state: str, frame: Frame) -> Literal["primary", "secondary"] | None:
     if state not in _VOTING:
         return None
     only_primary = frame.value("status", "group_replication_primary_member")

@@ -8,7 +8,7 @@ from mysqltop.model.section import Section
 
 
 class Member(Struct, frozen=True, kw_only=True):
-    """Galera tells a member's state and queues to that member alone: see `topology.cluster_members`."""
+    """One member. Galera tells its state and queues to it alone: see `topology.cluster_members`."""
 
     id: str
     address: str
@@ -65,5 +65,5 @@ class Cluster(Section, frozen=True, kw_only=True):
 
 
 def tolerated_losses(size: int, alive: int) -> int:
-    """A cluster goes on while more than half of its last agreed membership is alive."""
+    """Count the members that may still fail, while over half of the last agreed membership lives."""
     return max(alive - (size // 2 + 1), 0)

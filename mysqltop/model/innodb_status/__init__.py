@@ -59,7 +59,7 @@ class InnodbStatus(Section, frozen=True, kw_only=True):
 
     @property
     def semaphore_waits(self) -> tuple[SemaphoreWait, ...] | None:
-        """None when the text has no such section."""
+        """The waits in SEMAPHORES; None when the text has no such section."""
         return self.parsed.semaphore_waits
 
     @property
@@ -72,7 +72,7 @@ class InnodbStatus(Section, frozen=True, kw_only=True):
 
     @property
     def transactions(self) -> tuple[StatusTransaction, ...]:
-        """The costly part. MySQL 5.7 and later leave out those that have only read."""
+        """The listed transactions, which are costly to parse. MySQL 5.7 and later omit read-only ones."""
         return self.parsed.transactions
 
     @property
@@ -97,7 +97,7 @@ class InnodbStatus(Section, frozen=True, kw_only=True):
 
 
 def _parsed(reading: Reading) -> StatusText:
-    """Kept on the reading, which outlives a tick, so that nothing is parsed twice."""
+    """Return the parsed text, which is kept on the reading so that nothing is parsed twice."""
     kept: dict[str, StatusText] = vars(reading)
     if "parsed" not in kept:
         text = next(reading.records(), {}).get("status")

@@ -15,7 +15,7 @@ def figure(section: str, before: str, after: str = "") -> int | None:
 
 
 def _lsn(section: str, label: str) -> int | None:
-    """Before the InnoDB plugin a position was printed as two 32-bit words."""
+    """Parse a log sequence number, which before the InnoDB plugin was printed as two 32-bit words."""
     match = re.search(rf"\n{label} ++{_NUMBER}(?: {_NUMBER})?\n", section)
     if match is None:
         return None
@@ -58,7 +58,7 @@ def parse_pending_io(file_io: str, buffer_pool: str) -> PendingIO:
 
 
 def _count(pending: int | None) -> int | None:
-    """Some 8.0 releases let the count of pending fsyncs fall below zero, and print it unsigned."""
+    """Correct a count of pending fsyncs, which some 8.0 releases let fall below zero and print unsigned."""
     return None if pending is None or pending >= 2**31 else pending
 
 

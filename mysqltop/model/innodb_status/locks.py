@@ -26,7 +26,10 @@ def table_name(printed: str) -> str:
 
 
 def _first_field(records: str) -> str | None:
-    """The dump has no types. Integers are stored with their sign bit flipped, which tells them from text."""
+    """Decode the first field of a record's dump.
+
+    The dump has no types. Integers are stored with their sign bit flipped, which tells them from text.
+    """
     match = _FIRST_FIELD.search(records)
     if match is None:
         return None

@@ -129,7 +129,7 @@ class Log(Struct, frozen=True, kw_only=True):
 
 
 class BufferPool(Struct, frozen=True, kw_only=True):
-    """In pages, for all instances together."""
+    """The buffer pool, in pages, for all instances together."""
 
     size: int | None = None
     free: int | None = None
@@ -151,7 +151,7 @@ class PendingIO(Struct, frozen=True, kw_only=True):
 
 
 class Queue(Struct, frozen=True, kw_only=True):
-    """The gate that innodb_thread_concurrency sets."""
+    """Threads inside InnoDB and queued for it, under innodb_thread_concurrency."""
 
     inside: int | None = None
     waiting: int | None = None

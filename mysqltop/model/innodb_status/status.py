@@ -50,13 +50,13 @@ class StatusText:
         return title in self._sections
 
     def _section(self, title: str, limit: int | None = None) -> str:
-        """With its last line break, unless the text was cut off in that line."""
+        """Return a section's text, with its last line break unless the text was cut off in that line."""
         start, end = self._sections.get(title, _NOWHERE)
         return self.text[start : min(end + 1, start + (limit or len(self.text)))] if end else ""
 
     @cached_property
     def printed(self) -> datetime | None:
-        """In the server's own zone."""
+        """When the text was printed, in the server's own zone."""
         line, found, _ = self._section("", 500).partition(" INNODB MONITOR OUTPUT")
         return find_stamp(line) if found else None
 
@@ -66,7 +66,7 @@ class StatusText:
 
     @cached_property
     def truncated(self) -> bool:
-        """InnoDB drops the start of the transaction list when the text would pass a megabyte."""
+        """Whether InnoDB dropped the start of the transaction list, to keep the text under a megabyte."""
         return not self.has(END) or "\n... truncated...\n" in self._section(TRANSACTIONS, 600)
 
     @cached_property
@@ -83,7 +83,7 @@ class StatusText:
 
     @property
     def reports_semaphores(self) -> bool:
-        """MariaDB 10.6 and later print the heading with nothing under it, whatever waits."""
+        """Whether waits are listed. MariaDB 10.6 and later print only the heading, whatever waits."""
         return bool(self._section("SEMAPHORES", 200).strip())
 
     def stamp(self, title: str) -> datetime | None:

@@ -22,6 +22,6 @@ def find_stamp(text: str) -> datetime | None:
 
 
 def unix_time(stamp: datetime, printed: datetime, wall: float) -> float:
-    """The zone is whatever makes the time when the text was `printed` agree with when it was read."""
+    """Convert a stamp, in the zone that makes the time when the text was `printed` agree with its reading."""
     zone = round((wall - printed.replace(tzinfo=UTC).timestamp()) / _QUARTER_HOUR) * _QUARTER_HOUR
     return stamp.replace(tzinfo=UTC).timestamp() + zone

@@ -58,7 +58,7 @@ def blocks(text: str, span: Span) -> Iterator[Block]:
 
 
 def id_number(printed: str, hexadecimal: bool) -> int | None:
-    """Ids were two 32-bit words, then hexadecimal, and since MySQL 5.6 are decimal."""
+    """Parse a transaction id: two 32-bit words, later hexadecimal, and since MySQL 5.6 decimal."""
     high, _, low = printed.partition(" ")
     if low:
         return (int(high) << 32) + int(low)

@@ -19,7 +19,7 @@ _LAST_WRITE = re.compile(rf"\nLast time (?:write locked|reserved) in file {_PLAC
 
 
 def thread_handle(text: str) -> int:
-    """5.5 and 5.6 print the same handle in hex in one section and in decimal in another."""
+    """Parse an OS thread handle, which 5.5 and 5.6 print in hex in one section and decimal in another."""
     return int(text, 16 if text.startswith("0x") else 10)
 
 
@@ -28,7 +28,7 @@ def _file_name(path: str) -> str:
 
 
 def _session(found: StatusTransaction | None, waited: float) -> int | None:
-    """Thread handles are used again, so a transaction younger than the wait is somebody else's."""
+    """Find a waiting thread's session. Handles are reused, so a transaction must be older than the wait."""
     return found.session if found and (found.seconds is None or found.seconds >= waited - 1) else None
 
 

@@ -52,7 +52,10 @@ def _heads(by_waiter: dict[int, LockWait]) -> dict[int, Hashable]:
 
 
 def build(waits: Sequence[LockWait], xid: str | None) -> Locks:
-    """A waiter hangs under the blocker of its first wait. `xid` names the detached transaction, if known."""
+    """Arrange the waits as trees under their root blockers.
+
+    A waiter hangs under the blocker of its first wait. `xid` names the detached transaction, if known.
+    """
     first = {wait.waiter: wait for wait in reversed(waits)}
     heads = _heads(first)
 

@@ -20,7 +20,7 @@ def _literal(part: bytes) -> str:
 
 
 def format_xid(format_id: int, gtrid_length: int, data: str | None) -> str | None:
-    """As XA COMMIT takes it; None if it was redacted, or is not safe to put into a statement."""
+    """Write an XID as XA COMMIT takes it; None if it was redacted, or is not safe in a statement."""
     if found := _HEX.fullmatch(data or ""):
         raw = bytes.fromhex(found[1])
         gtrid, bqual = _literal(raw[:gtrid_length]), _literal(raw[gtrid_length:])
@@ -29,7 +29,10 @@ def format_xid(format_id: int, gtrid_length: int, data: str | None) -> str | Non
 
 
 def _prepared_in_innodb(snapshot: BaseSnapshot) -> list[Transaction]:
-    """Before MySQL 8.0.29, and on MariaDB, one stays with its session until that disconnects."""
+    """List the transactions that InnoDB shows as prepared.
+
+    Before MySQL 8.0.29, and on MariaDB, one stays with its session until that disconnects.
+    """
     sessions = read_sessions(snapshot)
     marked = {
         transaction.id for transaction in read_innodb_status(snapshot).transactions if transaction.prepared

@@ -96,7 +96,7 @@ class Blocker(Struct, frozen=True):
     detached: bool = False
 
     def blaming(self, session: int) -> "Blocker":
-        """With this session as its probable holder."""
+        """Return this wait with the session as its probable holder."""
         suspects = tuple(suspect for suspect in self.suspects if suspect != session)
         return replace(self, session=session, probable=True, suspects=suspects)
 

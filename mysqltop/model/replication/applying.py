@@ -34,7 +34,10 @@ def scanned_table(snapshot: BaseSnapshot, channel: Channel) -> tuple[str, str] |
 
 
 def _changed_by(session: Session, tables: set[tuple[str, str]]) -> list[tuple[str, str]]:
-    """MariaDB shows the source's statement on the thread that applies its rows, and names no table itself."""
+    """Find the table that a worker changes, from its statement.
+
+    MariaDB shows the source's statement on the thread that applies its rows, and names no table itself.
+    """
     target = _TARGET.match(session.statement or "")
     if target is None:
         return []
@@ -44,7 +47,7 @@ def _changed_by(session: Session, tables: set[tuple[str, str]]) -> list[tuple[st
 
 
 def _table(innodb_name: str) -> tuple[str, str]:
-    """InnoDB writes shop/order@002dlog#P#p0 for a partition of `shop`.`order-log`."""
+    """Decode a table's name: InnoDB writes shop/order@002dlog#P#p0 for a partition of `shop`.`order-log`."""
     schema, _, name = re.split("#[Pp]#", innodb_name)[0].partition("/")
     return _decoded(schema), _decoded(name)
 

@@ -35,7 +35,7 @@ def applied_position(row: Record) -> Position | None:
 def read_channel(
     row: Record, receiver: Record, workers: Sequence[Worker], net_timeout: float | None
 ) -> Channel:
-    """All but its true lag."""
+    """Build a channel, with all but its true lag."""
     host, port = text(row, "source_host"), whole(row.get("source_port")) or 3306
     read = Position.of(row.get("source_log_file"), row.get("read_source_log_pos"))
     applied = applied_position(row)
@@ -114,7 +114,7 @@ def _errors(row: Record, workers: Sequence[Worker]) -> tuple[ThreadError, ...]:
 
 
 def _next_gtid(row: Record) -> str | None:
-    """MariaDB names the failed transaction only in its error log. With one writer, it is the next one."""
+    """Guess the failed transaction, which MariaDB names only in its error log: with one writer, the next."""
     received, applied = parse_position(row.get("gtid_io_pos")), parse_position(row.get("gtid_replica_pos"))
     if not received or applied is None or len(waiting := received.beyond(applied)) != 1:
         return None

@@ -67,7 +67,7 @@ def _was_at_the_same_place(channel: Channel, frame: Frame) -> bool:
 
 
 def heartbeat_row(reading: Reading | None, channel: Channel, frame: Frame) -> Record | None:
-    """With one channel, the newest row from any server upstream; with several, the source's own."""
+    """Pick the heartbeat: with one channel the newest from upstream; with several, the source's own."""
     if reading is None:
         return None
     rows = [row for row in reading.records() if whole(row.get("server_id")) != frame.setting("server_id")]
@@ -77,7 +77,10 @@ def heartbeat_row(reading: Reading | None, channel: Channel, frame: Frame) -> Re
 
 
 def _heartbeat_age(row: Record, expected: float) -> float | None:
-    """pt-heartbeat writes UTC with --utc and local time without, and the row does not say which."""
+    """Return a heartbeat's age in seconds.
+
+    pt-heartbeat writes UTC with --utc and local time without, and the row does not say which.
+    """
     ages = []
     for column in ("utc_now", "local_now"):
         try:

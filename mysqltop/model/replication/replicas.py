@@ -9,7 +9,7 @@ from mysqltop.model.topic import BaseSnapshot
 
 
 def read_replicas(snapshot: BaseSnapshot) -> tuple[Replica, ...]:
-    """The process list knows their addresses, and the list of replicas their ports and ids."""
+    """List the replicas: addresses from the process list, ports and ids from SHOW REPLICAS."""
     # That list is asked for only while somebody reads the log, which spares a look at every session.
     if "replica_hosts" not in snapshot.frame.latest and "replica_hosts" not in snapshot.frame.failures:
         return ()

@@ -4,7 +4,7 @@ from mysqltop.model.server import Server
 from mysqltop.text import sql_string
 
 
-def _has_new_words(server: Server) -> bool:
+def _says_replica(server: Server) -> bool:
     return server.flavor == "mysql" and server.release >= (8, 0, 23)
 
 
@@ -14,16 +14,16 @@ def channel_statement(server: Server, verb: str, channel: str, thread: str = "")
         words = [verb, "SLAVE", channel and sql_string(channel), thread]
     else:
         # Without FOR CHANNEL, MySQL acts on every channel.
-        noun = "REPLICA" if _has_new_words(server) else "SLAVE"
+        noun = "REPLICA" if _says_replica(server) else "SLAVE"
         words = [verb, noun, thread, "FOR CHANNEL", sql_string(channel)]
     return " ".join(filter(None, words))
 
 
 def change_source_statement(server: Server, channel: str, setting: str, value: str) -> str:
-    """`setting` is named without its prefix, as HEARTBEAT_PERIOD; `value` is SQL."""
+    """Write CHANGE REPLICATION SOURCE. `setting` has no prefix, as HEARTBEAT_PERIOD; `value` is SQL."""
     if server.flavor == "mariadb":
         return f"CHANGE MASTER {sql_string(channel)} TO MASTER_{setting} = {value}"
-    change = "REPLICATION SOURCE TO SOURCE" if _has_new_words(server) else "MASTER TO MASTER"
+    change = "REPLICATION SOURCE TO SOURCE" if _says_replica(server) else "MASTER TO MASTER"
     return f"CHANGE {change}_{setting} = {value} FOR CHANNEL {sql_string(channel)}"
 
 

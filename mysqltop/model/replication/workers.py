@@ -59,7 +59,7 @@ def read_worker(row: Record) -> Worker:
 
 
 def mariadb_workers(snapshot: BaseSnapshot) -> tuple[Worker, ...]:
-    """MariaDB's channels share one pool, which only the process list shows with the default settings."""
+    """List MariaDB's workers: one pool for all channels, which by default only the process list shows."""
     threads = [session for session in read_sessions(snapshot).all if session.role == "replication"]
     pool = [session for session in threads if session.command == "Slave_worker"]
     appliers = pool or [session for session in threads if session.command == "Slave_SQL"]

@@ -17,7 +17,7 @@ _STATES: tuple[tuple[re.Pattern[str], Activity], ...] = (
 
 @lru_cache(maxsize=1024)
 def role_of(name: str | None, user: str | None, command: str | None) -> Role:
-    """`name` is performance_schema's name for the thread, if it is no ordinary connection."""
+    """Classify a session. `name` is performance_schema's for a thread that is no ordinary connection."""
     command = command or ""
     if command.startswith(("Binlog Dump", "Slave_")) or (name and _REPLICATION_THREAD.search(name)):
         return "replication"

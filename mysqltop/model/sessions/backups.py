@@ -11,7 +11,7 @@ _STATEMENT = re.compile(
 
 
 def looks_like_backup(names: str | None, statement: str | None) -> bool:
-    """`names` are those of the account and the program."""
+    """Guess whether it is a backup, from its statement and the `names` of its account and program."""
     return bool(_NAME.search(names or "") or _STATEMENT.search(statement or ""))
 
 

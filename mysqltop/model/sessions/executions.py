@@ -23,7 +23,7 @@ _CONSUMER_OFF = Unavailable(
 
 
 def read_executions(frame: Frame, seconds: Mapping[int, int]) -> dict[int, Execution]:
-    """By thread id. `seconds` is how long each thread's statement has run."""
+    """Return each thread's running or last statement, by thread id. `seconds` is how long each has run."""
     found: dict[int, Execution] = {}
     # A stored program has a row for each level of nesting. The innermost tells what it is doing.
     rows = sorted(
@@ -47,7 +47,10 @@ def read_executions(frame: Frame, seconds: Mapping[int, int]) -> dict[int, Execu
 
 
 def _rows_read(frame: Frame, thread: int, seconds: int) -> int | None:
-    """The session's counter includes its earlier statements, so its present rate bounds this one's share."""
+    """Estimate the rows that a running statement has read.
+
+    The session's counter includes its earlier statements, so its present rate bounds this one's share.
+    """
     now, before = frame.latest.get("rows_read"), frame.previous.get("rows_read")
     if now is None or before is None or now.clock <= before.clock:
         return None

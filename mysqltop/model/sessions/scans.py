@@ -26,7 +26,7 @@ class Scan(Struct, frozen=True):
 
 
 def read_scans(snapshot: Snapshot) -> list[Scan]:
-    """Longest first."""
+    """List the statements that read many rows, longest first."""
     frame = snapshot.frame
     if "longest_plan" not in frame.latest and "executions" not in frame.latest:
         return []

@@ -30,7 +30,7 @@ def uses_status(snapshot: BaseSnapshot) -> bool:
 def read_transactions(
     snapshot: BaseSnapshot, now: int, statements: Mapping[int, str | None]
 ) -> tuple[list[Transaction], Unavailable | None]:
-    """Oldest first. `statements` is by session."""
+    """List the open transactions, oldest first. `statements` is by session."""
     if uses_status(snapshot):
         found = list(_from_status(snapshot, now, statements))
         found += _still_open(snapshot, now, statements, {transaction.session for transaction in found})

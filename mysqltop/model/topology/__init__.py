@@ -10,7 +10,7 @@ from mysqltop.model.topology.lag import (
 )
 from mysqltop.model.topology.links import Peers, source_of
 from mysqltop.model.topology.members import AbsentMember, absent_members, cluster_members, watched_members
-from mysqltop.model.topology.tree import Node, arrange, kin
+from mysqltop.model.topology.tree import Node, arrange, related_servers
 
 __all__ = [
     "AbsentMember",
@@ -21,8 +21,8 @@ __all__ = [
     "clock_skew",
     "cluster_members",
     "errant_gtids",
-    "kin",
     "receive_lag",
+    "related_servers",
     "seconds_since_received",
     "source_of",
     "true_lag",

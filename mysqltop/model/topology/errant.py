@@ -7,7 +7,7 @@ from mysqltop.model.window import Window
 
 
 def errant_gtids(name: str, peers: Peers) -> str | None:
-    """The exact set, "" if there is none, or None when it cannot be told.
+    """Return a replica's errant GTIDs: "" if there are none, or None when it cannot be told.
 
     MariaDB keeps only each writer's last GTID in a domain, so there it is the last errant one.
     """
@@ -83,7 +83,7 @@ def _by_writer(replica: Snapshot, sources: list[Snapshot]) -> GtidPosition | Non
 
 
 def _may_be_in_a_ring(name: str, peers: Peers) -> bool:
-    """In a ring, a server's own writes are on their way to its source."""
+    """Tell whether it may replicate in a ring, where its own writes are on their way to its source."""
     snapshot = peers[name].now
     takes_writes_for_others = bool(snapshot.replication.replicas) and not snapshot.server.read_only
     seen, waiting = {name}, [name]

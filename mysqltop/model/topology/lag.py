@@ -37,7 +37,9 @@ def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
         lag, most = channel.heartbeat_table_age - (skew or 0.0), None
     elif channel.lag_basis in ("commit timestamps", "stuck worker") and skew is not None:
         lag = (channel.commit_age or 0.0) - skew
-    if bounds := [bound for bound in (least, _standstill(window, channel)) if bound is not None]:
+    if bounds := [
+        bound for bound in (least, _seconds_without_progress(window, channel)) if bound is not None
+    ]:
         lag = max(lag or 0.0, *bounds)
     if lag is not None and most is not None:
         lag = min(lag, most)
@@ -78,7 +80,7 @@ def seconds_since_received(window: Window, channel: Channel) -> float | None:
     return max(watched, own) if watched and own is not None and own <= longest else watched
 
 
-def _standstill(window: Window, channel: Channel) -> float | None:
+def _seconds_without_progress(window: Window, channel: Channel) -> float | None:
     """For how long, at least, it has had something to apply and has not moved."""
     since = None
     for snapshot in reversed(window.snapshots) if channel.behind else ():

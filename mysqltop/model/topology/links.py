@@ -55,7 +55,7 @@ _last: tuple[tuple[Window, ...], Index] | None = None
 
 
 def index(peers: Peers) -> Index:
-    """Built again only when a server is added, removed or turns out to be another one."""
+    """Return the index, which is built again only when a server is added, removed or replaced."""
     global _last
     windows = tuple(peers.values())
     if _last is not None and tuple(peers) == tuple(_last[1].identities):

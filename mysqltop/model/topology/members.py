@@ -41,7 +41,10 @@ def cluster_members(name: str, peers: Peers) -> tuple[Member, ...]:
 
 
 def absent_members(name: str, peers: Peers) -> list[AbsentMember]:
-    """An expelled member leaves no trace on the others: only our memory and their configuration tell."""
+    """List the members that the cluster has lost.
+
+    An expelled member leaves no trace on the others: only our memory and their configuration tell.
+    """
     window = peers[name]
     cluster = window.now.cluster
     present = {member.address for member in cluster.members}
@@ -61,12 +64,18 @@ def absent_members(name: str, peers: Peers) -> list[AbsentMember]:
 
 
 def _is_in(other: Cluster, cluster: Cluster) -> bool:
-    """Galera members can go by different addresses in each other's eyes, but not by different counts."""
+    """Tell whether a server is among these members.
+
+    Galera members can go by different addresses in each other's eyes, but not by different counts.
+    """
     return bool(other.has_quorum) and len(other.members) == len(cluster.members)
 
 
 def _unmatched(configured: tuple[str, ...], members: set[str]) -> list[str]:
-    """Members talk to each other on other ports than clients use, so a host alone may have to do."""
+    """List the configured addresses that no member has.
+
+    Members talk to each other on other ports than clients use, so a host alone may have to do.
+    """
     by_address = [address for address in dict.fromkeys(configured) if address not in members]
     if len(by_address) < len(set(configured)):
         return by_address

@@ -60,7 +60,7 @@ def arrange(peers: Peers) -> tuple[Node, ...]:
     return tuple(nodes)
 
 
-def kin(name: str, peers: Peers) -> list[str]:
+def related_servers(name: str, peers: Peers) -> list[str]:
     """The server and all that it is tied to, however remotely, by replication or by a cluster."""
     ties: dict[str, set[str]] = {each: set() for each in peers}
     clusters = index(peers).by_cluster
