@@ -6,7 +6,6 @@ from mysqltop.actions import guard
 from mysqltop.actions.explain import may_be_cut
 from mysqltop.actions.inspection import Inspection, read_tables, reading, records, refusal
 from mysqltop.actions.transaction_history import read_earlier
-from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
@@ -14,6 +13,7 @@ from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_text import remove_passwords
+from mysqltop.sources.one_session import lists_held_row_locks, memory_needs_thread, memory_sql, plan_sql
 from mysqltop.sources.session_signals import threads_of
 
 MAX_ROW_LOCKS = 10_000
@@ -47,14 +47,8 @@ async def _running_text(connection: Connection, id: int) -> str | None:
 
 
 async def _read_plan(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
-    # MariaDB waits 30 s for a session that cannot answer, and only this limit shortens that.
-    sql = (
-        f"SET STATEMENT max_statement_time = 1 FOR SHOW EXPLAIN FOR {session.id}"
-        if is_mariadb(now.frame)
-        else f"EXPLAIN FORMAT=TRADITIONAL FOR CONNECTION {session.id}"
-    )
     try:
-        rows = await records(connection, sql)
+        rows = await records(connection, plan_sql(now.frame, session.id))
     except ServerError as error:
         found.unavailable["plan"] = Unavailable(_NO_PLAN.get(error.code or 0) or refusal(connection, error))
         return
@@ -106,7 +100,7 @@ async def _read_locks(connection: Connection, found: Inspection, session: Sessio
     if session.transaction is None:
         return
     counts = [each.rows_locked for each in now.sessions.transactions]
-    if not is_mysql_8_or_later(now.frame):
+    if not lists_held_row_locks(now.frame):
         found.unavailable["locks"] = Unavailable(
             "only MySQL 8 and later list the row locks that a transaction holds"
         )
@@ -129,18 +123,7 @@ async def _read_locks(connection: Connection, found: Inspection, session: Sessio
 
 
 async def _read_memory(connection: Connection, found: Inspection, session: Session, now: Snapshot) -> None:
-    if is_mariadb(now.frame):
-        sql = (
-            "SELECT 'all' AS name, memory_used AS bytes FROM information_schema.processlist"
-            f" WHERE id = {session.id}"
-        )
-    else:
-        sql = (
-            "SELECT SUBSTRING(event_name, 8) AS name, current_number_of_bytes_used AS bytes"
-            " FROM performance_schema.memory_summary_by_thread_by_event_name"
-            f" WHERE thread_id = {session.thread_id} AND current_number_of_bytes_used > 0 ORDER BY 2 DESC"
-        )
-    found.memory = await records(connection, sql)
+    found.memory = await records(connection, memory_sql(now.frame, session.id, session.thread_id))
     if not found.memory:
         found.unavailable["memory"] = now.memory.missing or next(
             iter(now.memory.unavailable.values()), _UNCOUNTED
@@ -186,7 +169,11 @@ async def inspect_session(monitor: Monitor, seen: Snapshot, id: int) -> Inspecti
         )
         no_thread = no_thread if now.frame.enabled("performance_schema") else PERFORMANCE_SCHEMA_OFF
         for name, read in _PARTS.items():
-            if not (session.thread_id or name == "plan" or (name == "memory" and is_mariadb(now.frame))):
+            if not (
+                session.thread_id
+                or name == "plan"
+                or (name == "memory" and not memory_needs_thread(now.frame))
+            ):
                 found.unavailable[name] = no_thread
                 continue
             try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mysqltop.connect.connection import Connection
-from mysqltop.doctor.grants import Privilege, family_of, privileges_for, sql_account
+from mysqltop.doctor.grants import Privilege, privileges_for, sql_account
 from mysqltop.errors import ServerError
 from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable
 from mysqltop.model.snapshot import Snapshot
@@ -38,7 +38,7 @@ class Problem:
 async def probe(monitor: Monitor, snapshot: Snapshot) -> ProbeResult:
     try:
         async with monitor.connection(snapshot.name) as connection, asyncio.timeout(PROBE_SECONDS):
-            needed = privileges_for((), family_of(snapshot.server))
+            needed = privileges_for((), snapshot.server.dialect.family)
             lacking = [privilege for privilege in needed if await _lacks(connection, privilege)]
     except (ServerError, TimeoutError) as error:
         return ProbeResult(error=str(error) or f"no answer in {PROBE_SECONDS:g} s")

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-from mysqltop.model.server import Server
+from mysqltop.model.dialect import Family
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Source
 from mysqltop.text import sql_string
 
-Family = Literal["5.7", "8", "mariadb"]
 FAMILIES: dict[Family, str] = {"5.7": "MySQL 5.7", "8": "MySQL 8.0 and later", "mariadb": "MariaDB"}
 _MYSQL: tuple[Family, ...] = ("5.7", "8")
 # Comments that only these servers execute, so that one GRANT suits all.
@@ -65,10 +63,6 @@ PRIVILEGES = (
         optional=True,
     ),
 )
-
-
-def family_of(server: Server) -> Family:
-    return "mariadb" if server.flavor == "mariadb" else "5.7" if server.release < (8,) else "8"
 
 
 def privileges_for(sources: Iterable[Source], family: Family | None = None) -> list[Privilege]:

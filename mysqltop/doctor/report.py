@@ -8,7 +8,6 @@ from mysqltop.doctor.examine import Problem
 from mysqltop.doctor.grants import (
     FAMILIES,
     PRIVILEGES,
-    family_of,
     grant_statements,
     privileges_for,
     sql_account,
@@ -99,7 +98,7 @@ def _cadence(source: Source, interval: float) -> str:
 def list_grants(sources: Iterable[Source], snapshot: Snapshot | None) -> Iterator[str]:
     """Write the least grants for a server and its account, or else in a form that every server accepts."""
     server = snapshot.server if snapshot else Server()
-    family = family_of(server) if snapshot else None
+    family = server.dialect.family if snapshot else None
     account = server.account or EXAMPLE_ACCOUNT
     privileges = privileges_for(sources, family)
     yield ""

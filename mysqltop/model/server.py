@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from mysqltop.capabilities import is_mariadb
+from mysqltop.model.dialect import Dialect, dialect_of
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import number
@@ -40,6 +41,11 @@ class Server(Section, frozen=True, kw_only=True):
     """Number of open connections (Threads_connected)."""
     max_connections: float | None = None
     """Number of connections allowed."""
+
+    @property
+    def dialect(self) -> Dialect:
+        """How this kind of server differs from others."""
+        return dialect_of(self.flavor, self.release)
 
 
 @topic("server", sources=SOURCES, label="status")
