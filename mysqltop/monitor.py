@@ -21,7 +21,7 @@ from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
 from mysqltop.store.redact import redact_tick
-from mysqltop.timeline import Diagnosis, Mark, Moment
+from mysqltop.timeline import Diagnosis, Mark, Moment, link_servers
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Monitor:
     @property
     def moment(self) -> Moment:
         """The servers that have had a tick, in the order in which they were named."""
-        return dict(self._moment)
+        return link_servers(self._moment)
 
     @property
     def targets(self) -> Mapping[str, Target]:

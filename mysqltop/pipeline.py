@@ -49,6 +49,8 @@ class Pipeline:
         return Update(tick, diagnosis, (*events, *self._variable_marks(frame), *marks))
 
     def forget(self, server: str) -> None:
+        if server in self._windows:
+            self.episodes.forget(self._windows[server].now)
         for known in (self.moment, self._windows, self._last_with_variables):
             known.pop(server, None)
 

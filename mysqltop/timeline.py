@@ -1,13 +1,14 @@
 """What screens and exports are given: diagnosed moments, and a past to move through."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from mysqltop.advice.finding import Finding, Severity
+from mysqltop.advice.folding import fold_across
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.readings import Tick
@@ -30,7 +31,14 @@ class Diagnosis:
 
     window: Window
     findings: tuple[Finding, ...]
-    """Worst first."""
+    """Its root causes, worst first. One that another server's finding explains has a `root_cause`."""
+    named_servers: frozenset[str] = field(init=False, compare=False)
+    """The servers on which its findings may have a cause or a consequence."""
+
+    def __post_init__(self) -> None:
+        found = (each for root in self.findings for each in root.chain)
+        named = frozenset(ref.server for each in found for ref in each.remote_causes + each.remote_effects)
+        object.__setattr__(self, "named_servers", named)
 
     @property
     def now(self) -> Snapshot:
@@ -39,6 +47,14 @@ class Diagnosis:
 
 Moment = Mapping[str, Diagnosis]
 """Every server, by name."""
+
+
+def link_servers(moment: Moment) -> dict[str, Diagnosis]:
+    """The moment with findings folded across servers. It looks only at those that name one another."""
+    involved = {n for name, each in moment.items() if each.named_servers for n in (name, *each.named_servers)}
+    changed = fold_across({name: moment[name].findings for name in involved if name in moment})
+    return {**moment, **{name: Diagnosis(moment[name].window, found) for name, found in changed.items()}}
+
 
 Vitals = Mapping[str, float]
 """One tick's few figures that are charted, by name. An unknown one is absent."""

@@ -37,6 +37,10 @@ class Advisor:
     line: int | None = None
     details: Callable[[], Mapping[str, str]] = dict
     """For the catalogue: a YAML check's condition, versions and severity, as they were written."""
+    explains: Sequence[str] = ()
+    """Ids of the advisors whose findings can be consequences of this one's."""
+    explained_by: Sequence[str] = ()
+    """Ids of the advisors whose findings can be the cause of this one's."""
 
 
 def advisor(
@@ -48,13 +52,16 @@ def advisor(
     sources: Sequence[Source] = (),
     when_unreachable: bool = False,
     slow: bool = False,
+    explains: Sequence[str] = (),
+    explained_by: Sequence[str] = (),
 ) -> Callable[[Examine], Advisor]:
     """Make a pure function an advisor. Its docstring is its entry in the catalogue.
 
     `panel` names the view that shows its evidence. It is skipped while the server is stalled or down,
     when the figures are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
     much: it sees no peers, and only one snapshot in ten seconds, plus the last that brought a change
-    in the variables or in one of its `sources`.
+    in the variables or in one of its `sources`. `explains` and `explained_by` hold the ids of advisors
+    whose findings can be its consequences or its cause.
     """
 
     def declare(examine: Examine) -> Advisor:
@@ -71,6 +78,8 @@ def advisor(
             slow,
             file=code.co_filename if code else "",
             line=code.co_firstlineno if code else None,
+            explains=explains,
+            explained_by=explained_by,
         )
 
     return declare

@@ -123,8 +123,18 @@ def _complete(finding: object, advisor: Advisor, server: str) -> Finding:
     checked = msgspec.convert(msgspec.to_builtins(finding), Finding)
     if checked.since is not None and not 0 <= checked.since < math.inf:
         raise ValueError("`since` must be a Unix time")
+
+    def related(*ids: str) -> tuple[str, ...]:
+        return tuple(id for id in ids if id not in checked.unrelated)
+
     return replace(
         checked,
+        server=server,
+        explains=related(*advisor.explains, *checked.explains),
+        explained_by=related(*advisor.explained_by, *checked.explained_by),
+        consequences=(),
+        caused_by=None,
+        root_cause=None,
         id=advisor.id,
         kind=advisor.kind,
         panel=checked.panel or advisor.panel,

@@ -38,6 +38,7 @@ class Episodes:
         """In the order in which they ended."""
         self._open: dict[str, dict[tuple[str, str], Episode]] = {}
         self._seen_unreachable: dict[str, set[tuple[str, str]]] = {}
+        self._closed_unwatched: dict[str, list[Mark]] = {}
 
     @property
     def ongoing(self) -> list[Episode]:
@@ -46,19 +47,23 @@ class Episodes:
     def observe(
         self, snapshot: Snapshot, findings: Sequence[Finding]
     ) -> tuple[tuple[Finding, ...], list[Mark]]:
-        """Take one tick's findings. Gives them back with `since`, and the marks that they leave."""
+        """Take one sample's root causes. Gives them back with `since`, and the marks that they leave.
+
+        A consequence begins no episode, but one that it already has goes on for as long as it is found.
+        """
         server, wall, clock = snapshot.name, snapshot.wall, snapshot.clock
         episodes = self._open.setdefault(server, {})
         present = {(finding.id, finding.key): finding for finding in findings}
+        lasting = {(each.id, each.key) for finding in findings for each in finding.chain}
         # Silence says nothing about the trouble that we saw before it.
         reachable = snapshot.state == "up"
         may_end = episodes.keys() if reachable else self._seen_unreachable.get(server, set())
         marks = [
-            Mark("ended", server, wall, clock, (each.finding or each).title, each.id, each.key, each.severity)
+            _ended(each, wall, clock)
             for name, each in episodes.items()
-            if name not in present and name in may_end
+            if name not in lasting and name in may_end
         ]
-        self._seen_unreachable[server] = set() if reachable else set(present)
+        self._seen_unreachable[server] = set() if reachable else lasting
         for name, found in present.items():
             episode = episodes.get(name)
             if episode is None:
@@ -73,7 +78,8 @@ class Episodes:
             episode = episodes[found.id, found.key]
             if episode.finding is None or _badness(found) >= _badness(episode.finding):
                 episodes[found.id, found.key] = replace(episode, finding=found)
-        return dated, marks
+        closed = (replace(mark, clock=clock) for mark in self._closed_unwatched.pop(server, ()))
+        return dated, [*closed, *marks]
 
     def apply(self, mark: Mark) -> None:
         if mark.kind not in ("began", "worsened", "ended"):
@@ -89,18 +95,34 @@ class Episodes:
         else:
             self.ended.append(replace(episodes.pop(name), title=mark.text, end=mark.wall))
 
-    def dated(self, server: str, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        """The findings, each with the start of its ongoing episode as `since`."""
-        episodes = self._open.get(server, {})
-        return tuple(
-            replace(found, since=episode.start) if (episode := episodes.get((found.id, found.key))) else found
-            for found in findings
-        )
+    def dated(
+        self, server: str, findings: Iterable[Finding], wall: float | None = None
+    ) -> tuple[Finding, ...]:
+        """The findings, each with the start of its ongoing episode as `since`.
 
-    def forget(self, server: str) -> None:
-        """Drop the ongoing episodes of a server that is no longer watched."""
-        self._open.pop(server, None)
-        self._seen_unreachable.pop(server, None)
+        Without an episode or a `since` of its own, a consequence gets its root cause's, and that gets `wall`.
+        """
+        episodes = self._open.get(server, {})
+
+        def date(found: Finding, default: float | None) -> Finding:
+            episode = episodes.get((found.id, found.key))
+            since = episode.start if episode else default if found.since is None else found.since
+            return replace(
+                found, since=since, consequences=tuple(date(each, since) for each in found.consequences)
+            )
+
+        return tuple(date(found, wall) for found in findings)
+
+    def forget(self, last: Snapshot) -> None:
+        """End the episodes of a server that is no longer watched, at its last sample.
+
+        Should it be added again, its first sample carries these marks, so that a replay ends them too.
+        """
+        marks = [_ended(each, last.wall, last.clock) for each in self._open.get(last.name, {}).values()]
+        self._closed_unwatched[last.name] = [replace(m, text=f"{m.text} (no longer watched)") for m in marks]
+        for mark in self._closed_unwatched[last.name]:
+            self.apply(mark)
+        self._seen_unreachable.pop(last.name, None)
 
 
 def episodes_at(marks: Iterable[Mark], clock: float, keep: int = KEEP_ENDED) -> Episodes:
@@ -110,6 +132,11 @@ def episodes_at(marks: Iterable[Mark], clock: float, keep: int = KEEP_ENDED) -> 
         if mark.clock <= clock:
             episodes.apply(mark)
     return episodes
+
+
+def _ended(episode: Episode, wall: float, clock: float) -> Mark:
+    title = (episode.finding or episode).title
+    return Mark("ended", episode.server, wall, clock, title, episode.id, episode.key, episode.severity)
 
 
 def _badness(finding: Finding) -> tuple[int, int]:

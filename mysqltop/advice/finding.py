@@ -38,6 +38,26 @@ class Fix(Struct, frozen=True):
         return replace(self, server=server)
 
 
+class FindingRef(Struct, frozen=True):
+    """Names a finding on some server."""
+
+    server: str
+    """The server's name, as in `context.peers`."""
+    id: str
+    """The id of the finding's advisor."""
+    key: str | None = None
+    """The finding's key. None stands for any."""
+    sessions: tuple[int, ...] = ()
+    """Session ids. If any, they must include half of the finding's culprits, or failing those its victims."""
+
+    def matches(self, finding: "Finding") -> bool:
+        """Whether this names the finding."""
+        if (self.server, self.id) != (finding.server, finding.id) or self.key not in (None, finding.key):
+            return False
+        named = set(finding.sessions or finding.victims)
+        return not self.sessions or 2 * len(named.intersection(self.sessions)) >= max(len(named), 1)
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One problem on one server."""
 
@@ -60,12 +80,48 @@ class Finding(Struct, frozen=True, kw_only=True):
     since: float | None = None
     """Unix time, if the evidence tells. Otherwise it becomes the time when it was first seen."""
     explains: tuple[str, ...] = ()
-    """Ids of findings that are this one's consequences, and are folded into its evidence."""
+    """Ids of this server's findings that are its consequences, beside those that its advisor declares."""
     explained_by: tuple[str, ...] = ()
-    """The same from the other side: ids of findings that this one is folded into."""
+    """The same from the other side: ids of findings that this one is a consequence of."""
+    unrelated: tuple[str, ...] = ()
+    """Ids in its advisor's `explains` or `explained_by` that do not apply this time."""
+    remote_causes: tuple[FindingRef, ...] = ()
+    """Findings on other servers that explain this one, if they are raised."""
+    remote_effects: tuple[FindingRef, ...] = ()
+    """Findings on other servers that this one explains."""
     # Filled in by the engine. A finding may name a `panel` other than its advisor's.
     id: str = ""
     kind: Kind = "incident"
     panel: str | None = None
+    server: str = ""
+    """The name of the server on which it was found."""
+    consequences: tuple["Finding", ...] = ()
+    """Of a root cause: all that it explains, directly or not, in depth-first order."""
     folded: tuple[str, ...] = ()
-    """Ids of the consequences that were found, and folded into `evidence`."""
+    """Ids of the consequences, worst first. The last lines of `evidence` name one consequence each."""
+    caused_by: FindingRef | None = None
+    """Of a consequence: its direct cause, which is the root cause or another of its consequences."""
+    root_cause: "Finding | None" = None
+    """The finding on another server that has this one among its consequences."""
+
+    @property
+    def ref(self) -> FindingRef:
+        """What names this finding and no other."""
+        return FindingRef(self.server, self.id, self.key)
+
+    @property
+    def chain(self) -> tuple["Finding", ...]:
+        """This finding, then its consequences."""
+        return (self, *self.consequences)
+
+    def outline(self) -> list[tuple[int, "Finding"]]:
+        """Each consequence with its depth in the chain, which is 1 for a direct one."""
+        depths: dict[FindingRef | None, int] = {}
+        for each in self.consequences:
+            depths[each.ref] = depths.get(each.caused_by, 0) + 1
+        return [(depths[each.ref], each) for each in self.consequences]
+
+    @property
+    def own_evidence(self) -> tuple[str, ...]:
+        """The evidence without the lines that name consequences."""
+        return self.evidence[: len(self.evidence) - len(self.consequences)]

@@ -1,53 +1,117 @@
-"""One cause makes one finding: its consequences become its evidence."""
+"""Folding findings under their root causes, on one server and across servers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
+
+_Effects = dict[int, dict[int, Finding]]
+"""By position: what each finding explains, and whether it does so itself or through which consequence."""
 
 
-def worst_first(finding: Finding) -> tuple[int, bool, str, str]:
-    """An order that rests on no figure, so that findings do not swap places from tick to tick."""
-    return -SEVERITY_RANK[finding.severity], finding.kind != "incident", finding.id, finding.key
+def worst_first(finding: Finding) -> tuple[int, bool, str, str, str]:
+    """A sort key that rests on no metric, so that findings do not swap places from sample to sample."""
+    rank = -SEVERITY_RANK[finding.severity]
+    return rank, finding.kind != "incident", finding.id, finding.key, finding.server
+
+
+def fold(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """One server's root causes, worst first. Of findings that explain each other, the worst stays."""
+    ordered = sorted(findings, key=worst_first)
+    named = {id for finding in ordered for id in finding.explained_by}
+    effects = {
+        position: {other: cause for other, effect in enumerate(ordered) if explains(cause, effect)}
+        for position, cause in enumerate(ordered)
+        if cause.explains or cause.id in named
+    }
+    if not any(effects.values()):
+        return tuple(ordered)
+    return tuple(sorted((root for root, _ in _roots(ordered, effects)), key=worst_first))
+
+
+def fold_across(roots: Mapping[str, Sequence[Finding]]) -> dict[str, tuple[Finding, ...]]:
+    """Fold the root causes of several servers. Gives the findings of each server on which any changed.
+
+    A finding that another server's explains stays in its server's list, with `root_cause` set.
+    """
+    ordered = sorted((finding for findings in roots.values() for finding in findings), key=worst_first)
+    places: dict[tuple[str, str], list[tuple[int, Finding]]] = {}
+    for position, root in enumerate(ordered):
+        for finding in root.chain:
+            places.setdefault((finding.server, finding.id), []).append((position, finding))
+
+    def meant(refs: Sequence[FindingRef]) -> Iterator[tuple[int, Finding]]:
+        return (each for ref in refs for each in places.get((ref.server, ref.id), ()) if ref.matches(each[1]))
+
+    effects: _Effects = {}
+    for position, root in enumerate(ordered):
+        links = [(other, cause, position) for other, cause in meant(root.remote_causes)]
+        for cause in root.chain:
+            # What its own server explains stays there.
+            links += ((position, cause, n) for n, found in meant(cause.remote_effects) if found is ordered[n])
+        for holder, cause, effect in links:
+            if cause.server != ordered[effect].server and _may_hide(cause, ordered[effect]):
+                effects.setdefault(holder, {})[effect] = cause
+    changed: dict[FindingRef, Finding] = {}
+    for root, absorbed in _roots(ordered, effects) if effects else ():
+        if absorbed:
+            changed[root.ref] = root
+            changed |= {each.ref: replace(each, root_cause=root) for each in absorbed}
+    return {
+        server: tuple(sorted((changed.get(each.ref, each) for each in roots[server]), key=worst_first))
+        for server in {ref.server for ref in changed}
+    }
 
 
 def explains(cause: Finding, effect: Finding) -> bool:
-    """A finding about sessions that the cause has nothing to do with is a second incident."""
+    """Whether an edge between two findings of one server applies to these two.
+
+    A finding about sessions that the cause has nothing to do with is a second incident. A cause that names
+    no session, such as a full disk, affects them all, but does not excuse a culprit.
+    """
     if effect is cause or not (effect.id in cause.explains or cause.id in effect.explained_by):
         return False
-    # A check never hides an incident, and never makes one look worse than it is.
-    if cause.kind != effect.kind and (cause.kind == "config" or worst_first(effect) < worst_first(cause)):
+    if not _may_hide(cause, effect):
         return False
+    if not (cause.sessions or cause.victims):
+        return not effect.sessions
     named = {*effect.sessions, *effect.victims}
     return not named or not named.isdisjoint((*cause.sessions, *cause.victims))
 
 
-def fold(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The root causes, worst first. Of findings that explain each other in a circle, the worst stays."""
-    ordered = sorted(findings, key=worst_first)
-    causes = {id for finding in ordered for id in finding.explained_by}
-    effects = {
-        position: [other for other, effect in enumerate(ordered) if explains(cause, effect)]
-        for position, cause in enumerate(ordered)
-        if cause.explains or cause.id in causes
-    }
-    if not any(effects.values()):
-        return tuple(ordered)
+def _may_hide(cause: Finding, effect: Finding) -> bool:
+    """Whether their kinds allow it: a check never hides an incident, nor makes one look worse."""
+    return cause.kind == effect.kind or (cause.kind != "config" and worst_first(cause) < worst_first(effect))
+
+
+def _roots(ordered: Sequence[Finding], effects: _Effects) -> Iterator[tuple[Finding, list[Finding]]]:
+    """Each root cause with its consequences attached, and those consequences as they were given."""
     reach = [_reachable(position, effects) for position in range(len(ordered))]
     # Whatever is upstream of a finding reaches more than it does, so causes come first.
     by_reach = sorted(range(len(ordered)), key=lambda position: -len(reach[position]))
     taken: set[int] = set()
-    roots = []
-    for position in by_reach:
-        if position not in taken:
-            consequences = sorted(reach[position] - taken - {position})
-            taken |= reach[position]
-            roots.append(_absorb(ordered[position], [ordered[other] for other in consequences]))
-    return tuple(sorted(roots, key=worst_first))
+    for root in by_reach:
+        if root in taken:
+            continue
+        placed, linked = [root], []
+        pending = [each for each in by_reach if each in reach[root] and each not in taken and each != root]
+        taken |= reach[root]
+        while pending:
+            # The cause that was placed last is the most direct one.
+            effect, cause = next(
+                (effect, effects[holder][effect])
+                for effect in pending
+                for holder in reversed(placed)
+                if effect in effects.get(holder, ())
+            )
+            pending.remove(effect)
+            placed.append(effect)
+            linked.append(replace(ordered[effect], caused_by=cause.ref))
+        yield _absorb(ordered[root], linked), [ordered[each] for each in placed[1:]]
 
 
-def _reachable(start: int, effects: dict[int, list[int]]) -> set[int]:
+def _reachable(start: int, effects: _Effects) -> set[int]:
     found, pending = {start}, [start]
     while pending:
         fresh = set(effects.get(pending.pop(), ())) - found
@@ -56,18 +120,33 @@ def _reachable(start: int, effects: dict[int, list[int]]) -> set[int]:
     return found
 
 
-def _absorb(cause: Finding, consequences: Sequence[Finding]) -> Finding:
-    if not consequences:
-        return cause
+def _absorb(root: Finding, effects: Sequence[Finding]) -> Finding:
+    if not effects:
+        return root
+    flat = [*root.consequences, *(each for effect in effects for each in effect.chain)]
+    flat = [replace(each, evidence=each.own_evidence, consequences=(), folded=()) for each in flat]
+    flat.sort(key=worst_first)
+
+    def below(cause: Finding) -> Iterator[Finding]:
+        ref = cause.ref
+        for each in flat:
+            if each.caused_by == ref:
+                yield from (each, *below(each))
+
     return replace(
-        cause,
-        severity=max((each.severity for each in (cause, *consequences)), key=SEVERITY_RANK.__getitem__),
+        root,
+        severity=max((each.severity for each in (root, *flat)), key=SEVERITY_RANK.__getitem__),
         evidence=(
-            *cause.evidence,
-            *(
-                f"{'As a result' if each.kind == 'incident' else 'Related setting'}: {each.title}"
-                for each in consequences
-            ),
+            *root.own_evidence,
+            *(f"{relation(each.kind, each.server, root.server)}: {each.title}" for each in flat),
         ),
-        folded=tuple(dict.fromkeys(each.id for each in consequences)),
+        folded=tuple(dict.fromkeys(each.id for each in flat)),
+        consequences=tuple(below(root)),
     )
+
+
+def relation(kind: str, server: str, root_server: str) -> str:
+    """The words that introduce a consequence of this kind, on this server."""
+    if server != root_server:
+        return f"On {server}"
+    return "As a result" if kind == "incident" else "Related setting"

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from mysqltop.advice.advisor import Advisor
+from mysqltop.advice.edges import edge_problems
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.entry_points import GROUP, installed_plugins
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
@@ -47,7 +48,9 @@ def load_advisors(
             loaded += read_path(Path(directory).expanduser())
     if user:
         loaded += _read_installed()
-    return admit(loaded, settings)
+    advisors = admit(loaded, settings)
+    advisors.problems += edge_problems(advisors.by_id)
+    return advisors
 
 
 def admit(loaded: Iterable[Loaded], settings: AdviceSettings | None = None) -> Advisors:

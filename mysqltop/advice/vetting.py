@@ -26,6 +26,9 @@ def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mappin
         for name, value in advisor.thresholds.items()
     ):
         return f"{advisor.id}: thresholds must map names to numbers"
+    for ids in (advisor.explains, advisor.explained_by):
+        if not isinstance(ids, tuple | list) or not all(isinstance(id, str) for id in ids):
+            return f"{advisor.id}: explains and explained_by must be tuples of ids"
     for source in advisor.sources:
         if reason := _source_objection(source, sources):
             return f"{advisor.id}: {reason}"

@@ -5,7 +5,7 @@ docs/api.md is the part to learn. The submodules hold the rest, by topic.
 
 from mysqltop import units
 from mysqltop.advice.advisor import Advisor, Context, advisor
-from mysqltop.advice.finding import Finding, Fix, Severity
+from mysqltop.advice.finding import Finding, FindingRef, Fix, Severity
 from mysqltop.api import aliases as _aliases
 from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
@@ -18,6 +18,7 @@ __all__ = [
     "Advisor",
     "Context",
     "Finding",
+    "FindingRef",
     "Fix",
     "Frame",
     "Query",

@@ -47,6 +47,8 @@ def cell(value: Any) -> str:
 def _items(server: Document, section: str) -> Iterator[Document]:
     outer, inner = _NESTED.get(section, (section, None))
     value = server[outer]
+    if section == "findings":  # A row has no room for a chain, so each server lists all of its own.
+        value = [*value, *(cause["finding"] for cause in server["affected_by"])]
     if inner and value:
         value = value[inner]
     if not value:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mysqltop.advice.finding import Finding
+from mysqltop.export.findings import findings_document
 from mysqltop.export.plain import fields, iso_time, plain
 from mysqltop.model.ddl import ddl_over
 from mysqltop.model.flush_checklist import flush_checklist
@@ -153,22 +153,6 @@ def _part(key: str, build: Build, window: Window, peers: Peers) -> Part:
         return _whole(Section(missing=report_error(window.now, key, error)))
 
 
-def finding_document(finding: Finding) -> Document:
-    names = (
-        "id",
-        "key",
-        "kind",
-        "severity",
-        "since",
-        "title",
-        "evidence",
-        "sessions",
-        "victims",
-        "statement",
-    )
-    return fields(finding, *names, "fix")
-
-
 def _unavailable(key: str, part: Part) -> dict[str, str]:
     whole = {key: str(part.sections[0].missing)} if all(section.missing for section in part.sections) else {}
     unavailable = {
@@ -188,7 +172,7 @@ def server_document(diagnosis: Diagnosis, peers: Peers, builds: Mapping[str, Bui
         "time": iso_time(now.wall),
         "flavor": now.server.flavor,
         "version": now.server.version,
-        "findings": [finding_document(finding) for finding in diagnosis.findings],
+        **findings_document(diagnosis.findings, peers),
         **{key: part.value for key, part in parts.items()},
         "age": {key: round(age, 3) for key, age in ages.items() if age},
         "unavailable": {

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
+from mysqltop.export.findings import has_incident, own_evidence
 from mysqltop.text import one_line, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]")
@@ -26,8 +28,13 @@ def _finding(finding: Document, server: str) -> Iterator[str]:
     yield f"### {finding['severity'].capitalize()}: {escaped(finding['title'])}"
     if finding["statement"]:
         yield code_block(finding["statement"])
-    if finding["evidence"]:
-        yield "\n".join(f"- {escaped(line)}" for line in finding["evidence"])
+    items = [f"- {escaped(line)}" for line in own_evidence(finding)]
+    for each in finding["consequences"]:
+        indent, lead = "  " * (each["depth"] - 1), relation(each["kind"], each["server"], server)
+        items.append(f"{indent}- **{escaped(lead)}:** {escaped(each['title'])}")
+        items += (f"{indent}  - {escaped(line)}" for line in each["evidence"])
+    if items:
+        yield "\n".join(items)
     for fix in finding["fix"]:
         risk = f" *Risk:* {escaped(fix['risk'])}" if fix["risk"] else ""
         yield f"**Fix:** {escaped(outline.advice(fix, server))}{risk}"
@@ -49,8 +56,11 @@ def _table(table: outline.Table) -> Iterator[str]:
 def _server(server: Document) -> Iterator[str]:
     yield f"## {escaped(outline.headline(server))}"
     notes = [f for f in server["findings"] if f["kind"] == "config" and f["severity"] == "info"]
-    if server["state"] == "up" and all(finding["kind"] != "incident" for finding in server["findings"]):
+    if server["state"] == "up" and not has_incident(server):
         yield "No incident found."
+    for cause in server["affected_by"]:
+        yield next(_finding(cause["finding"], server["name"]))
+        yield f"See {escaped(cause['server'])}: {escaped(cause['title'])}"
     for finding in server["findings"]:
         if finding not in notes:
             yield from _finding(finding, server["name"])

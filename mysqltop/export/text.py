@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
+from mysqltop.export.findings import has_incident, own_evidence
 from mysqltop.text import one_line
 
 WIDEST_CELL = 100
@@ -15,7 +17,7 @@ def finding_lines(finding: Document, server: str) -> Iterator[str]:
     yield f"{finding['severity'].upper():<9}{one_line(finding['title'])}  [{finding['id']}]"
     if finding["statement"]:
         yield f"{_INDENT}statement: {one_line(finding['statement'], 300)}"
-    for line in finding["evidence"]:
+    for line in own_evidence(finding):
         yield _INDENT + one_line(line)
     for fix in finding["fix"]:
         yield f"{_INDENT}fix: {one_line(outline.advice(fix, server))}"
@@ -23,6 +25,10 @@ def finding_lines(finding: Document, server: str) -> Iterator[str]:
             yield f"{_INDENT}     {one_line(fix['sql'])};"
         if fix["risk"]:
             yield f"{_INDENT}     risk: {one_line(fix['risk'])}"
+    for each in finding["consequences"]:
+        indent, lead = _INDENT + "  " * (each["depth"] - 1), relation(each["kind"], each["server"], server)
+        yield indent + one_line(f"{lead}: {each['title']}") + f"  [{each['id']}]"
+        yield from (f"{indent}  {one_line(line)}" for line in each["evidence"])
 
 
 def _table(table: outline.Table) -> Iterator[str]:
@@ -42,8 +48,11 @@ def _table(table: outline.Table) -> Iterator[str]:
 def _server(server: Document) -> Iterator[str]:
     yield one_line(outline.headline(server))
     yield ""
-    if server["state"] == "up" and all(finding["kind"] != "incident" for finding in server["findings"]):
+    if server["state"] == "up" and not has_incident(server):
         yield "No incident found."
+    for cause in server["affected_by"]:
+        yield next(finding_lines(cause["finding"], server["name"]))
+        yield _INDENT + one_line(f"see {cause['server']}: {cause['title']}") + f"  [{cause['id']}]"
     for finding in server["findings"]:
         is_note = finding["kind"] == "config" and finding["severity"] == "info"
         yield from islice(finding_lines(finding, server["name"]), 1 if is_note else None)

@@ -11,6 +11,7 @@ from mysqltop.report.wording import (
     about,
     busiest,
     moving,
+    own_evidence,
     steady,
     unavailable,
     unlisted_statement,
@@ -50,8 +51,10 @@ def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
         yield code_block(statement)
     for heading, table in words.parties(episode):
         yield from (f"### {heading}", _table(table))
-    if episode.evidence:
-        yield from (f"### Evidence at {words.time(episode.worst)}", _list(episode.evidence))
+    if evidence := own_evidence(episode):
+        yield from (f"### Evidence at {words.time(episode.worst)}", _list(evidence))
+    if episode.consequences:
+        yield from ("### Consequences", _list(words.consequences(episode)))
     if episode.changed_before:
         yield "### What changed just before"
         yield _list(words.change(event, episode) for event in episode.changed_before)

@@ -1,12 +1,13 @@
 """Following each incident from its first finding to its last."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.pipeline import Update
-from mysqltop.report.story import Episode, Party, Time
+from mysqltop.report.story import Consequence, Episode, Party, Time
 
 RELAPSE = 15.0
 """An incident that is back within this many seconds is the same episode."""
@@ -19,6 +20,7 @@ class _Draft:
     badness: tuple[int, int] = (-1, 0)
     culprits: dict[int, Party | None] = field(default_factory=dict)
     victims: dict[int, Party | None] = field(default_factory=dict)
+    consequences: dict[FindingRef, Finding] = field(default_factory=dict)
     last_seen: float = 0.0
 
 
@@ -27,14 +29,21 @@ class Chronicle:
         self._drafts: list[_Draft] = []
         self._latest: dict[tuple[str, str, str], _Draft] = {}
 
-    def observe(self, update: Update) -> Iterator[Episode]:
-        """Gives the episodes that begin with this update."""
+    def observe(self, update: Update, findings: Sequence[Finding]) -> Iterator[Episode]:
+        """Gives the episodes that begin with this update, whose `findings` are folded across servers."""
         now = update.diagnosis.now
         for mark in update.marks:
             if mark.kind == "ended" and (draft := self._latest.get((mark.server, mark.id, mark.key))):
                 draft.episode.end = Time(mark.wall)
-        for finding in update.diagnosis.findings:
-            if finding.kind != "incident":
+        for finding in findings:
+            # An episode that has become a consequence goes on.
+            for each in finding.chain:
+                draft = self._latest.get((each.server, each.id, each.key))
+                if draft and draft.episode.end is None:
+                    draft.last_seen = now.wall
+                    if each.id == finding.id and each.server != now.name:
+                        self._drop(draft)
+            if finding.kind != "incident" or finding.root_cause:
                 continue
             name = (now.name, finding.id, finding.key)
             draft = self._latest.get(name)
@@ -44,6 +53,12 @@ class Chronicle:
                 yield draft.episode
             _follow(draft, finding, now)
 
+    def _drop(self, draft: _Draft) -> None:
+        """Forget an episode that only repeats another server's: that server was merely sampled later."""
+        episode = draft.episode
+        if draft.last_seen - episode.detected <= RELAPSE:
+            self._drafts.remove(self._latest.pop((episode.server, episode.id, episode.key)))
+
     def episodes(self) -> list[Episode]:
         for draft in self._drafts:
             episode = draft.episode
@@ -51,6 +66,7 @@ class Chronicle:
             episode.sessions, episode.victims = list(draft.culprits), list(draft.victims)
             episode.culprits = list(filter(None, draft.culprits.values()))
             episode.victim_details = list(filter(None, draft.victims.values()))
+            episode.consequences = [_consequence(each, episode) for each in draft.consequences.values()]
         return sorted((draft.episode for draft in self._drafts), key=lambda episode: episode.start)
 
 
@@ -68,9 +84,16 @@ def _begin(finding: Finding, now: Snapshot) -> Episode:
     )
 
 
+def _consequence(found: Finding, episode: Episode) -> Consequence:
+    values: dict[str, Any] = {name: getattr(found, name) for name in Consequence.__struct_fields__}
+    values["since"] = Time(found.since or episode.start)
+    return Consequence(**values)
+
+
 def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode = draft.episode
     episode.end, draft.last_seen = None, now.wall
+    draft.consequences |= {each.ref: each for each in finding.consequences}
     badness = (SEVERITY_RANK[finding.severity], len(finding.victims))
     # Trouble grows worse as it lasts, but a notice such as a deadlock's only grows older.
     if is_worst := badness > draft.badness or (badness == draft.badness and finding.severity != "info"):

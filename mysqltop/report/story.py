@@ -32,6 +32,23 @@ class Event(Struct, frozen=True):
     text: str
 
 
+class Consequence(Struct, frozen=True):
+    """A finding that an episode's finding explained, as it was when last seen."""
+
+    server: str
+    id: str
+    key: str
+    kind: str
+    severity: Severity
+    title: str
+    since: Time
+    evidence: tuple[str, ...]
+    sessions: tuple[int, ...]
+    victims: tuple[int, ...]
+    statement: str | None
+    fix: tuple[Fix, ...]
+
+
 class Episode(Struct, kw_only=True):
     server: str
     id: str
@@ -56,6 +73,8 @@ class Episode(Struct, kw_only=True):
     evidence: tuple[str, ...] = ()
     fix: tuple[Fix, ...] = ()
     changed_before: list[Event] = []
+    consequences: list[Consequence] = []
+    """All that it explained at any time."""
 
 
 class Statement(Struct):

@@ -15,7 +15,7 @@ from mysqltop.store.open import known_sources
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.redact import redact_tick
 from mysqltop.text import one_line
-from mysqltop.timeline import Mark
+from mysqltop.timeline import Diagnosis, Mark, link_servers
 
 LOOK_BACK = 600.0
 """How long before an episode a change of setting, a restart or an action is mentioned with it."""
@@ -64,6 +64,7 @@ def tell(
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
     walls: list[float] = []
+    diagnoses: dict[str, Diagnosis] = {}
     for tick, vitals in past.ticks_with_vitals(start - max(REACH, LOOK_BACK), end):
         progress(tick.clock)
         update = pipeline.add(redact_tick(tick, sources) if redact else tick)
@@ -71,7 +72,11 @@ def tell(
             continue
         server.figures.add(tick.clock, tick.interval, vitals)
         events += (_event(mark) for mark in update.marks if mark.kind in ("restart", "gap", "variable"))
-        for episode in chronicle.observe(update):
+        diagnoses[tick.server] = update.diagnosis
+        findings = update.diagnosis.findings
+        if any(each.kind == "incident" for each in findings):
+            findings = link_servers(diagnoses)[tick.server].findings
+        for episode in chronicle.observe(update, findings):
             shifts = server.figures.shifts(tick.clock - (tick.wall - episode.start))
             episode.changed_before = [Event(tick.server, episode.start, "load", text) for text in shifts]
         if tick.clock >= start:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.advice.folding import relation
 from mysqltop.model.server import product
 from mysqltop.report.figures import shown
 from mysqltop.report.story import Chart, Episode, Event, Party, Server, Story
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
 MAX_EPISODES = 100
+MAX_CONSEQUENCES = 20
 MAX_TIMELINE_ROWS = 500
 
 
@@ -128,9 +130,26 @@ class Wording:
             if known
         ]
 
+    def consequences(self, episode: Episode) -> list[str]:
+        """One line for each of the episode's first consequences."""
+        lines = [
+            f"{relation(each.kind, each.server, episode.server)}: {each.title} ({each.id})"
+            for each in episode.consequences
+        ]
+        left_out = len(lines[MAX_CONSEQUENCES:])
+        return lines[:MAX_CONSEQUENCES] + (
+            [f"And {left_out:,} more; --format json has them all."] if left_out else []
+        )
+
     def change(self, event: Event, episode: Episode) -> str:
         elsewhere = "" if event.server == episode.server else f" on {event.server}"
         return f"{self.time(event.time)}{elsewhere}: {event.text}"
+
+
+def own_evidence(episode: Episode) -> list[str]:
+    """The episode's evidence, without the lines that name consequences."""
+    leads = tuple(f"{relation(c.kind, c.server, episode.server)}: " for c in episode.consequences)
+    return [line for line in episode.evidence if not line.startswith(leads)]
 
 
 def unlisted_statement(episode: Episode) -> str | None:

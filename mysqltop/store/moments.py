@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from msgspec.structs import replace
-
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.episodes import episodes_at
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import RECENT_TICKS, Window
 from mysqltop.store.open import known_sources
 from mysqltop.store.redact import redact_frames
-from mysqltop.timeline import Diagnosis, Moment, Past
+from mysqltop.timeline import Diagnosis, Moment, Past, link_servers
 
 _WindowAt = Callable[[str, float], Window | None]
 
@@ -88,11 +86,11 @@ class Rebuilding:
         for name, window in fleet.latest.items():
             now = window.now
             present = [peer for peer, seen in fleet.latest.items() if seen.snapshots[0].clock <= now.clock]
-            findings = episodes.dated(name, self._advisors.diagnose(name, _Peers(fleet, present, now.clock)))
+            findings = self._advisors.diagnose(name, _Peers(fleet, present, now.clock))
             # An advisor that is newer than the recording has left no marks in it.
-            dated = (replace(each, since=now.wall) if each.since is None else each for each in findings)
-            self.moment[name] = Diagnosis(window, tuple(dated))
+            self.moment[name] = Diagnosis(window, episodes.dated(name, findings, now.wall))
             yield
+        self.moment = link_servers(self.moment)
 
     def finish(self) -> Moment:
         for _ in self.steps():

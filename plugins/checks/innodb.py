@@ -9,7 +9,20 @@ from mysqltop.api.innodb import flush_checklist, purge_trend, read_views
 SPAN = 60
 
 
-@advisor("flush-checklist", kind="config", panel="flushing", slow=True)
+@advisor(
+    "flush-checklist",
+    kind="config",
+    panel="flushing",
+    slow=True,
+    explained_by=(
+        "checkpoint-stall",
+        "page-cleaner-behind",
+        "free-page-starvation",
+        "disk-saturated",
+        "checkpoint-pressure",
+        "io-capacity-low",
+    ),
+)
 def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]:
     """A line of the page cleaner panel's checklist of healthy flushing has failed for half a minute."""
     window = since_changed(
@@ -49,18 +62,17 @@ def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]
             *([more_cleaners] if frame.variable("innodb_page_cleaners") else []),
             Fix("Last, enlarge the redo log.", restart=not window.now.redo.resizes_online),
         ),
-        explained_by=(
-            "checkpoint-stall",
-            "page-cleaner-behind",
-            "free-page-starvation",
-            "disk-saturated",
-            "checkpoint-pressure",
-            "io-capacity-low",
-        ),
     )
 
 
-@advisor("purge-unbounded", kind="config", thresholds={"history": 1_000_000}, panel="purge", slow=True)
+@advisor(
+    "purge-unbounded",
+    kind="config",
+    thresholds={"history": 1_000_000},
+    panel="purge",
+    slow=True,
+    explained_by=("purge-blocked",),
+)
 def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
     """Writes outrun purge and nothing slows them: history grows, with no old snapshot to hold it."""
     now = window.now
@@ -99,5 +111,4 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
                 manual=True,
             ),
         ),
-        explained_by=("purge-blocked",),
     )

@@ -42,6 +42,7 @@ def _naming(culprits: list[tuple[float, Digest]]) -> list[str]:
     thresholds={"per_second": 1, "share": 0.25},
     panel="statements",
     slow=True,
+    explained_by=("temp-table-spill", "load-spike"),
 )
 def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
     """For a minute, a large share of temporary tables has gone to disk. mysqltop's own are left out."""
@@ -66,11 +67,17 @@ def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
                     "Add an index that serves the GROUP BY or ORDER BY, or select fewer and narrower columns."
                 ),
             ),
-            explained_by=("temp-table-spill", "load-spike"),
         )
 
 
-@advisor("full-joins", kind="config", thresholds={"per_second": 1}, panel="statements", slow=True)
+@advisor(
+    "full-joins",
+    kind="config",
+    thresholds={"per_second": 1},
+    panel="statements",
+    slow=True,
+    explained_by=("load-spike",),
+)
 def full_joins(window: Window, context: Context) -> Iterator[Finding]:
     """For a minute, statements have joined tables without an index, which no join buffer mends."""
     least = context.thresholds["per_second"]
@@ -88,7 +95,6 @@ def full_joins(window: Window, context: Context) -> Iterator[Finding]:
             fix=(
                 Fix("Index the columns that are joined on, and give both sides the same type and collation."),
             ),
-            explained_by=("load-spike",),
         )
 
 

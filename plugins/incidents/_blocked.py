@@ -11,6 +11,7 @@ from mysqltop.api.statements import normalize
 from ._sessions import describe, end_session, facts
 
 THRESHOLDS = {"seconds": 3, "critical_seconds": 30, "critical_sessions": 5}
+CONSEQUENCES = ("runaway-query", "purge-blocked", "replication-lag", "connections-exhausted", "prepared-xa")
 _MAX_SHAPED = 200
 
 
@@ -108,7 +109,7 @@ def blocked_finding(
         statement=guilty[0].last_statement if guilty else None,
         fix=(*fixes, *proof(now, root)),
         since=now.wall - root.seconds,
-        explains=_consequences(now, root),
+        unrelated=_unrelated(now, root),
     )
 
 
@@ -177,15 +178,15 @@ def _listed(ids: Sequence[int]) -> str:
     return ", ".join(map(str, ids[:5])) + (" and others" if len(ids) > 5 else "")
 
 
-def _consequences(now: Snapshot, root: Blocker) -> tuple[str, ...]:
-    # Those that name sessions are folded only if they name one of this chain.
-    ids = ["runaway-query", "purge-blocked"] if root.session else []
-    if any(
-        session.role == "replication" for session in filter(None, map(now.sessions.by_id.get, root.victims))
-    ):
-        ids.append("replication-lag")
-    if len(root.victims) >= 0.5 * len(now.sessions.all):
-        ids.append("connections-exhausted")
-    if root.detached or any(found.session == root.session for found in now.locks.prepared if found.session):
-        ids.append("prepared-xa")
-    return tuple(ids)
+def _unrelated(now: Snapshot, root: Blocker) -> tuple[str, ...]:
+    """Those of CONSEQUENCES that this chain cannot have."""
+    victims = filter(None, map(now.sessions.by_id.get, root.victims))
+    prepared = {found.session for found in now.locks.prepared if found.session}
+    possible = {
+        "runaway-query": root.session,
+        "purge-blocked": root.session,
+        "replication-lag": any(session.role == "replication" for session in victims),
+        "connections-exhausted": len(root.victims) >= 0.5 * len(now.sessions.all),
+        "prepared-xa": root.detached or root.session in prepared,
+    }
+    return tuple(id for id in CONSEQUENCES if not possible[id])

@@ -17,6 +17,7 @@ from ._innodb import (
 
 NEAR = 0.8
 LINGER = 8
+_FLUSHING = ("page-cleaner-behind", "free-page-starvation")
 
 
 def _fills_in_a_moment(snapshot: Snapshot, pressure: float, context: Context) -> bool:
@@ -92,21 +93,13 @@ def _evidence(window: Window, last: Snapshot) -> Iterator[str]:
 def _finding(window: Window, last: Snapshot, title: str, total: bool) -> Finding:
     now = window.now
     redo = more_redo(now, redo_trend(window).written_per_hour)
-    flushing = ("page-cleaner-behind", "free-page-starvation") if log_is_small(now) else ()
     return Finding(
         severity="critical" if total else "warning",
         title=title,
         evidence=tuple(_evidence(window, last)),
         victims=held_up(now),
         fix=(STUCK_DISK, redo) if total else (redo, *more_io_capacity(now)),
-        explains=(
-            *PILE_UP,
-            *flushing,
-            "semaphore-wait",
-            "server-stalled",
-            "redo-small",
-            "checkpoint-pressure",
-        ),
+        unrelated=() if log_is_small(now) else _FLUSHING,
     )
 
 
@@ -115,7 +108,11 @@ def _last_with_an_age(window: Window) -> Snapshot:
 
 
 @advisor(
-    "checkpoint-stall", thresholds={"pressure": 0.97, "log_seconds": 3}, panel="redo", when_unreachable=True
+    "checkpoint-stall",
+    thresholds={"pressure": 0.97, "log_seconds": 3},
+    panel="redo",
+    when_unreachable=True,
+    explains=(*PILE_UP, *_FLUSHING, "semaphore-wait", "server-stalled", "redo-small", "checkpoint-pressure"),
 )
 def checkpoint_stall(window: Window, context: Context) -> Iterator[Finding]:
     """The redo log is full, and writers wait for dirty pages to be flushed.

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api import Context, Finding, FindingRef, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.replication import (
     AbsentMember,
     Cluster,
@@ -14,7 +14,7 @@ _JOINING = ("RECOVERING", "Joining", "Joiner", "Joined", "Waiting on SST", "Init
 _SPLIT_BRAIN = "If the others are alive and take writes, this makes two clusters whose data drifts apart."
 
 
-@advisor("cluster-member-down", panel="cluster")
+@advisor("cluster-member-down", panel="cluster", explains=("commit-stall",))
 def cluster_member_down(window: Window, context: Context) -> Iterator[Finding]:
     """A member of a Group Replication or Galera cluster is unreachable, has left, or the quorum is lost.
 
@@ -29,7 +29,7 @@ def cluster_member_down(window: Window, context: Context) -> Iterator[Finding]:
     ailing = [member for member in members if not member.healthy]
     absent = absent_members(now.name, context.peers)
     if not cluster.has_quorum:
-        yield _cut_off(now, ailing, absent)
+        yield _cut_off(now, ailing, absent, context)
     elif ailing or absent:
         yield _degraded(now, members, absent, context)
 
@@ -78,6 +78,8 @@ def _degraded(
         title=f"Cluster: {', '.join(_names(ailing, absent))}; {count}, and {_margin(cluster)}",
         evidence=tuple(evidence),
         fix=tuple(dict.fromkeys(fixes)) or (Fix("Wait while it catches up, and restart no other member."),),
+        unrelated=("commit-stall",),
+        remote_effects=_same_loss(now, [*lost, *absent], context),
     )
 
 
@@ -107,7 +109,26 @@ def _rejoin(member: Snapshot) -> Iterator[Fix]:
         yield Fix(f"Let {member.name} rejoin.", "START GROUP_REPLICATION", risk, server=member.name)
 
 
-def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember]) -> Finding:
+def _same_loss(now: Snapshot, lost: list[Member | AbsentMember], context: Context) -> tuple[FindingRef, ...]:
+    """What the other watched members say of this loss, and the lost ones' own silence."""
+    watched = watched_members(now.name, context.peers)
+    # A member that has the quorum knows more than one that is cut off.
+    others = [
+        name
+        for name in watched.values()
+        if now.cluster.has_quorum or not context.peers[name].now.cluster.has_quorum
+    ]
+    return (
+        *(FindingRef(name, "cluster-member-down") for name in others if name != now.name),
+        *(
+            FindingRef(watched.get(one.address, one.address), "server-stalled", "")
+            for one in lost
+            if one.address
+        ),
+    )
+
+
+def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember], context: Context) -> Finding:
     cluster = now.cluster
     if cluster.state in ("OFFLINE", "ERROR"):
         return Finding(
@@ -115,6 +136,7 @@ def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember]) ->
             title=f"This member is {cluster.state}: it is out of its group, and gets none of its writes",
             evidence=("Configured: " + ", ".join(cluster.configured),),
             fix=tuple(_rejoin(now)),
+            unrelated=("commit-stall",),
         )
     if cluster.kind == "galera":
         force = "SET GLOBAL wsrep_provider_options = 'pc.bootstrap=YES'"
@@ -130,5 +152,5 @@ def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember]) ->
         title="No quorum here, so nothing commits: " + (", ".join(others) or "this member is cut off"),
         evidence=(f"This member's state is {cluster.state}", "Configured: " + ", ".join(cluster.configured)),
         fix=(Fix("Bring the other members, or the network to them, back."), last_resort),
-        explains=("commit-stall",),
+        remote_effects=_same_loss(now, [*ailing, *absent], context),
     )

@@ -108,12 +108,10 @@ def _from_text(now: Snapshot) -> Iterator[Finding]:
     waiting = [t for t in status.transactions if "semi-sync ACK" in t.state and (t.seconds or 0) >= SECONDS]
     if waiting:
         cause, _, fixes = _semi_sync(now)
-        yield Finding(
-            severity="warning", title=f"Commits wait: {cause}", fix=(fixes[0],), explains=_CONSEQUENCES
-        )
+        yield Finding(severity="warning", title=f"Commits wait: {cause}", fix=(fixes[0],))
 
 
-@advisor("commit-stall", thresholds={"seconds": 0.25}, panel="redo")
+@advisor("commit-stall", thresholds={"seconds": 0.25}, panel="redo", explains=_CONSEQUENCES)
 def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
     """Commits take `seconds` or longer, because fsync is slow or a semi-synchronous replica does not answer.
 
@@ -144,5 +142,4 @@ def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
         evidence=(f"In commit now: {units.plural(len(committing), 'session')}.", *evidence),
         victims=tuple(session.id for session in committing),
         fix=tuple(fixes),
-        explains=_CONSEQUENCES,
     )

@@ -34,7 +34,7 @@ def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
         ),
         victims=held_up(now),
         fix=(set_global(now, "innodb_thread_concurrency", 0, text, risk),),
-        explains=("load-spike", "runaway-query", "hot-row"),
+        unrelated=("server-stalled",),
     )
 
 
@@ -69,6 +69,7 @@ def _thread_pool(window: Window, context: Context) -> Iterator[Finding]:
             "The process list shows the queued sessions as Sleep.",
         ),
         victims=pool.queued_sessions,
+        unrelated=("server-stalled",),
         fix=(_larger_pool(now, pool),),
     )
 
@@ -95,11 +96,16 @@ def _silent_pool(now: Snapshot) -> Iterator[Finding]:
                 f"{units.count(pool.queued)} in the queue.",
             ),
             fix=(Fix(f"{way_in} There, raise thread_pool_max_threads."),),
-            explains=("server-stalled",),
         )
 
 
-@advisor("concurrency-queue", thresholds={"queue": 2}, panel="engines", when_unreachable=True)
+@advisor(
+    "concurrency-queue",
+    thresholds={"queue": 2},
+    panel="engines",
+    when_unreachable=True,
+    explains=("load-spike", "runaway-query", "hot-row", "server-stalled"),
+)
 def concurrency_queue(window: Window, context: Context) -> Iterator[Finding]:
     """At least `queue` statements wait their turn, behind innodb_thread_concurrency or a full thread pool.
 

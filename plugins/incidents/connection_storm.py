@@ -58,6 +58,7 @@ def _churn(window: Window, seconds: float) -> float:
     thresholds={"per_second": 20, "statements": 10, "always_per_second": 200},
     panel="users",
     sources=[ACCOUNTS],
+    explains=("thread-cache-small", "failed-connects"),
 )
 def connection_storm(window: Window, context: Context) -> Iterator[Finding]:
     """A client opens a new connection for nearly every statement.
@@ -114,7 +115,6 @@ def _finding(window: Window, rate: float, each: float) -> Finding:
         title=f"{who} reconnects for nearly every statement: {units.count(rate)} new connections a second",
         evidence=tuple(evidence),
         fix=tuple(fixes),
-        explains=("thread-cache-small", "failed-connects"),
     )
 
 

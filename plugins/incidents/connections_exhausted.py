@@ -13,7 +13,12 @@ def _used(snapshot: Snapshot) -> float:
     return (server.connections or 0) / server.max_connections if server.max_connections else 0
 
 
-@advisor("connections-exhausted", thresholds={"fraction": 0.9}, panel="users")
+@advisor(
+    "connections-exhausted",
+    thresholds={"fraction": 0.9},
+    panel="users",
+    explains=("connections-near-limit", "connections-refused"),
+)
 def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]:
     """Nearly all of max_connections is in use.
 
@@ -44,7 +49,6 @@ def connections_exhausted(window: Window, context: Context) -> Iterator[Finding]
         title=title,
         evidence=tuple(evidence),
         fix=_fixes(now, held, used, limit, fraction),
-        explains=("connections-near-limit", "connections-refused"),
     )
 
 

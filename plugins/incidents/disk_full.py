@@ -80,6 +80,7 @@ def _severity(volume: Volume, seconds: float | None, context: Context) -> Severi
     thresholds={"free_percent": 5, "free_gigabytes": 50, "minutes_left": 60},
     panel="host",
     when_unreachable=True,
+    explains=("commit-stall",),
 )
 def disk_full(window: Window, context: Context) -> Iterator[Finding]:
     """Little room is left under the data, the binary logs, the redo log or temporary files.
@@ -115,5 +116,5 @@ def disk_full(window: Window, context: Context) -> Iterator[Finding]:
                     *_evidence(window, volume, filling),
                 ),
                 fix=tuple(_fixes(now, volume)),
-                explains=("commit-stall",) if severity == "critical" else (),
+                unrelated=() if severity == "critical" else ("commit-stall",),
             )

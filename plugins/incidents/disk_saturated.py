@@ -41,7 +41,11 @@ def _describe(file: File) -> str:
 
 
 @advisor(
-    "disk-saturated", thresholds={"busy_percent": 90, "latency_ms": 25}, panel="host", when_unreachable=True
+    "disk-saturated",
+    thresholds={"busy_percent": 90, "latency_ms": 25},
+    panel="host",
+    when_unreachable=True,
+    explains=("commit-stall", "page-cleaner-behind"),
 )
 def disk_saturated(window: Window, context: Context) -> Iterator[Finding]:
     """A disk under mysqld has been busy and slow for five seconds.
@@ -75,5 +79,4 @@ def disk_saturated(window: Window, context: Context) -> Iterator[Finding]:
                 *map(_describe, files),
             ),
             fix=tuple(_fixes(window, disk, files)),
-            explains=("commit-stall", "page-cleaner-behind"),
         )

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api import Context, Finding, FindingRef, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.replication import Member, cluster_members, watched_members
 
 from ._replication import Blocked, blocked_applier
@@ -9,7 +9,12 @@ SETTLING = 3.0
 """Flow control holds a queue near its limit, so it comes and goes. A shorter break is not its end."""
 
 
-@advisor("flow-control", thresholds={"seconds": 1, "paused": 0.2}, panel="cluster")
+@advisor(
+    "flow-control",
+    thresholds={"seconds": 1, "paused": 0.2},
+    panel="cluster",
+    explains=("commit-stall", "load-spike", "replication-lag"),
+)
 def flow_control(window: Window, context: Context) -> Iterator[Finding]:
     """One slow member has made a Group Replication or Galera cluster hold back writes.
 
@@ -37,10 +42,11 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
     members = cluster_members(now.name, context.peers)
     paused = max(map(_paused, window.last(SETTLING))) if galera else None
     unseen = [member.address for member in members if member.address and member.address not in answering]
+    others = tuple(FindingRef(name, "flow-control") for name in watched.values() if name != now.name)
     if slow := [member for member in members if slows(member)]:
         worst = max(slow, key=lambda member: member.applier_queue or 0)
         culprit = answering[worst.address].now if worst.address in answering else None
-        yield _finding(now, worst, slow, culprit, paused)
+        yield _finding(now, worst, slow, culprit, paused, others)
     elif galera and len(answering) < len(members):
         yield Finding(
             severity="warning",
@@ -49,7 +55,8 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
             fix=(
                 Fix("Watch every member (mysqltop discover finds them): only the slow one knows that it is."),
             ),
-            explains=("commit-stall",),
+            unrelated=("load-spike", "replication-lag"),
+            remote_causes=others,
         )
 
 
@@ -67,7 +74,12 @@ def _lasts(window: Window, condition: Callable[[Snapshot], bool], seconds: float
 
 
 def _finding(
-    now: Snapshot, worst: Member, slow: list[Member], culprit: Snapshot | None, paused: float | None
+    now: Snapshot,
+    worst: Member,
+    slow: list[Member],
+    culprit: Snapshot | None,
+    paused: float | None,
+    others: tuple[FindingRef, ...],
 ) -> Finding:
     blocked = blocked_applier(culprit) if culprit else None
     name = culprit.name if culprit else worst.address
@@ -91,7 +103,8 @@ def _finding(
         sessions=(holder.id,) if holder and culprit is now else (),
         statement=holder.last_statement if holder else None,
         fix=tuple(_fixes(now, name, culprit, blocked)),
-        explains=("commit-stall", "load-spike", "replication-lag"),
+        # Every member sees it, and the slow one knows most.
+        remote_causes=() if culprit is now else others,
     )
 
 

@@ -111,18 +111,22 @@ def _fixes(now: Snapshot) -> Iterator[Fix]:
 
 
 def _finding(now: Snapshot, title: str, waits: float | None, total: bool = False) -> Finding:
-    redo = () if log_is_small(now) else ("checkpoint-stall",)
     return Finding(
         severity="critical" if total else "warning",
         title=title,
         evidence=tuple(_evidence(now, waits)),
         victims=held_up(now),
         fix=(*((STUCK_DISK,) if total else ()), *_fixes(now)),
-        explains=(*PILE_UP, *redo, "page-cleaner-behind", "semaphore-wait"),
+        unrelated=("checkpoint-stall",) if log_is_small(now) else (),
     )
 
 
-@advisor("free-page-starvation", thresholds={"waits_per_second": 2}, panel="flushing")
+@advisor(
+    "free-page-starvation",
+    thresholds={"waits_per_second": 2},
+    panel="flushing",
+    explains=(*PILE_UP, "checkpoint-stall", "page-cleaner-behind", "semaphore-wait"),
+)
 def free_page_starvation(window: Window, context: Context) -> Iterator[Finding]:
     """The buffer pool has no clean page left, so a session must wait for a write before it can read.
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Window, advisor
 from mysqltop.api.statements import verb_of
 
-from ._blocked import THRESHOLDS, blocked_finding, release
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release
 from ._standing import standing
 
 _HELD = {
@@ -12,7 +12,7 @@ _HELD = {
 }
 
 
-@advisor("global-read-lock", thresholds=THRESHOLDS, panel="locks")
+@advisor("global-read-lock", thresholds=THRESHOLDS, panel="locks", explains=CONSEQUENCES)
 def global_read_lock(window: Window, context: Context) -> Iterator[Finding]:
     """Writers wait for FLUSH TABLES WITH READ LOCK or a backup lock.
 

@@ -15,7 +15,9 @@ _FIXES = (
 )
 
 
-@advisor("hot-row", thresholds={"sessions": 8, "critical_seconds": 5}, panel="locks")
+@advisor(
+    "hot-row", thresholds={"sessions": 8, "critical_seconds": 5}, panel="locks", explains=("load-spike",)
+)
 def hot_row(window: Window, context: Context) -> Iterator[Finding]:
     """Many short transactions take turns at one row, so killing any of them changes nothing.
 
@@ -83,5 +85,4 @@ def _finding(window: Window, place: str, queue: list[LockWait], critical_seconds
         victims=tuple(wait.waiter for wait in queue),
         statement=next((text for text in texts if normalize(text[:300]) == common), None),
         fix=_FIXES,
-        explains=("load-spike",),
     )

@@ -64,11 +64,15 @@ def _finding(now: Snapshot, undoing: Undoing, peak: int, rate: float | None) -> 
         victims=waiting,
         statement=undoing.statement,
         fix=_FIXES,
-        explains=("row-lock-wait", "metadata-lock-wait", "runaway-query", "purge-blocked"),
     )
 
 
-@advisor("large-rollback", thresholds={"rows": 50_000}, panel="sessions")
+@advisor(
+    "large-rollback",
+    thresholds={"rows": 50_000},
+    panel="sessions",
+    explains=("row-lock-wait", "metadata-lock-wait", "runaway-query", "purge-blocked"),
+)
 def large_rollback(window: Window, context: Context) -> Iterator[Finding]:
     """A transaction that changed at least `rows` rows is being undone, which can take longer than it ran.
 

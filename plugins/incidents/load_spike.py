@@ -22,7 +22,12 @@ def _working(snapshot: Snapshot) -> list[Session]:
     return [s for s in snapshot.sessions.all if s.activity in busy and s.role == "client" and s.statement]
 
 
-@advisor("load-spike", thresholds={"running": 8, "rows": 1000, "critical_running": 64}, panel="statements")
+@advisor(
+    "load-spike",
+    thresholds={"running": 8, "rows": 1000, "critical_running": 64},
+    panel="statements",
+    explains=("runaway-query", "concurrency-queue", "temp-table-spill"),
+)
 def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     """A flood of statements that each read far more than they return piles up running threads.
 
@@ -73,7 +78,7 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
                 f"Meanwhile, stop or throttle the client {accounts[0][0]}. Killed statements only come back."
             ),
         ),
-        explains=("runaway-query", "concurrency-queue", *(("temp-table-spill",) if spills else ())),
+        unrelated=() if spills else ("temp-table-spill",),
     )
 
 

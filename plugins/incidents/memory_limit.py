@@ -24,7 +24,12 @@ def _headroom(snapshot: Snapshot) -> tuple[float, float, str] | None:
     return None if "host" in snapshot.frame.failures else min(rooms, default=None)
 
 
-@advisor("memory-limit", thresholds={"free_percent": 5, "minutes_left": 15}, panel="memory")
+@advisor(
+    "memory-limit",
+    thresholds={"free_percent": 5, "minutes_left": 15},
+    panel="memory",
+    explained_by=("swapping", "memory-hog"),
+)
 def memory_limit(window: Window, context: Context) -> Iterator[Finding]:
     """mysqld nears its container's or its host's memory, where the kernel kills it.
 
@@ -64,5 +69,4 @@ def memory_limit(window: Window, context: Context) -> Iterator[Finding]:
             *(shrink_pool(now, limit * 0.2 - left) if ours else [others]),
             Fix("Raise the container's memory limit." if owner == "container" else "Add memory to the host."),
         ),
-        explained_by=("swapping", "memory-hog"),
     )

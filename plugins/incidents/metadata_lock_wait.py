@@ -5,13 +5,13 @@ from mysqltop.api.locks import Blocker
 from mysqltop.api.sessions import Session
 from mysqltop.api.statements import normalize, verb_of
 
-from ._blocked import THRESHOLDS, blocked_finding, culprits, release
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, culprits, release
 from ._standing import standing
 
 _LONG_WORK_SECONDS = 5
 
 
-@advisor("metadata-lock-wait", thresholds=THRESHOLDS, panel="locks")
+@advisor("metadata-lock-wait", thresholds=THRESHOLDS, panel="locks", explains=CONSEQUENCES)
 def metadata_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
     """Sessions queue for a whole table: behind DDL that waits for an open transaction, or behind LOCK TABLES.
 

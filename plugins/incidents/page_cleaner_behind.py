@@ -85,7 +85,12 @@ def _behind(window: Window, context: Context, written: float) -> bool:
     return lasted(window, struggling, seconds - 1 if _over_limit(window.now) else seconds, linger=6)
 
 
-@advisor("page-cleaner-behind", thresholds={"dirty": 0.1, "seconds": 3}, panel="flushing")
+@advisor(
+    "page-cleaner-behind",
+    thresholds={"dirty": 0.1, "seconds": 3},
+    panel="flushing",
+    explains=(*PILE_UP, "semaphore-wait", "checkpoint-stall"),
+)
 def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
     """The disk does not take dirty pages as fast as the page cleaner hands them over.
 
@@ -99,7 +104,7 @@ def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
     if written is None or not _behind(window, context, written):
         return
     # With no page written at all the disk is stuck, not slow, and the latch that is held tells more.
-    latches = ("semaphore-wait",) if written else ()
+    latches = () if written else ("semaphore-wait",)
     yield Finding(
         severity="warning",
         title=(
@@ -113,5 +118,5 @@ def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
             *_more_cleaners(now),
             more_redo(now, redo_trend(window).written_per_hour),
         ),
-        explains=(*PILE_UP, *latches, *(() if log_is_small(now) else ("checkpoint-stall",))),
+        unrelated=(*latches, *(("checkpoint-stall",) if log_is_small(now) else ())),
     )

@@ -2,7 +2,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, sql_name, units
+from mysqltop.api import (
+    Context,
+    Finding,
+    FindingRef,
+    Fix,
+    Snapshot,
+    Window,
+    advisor,
+    one_line,
+    sql_name,
+    units,
+)
 from mysqltop.api.replication import (
     Channel,
     clock_skew,
@@ -13,13 +24,17 @@ from mysqltop.api.replication import (
     true_lag,
 )
 from mysqltop.api.sessions import Session
+from mysqltop.api.statements import verb_of
 
 from ._replication import backlog, blocked_applier, subject
+from ._statements import by_shape
 
 SETTLING = 5.0
 """For this long, a lag that dips under the limit is still the same finding, with the same cause."""
 LONG = 2.0
 """A lock wait or a transaction shorter than this does not explain a lag."""
+JOBS = ("runaway-query", "load-spike")
+"""Findings on a source that explain its replicas' lag, if they are about the sessions that write most."""
 _DDL = re.compile(r"(?:\s|/\*[^*]*\*/)*(?:ALTER|CREATE|OPTIMIZE|DROP|TRUNCATE)\b", re.IGNORECASE)
 
 
@@ -36,6 +51,7 @@ class Cause(NamedTuple):
     "replication-lag",
     thresholds={"seconds": 10, "critical_seconds": 300, "huge_rows": 10_000},
     panel="replication",
+    explains=("replica-single-threaded",),
 )
 def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
     """A replica is `seconds` behind its source, not counting a set delay or a difference between clocks.
@@ -59,10 +75,38 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
             victims=cause.victims,
             statement=cause.statement,
             fix=cause.fix,
-            explains=("replica-single-threaded",),
+            remote_causes=() if cause.victims else _job_on_source(now, channel, lag, context),
         )
     if now.cluster.kind:
         yield from _blocked_member(window, context.thresholds["seconds"])
+
+
+def _job_on_source(now: Snapshot, channel: Channel, lag: float, context: Context) -> tuple[FindingRef, ...]:
+    """The source's findings about the sessions that have run most of the writes which are being applied."""
+    name = source_of(now.name, channel, context.peers)
+    if name is None:
+        return ()
+    source = context.peers[name]
+
+    def has_ended(session: Session, then: Snapshot) -> bool:
+        # A statement that still runs has sent the replica nothing.
+        later = source.now.sessions.by_id.get(session.id)
+        return (
+            not (later and later.statement)
+            or later.seconds + LONG < session.seconds + source.now.clock - then.clock
+        )
+
+    writers = [
+        session
+        for then in dict.fromkeys((source.ago(lag), *source.last(SETTLING)))
+        for session in then.sessions.active
+        if verb_of(session.statement) == "write" and has_ended(session, then)
+    ]
+    groups = by_shape(writers)
+    if not groups or 2 * len(groups[0][1]) <= sum(len(group) for _, group in groups):
+        return ()
+    job = tuple(sorted({session.id for session in groups[0][1]}))
+    return tuple(FindingRef(name, id, sessions=job) for id in JOBS)
 
 
 def _blocked_member(window: Window, limit: float) -> Iterator[Finding]:

@@ -31,7 +31,12 @@ def _fixes(now: Snapshot, options: str) -> Iterator[Fix]:
     yield Fix("For a large load, use rocksdb_bulk_load, which bypasses the memtables.")
 
 
-@advisor("rocksdb-write-stall", thresholds={"stalled": 0.05}, panel="engines")
+@advisor(
+    "rocksdb-write-stall",
+    thresholds={"stalled": 0.05},
+    panel="engines",
+    explains=("commit-stall", "load-spike"),
+)
 def rocksdb_write_stall(window: Window, context: Context) -> Iterator[Finding]:
     """MyRocks slows or stops its writers, because flushing or compaction cannot keep up.
 
@@ -64,5 +69,4 @@ def rocksdb_write_stall(window: Window, context: Context) -> Iterator[Finding]:
         ),
         victims=held_up(now),
         fix=tuple(_fixes(now, options)),
-        explains=("commit-stall", "load-spike"),
     )

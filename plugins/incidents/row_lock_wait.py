@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Window, advisor
 
-from ._blocked import THRESHOLDS, blocked_finding, release
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release
 from ._standing import standing
 
 _GAP = (
@@ -11,7 +11,7 @@ _GAP = (
 )
 
 
-@advisor("row-lock-wait", thresholds=THRESHOLDS, panel="locks")
+@advisor("row-lock-wait", thresholds=THRESHOLDS, panel="locks", explains=CONSEQUENCES)
 def row_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
     """Sessions queue for rows or gaps that one transaction keeps locked.
 

@@ -48,7 +48,12 @@ def _evidence(now: Snapshot) -> Iterator[str]:
         yield f"The wait is past {units.duration(semaphores.abort_after)}: the server may abort at any time."
 
 
-@advisor("semaphore-wait", thresholds={"seconds": 10, "critical_seconds": 60}, panel="semaphores")
+@advisor(
+    "semaphore-wait",
+    thresholds={"seconds": 10, "critical_seconds": 60},
+    panel="semaphores",
+    explains=(*PILE_UP, "page-cleaner-behind"),
+)
 def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
     """A thread has waited `seconds` for one of InnoDB's own latches.
 
@@ -78,5 +83,5 @@ def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
         statement=holder.statement if holder else None,
         fix=tuple(_fixes(now, latch)),
         since=began if began > 0 else None,
-        explains=(*PILE_UP, *(() if window.rate("Innodb_pages_written", 5) else ("page-cleaner-behind",))),
+        unrelated=("page-cleaner-behind",) if window.rate("Innodb_pages_written", 5) else (),
     )

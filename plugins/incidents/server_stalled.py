@@ -5,6 +5,7 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 LOGIN_REFUSED = ("access denied", "not allowed to connect", "is blocked", "account is locked", "expired")
 LINK_RULED_OUT = 4
 """By then the sampler has replaced the connections whose threads are not at work in the server."""
+_HANG_READS = ("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full")
 
 
 def _last_seen(now: Snapshot) -> Iterator[str]:
@@ -63,6 +64,7 @@ def _unreachable(now: Snapshot) -> Finding:
         since=tick.since,
         evidence=tuple(_last_seen(now)),
         fix=_what_to_look_at(now),
+        unrelated=_HANG_READS,
     )
 
 
@@ -88,7 +90,6 @@ def _reads_hang(window: Window) -> Iterator[Finding]:
             Fix("On its host, see if mysqld is waiting for disk: iostat -x 1, dmesg."),
             Fix(f"Read {_error_log(now)} for long semaphore waits."),
         ),
-        explained_by=("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full"),
     )
 
 
@@ -103,6 +104,7 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
         yield Finding(
             severity="warning",
             key="restart",
+            unrelated=_HANG_READS,
             title=f"The server restarted {units.duration(uptime)} ago",
             since=started,
             evidence=tuple(_last_seen(before[-1])),
@@ -110,7 +112,9 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
         )
 
 
-@advisor("server-stalled", thresholds={"restart_seconds": 60}, when_unreachable=True)
+@advisor(
+    "server-stalled", thresholds={"restart_seconds": 60}, when_unreachable=True, explained_by=_HANG_READS
+)
 def server_stalled(window: Window, context: Context) -> Iterator[Finding]:
     """The server has stopped answering some or all reads, cannot be reached, or has just restarted.
 

@@ -33,6 +33,7 @@ def _fixes(now: Snapshot) -> Iterator[Fix]:
     thresholds={"megabytes_per_second": 10, "critical_megabytes_per_second": 100},
     panel="host",
     when_unreachable=True,
+    explains=("disk-saturated",),
 )
 def swapping(window: Window, context: Context) -> Iterator[Finding]:
     """mysqld's pages move to and from swap, at `megabytes_per_second` or more over five seconds.
@@ -65,5 +66,4 @@ def swapping(window: Window, context: Context) -> Iterator[Finding]:
             *what_grows(window),
         ),
         fix=tuple(_fixes(now)),
-        explains=("disk-saturated",),
     )

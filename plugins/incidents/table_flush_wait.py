@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Window, advisor
 
-from ._blocked import THRESHOLDS, blocked_finding, release
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release
 from ._standing import standing
 
 _MYSQL = (
@@ -14,7 +14,7 @@ _MARIADB = (
 )
 
 
-@advisor("table-flush-wait", thresholds=THRESHOLDS, panel="locks")
+@advisor("table-flush-wait", thresholds=THRESHOLDS, panel="locks", explains=CONSEQUENCES)
 def table_flush_wait(window: Window, context: Context) -> Iterator[Finding]:
     """A table cannot be opened, because a flush waits for a long statement that still uses it.
 

@@ -18,7 +18,12 @@ _FIXES = (
 )
 
 
-@advisor("temp-table-spill", thresholds={"load": 0.1, "tables": 3}, panel="statements")
+@advisor(
+    "temp-table-spill",
+    thresholds={"load": 0.1, "tables": 3},
+    panel="statements",
+    explains=("tmp-tables-spill",),
+)
 def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
     """A statement keeps writing its temporary tables to disk.
 
@@ -102,5 +107,4 @@ def _finding(
         evidence=(why, f"Its temporary table does not fit in memory: {', '.join(limits)}."),
         statement=sample or shape,
         fix=_FIXES,
-        explains=("tmp-tables-spill",),
     )

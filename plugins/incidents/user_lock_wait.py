@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Window, advisor
 
-from ._blocked import blocked_finding, release
+from ._blocked import CONSEQUENCES, blocked_finding, release
 from ._standing import standing
 
 _WHY = (
@@ -15,6 +15,7 @@ _WHY = (
     "user-lock-wait",
     thresholds={"seconds": 3, "critical_seconds": 86400, "critical_sessions": 10},
     panel="locks",
+    explains=CONSEQUENCES,
 )
 def user_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
     """Sessions wait in GET_LOCK for a name that another session keeps.

@@ -25,6 +25,10 @@ def conflict(first, second):
     assert loser.start("COMMIT").exception(60)
 
 
+def losses(diagnosis):
+    return [each for each in diagnosis.findings if each.id in ("cluster-member-down", "server-stalled")]
+
+
 @pytest.mark.versions("8.4", "mariadb")
 async def test_from_whole_to_no_quorum(sandbox, version):
     options = {} if version == "mariadb" else MULTI_PRIMARY
@@ -72,6 +76,9 @@ async def test_from_whole_to_no_quorum(sandbox, version):
         if version != "mariadb":
             finding = await watching.finding("cluster-member-down", lambda f: f.fix[0].sql)
             assert (finding.fix[0].sql, finding.fix[0].server) == ("START GROUP_REPLICATION", third.name)
+        whole = await watching.monitor.until(lambda m: all(map(losses, m.values())) and m, 30)
+        [loss] = [each for one in whole.values() for each in losses(one) if not each.root_cause]
+        assert loss.id == "cluster-member-down" and {each.server for each in loss.chain} == set(peers)
         async with watch(first) as newcomer:
             assert "missing" in (await newcomer.finding("cluster-member-down")).title
 

@@ -69,9 +69,6 @@ class Check:
         self._title = _at(spec["title"], partial(compile_text, compiler))
         self._why = " ".join(spec["why"].trimmed().split()) if "why" in spec else ""
         self._fixes = [_FixRule(compiler, node) for node in listed(spec, "fix")]
-        self._explains, self._explained_by = (
-            tuple(node.trimmed() for node in listed(spec, key)) for key in ("explains", "explained_by")
-        )
         changed = (name for fix in self._fixes for name in fix.settings)
         self._settings = {*watched, *changed}
         self.inputs = {*compiler.inputs, *(("variables", name) for name in self._settings)}
@@ -93,16 +90,7 @@ class Check:
         evidence = (*scope.evidence(), *filter(None, [self._why]))
         fixes = tuple(fix for rule in self._fixes for fix in rule.render(scope))
         severity = severity if severity in SEVERITY_RANK else "info"
-        return (
-            Finding(
-                severity=severity,
-                title=title,
-                evidence=evidence,
-                fix=fixes,
-                explains=self._explains,
-                explained_by=self._explained_by,
-            ),
-        )
+        return (Finding(severity=severity, title=title, evidence=evidence, fix=fixes),)
 
 
 def _severity(compiler: Compiler, text: str) -> Evaluate:

@@ -77,6 +77,8 @@ def _advisor(node: Node, file: str, compile_late: bool) -> Advisor:
         file=file,
         line=node.line,
         details=lambda: _details(spec),
+        explains=tuple(each.trimmed() for each in listed(spec, "explains")),
+        explained_by=tuple(each.trimmed() for each in listed(spec, "explained_by")),
     )
 
 

@@ -2,7 +2,7 @@
 
 from mysqltop.actions.inspection import Inspection
 from mysqltop.errors import UsageError
-from mysqltop.export.document import finding_document
+from mysqltop.export.findings import finding_document
 from mysqltop.export.text import finding_lines
 from mysqltop.model.error_log import Entry
 from mysqltop.model.tables import SpareIndex

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from mysqltop import units
 from mysqltop.advice.finding import Finding, Fix, Severity
+from mysqltop.advice.folding import relation
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.lines import (
     Line,
@@ -18,7 +19,7 @@ from mysqltop.tui.drawing.lines import (
     wrap,
 )
 from mysqltop.tui.drawing.parts import heading
-from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.drawing.table import Link, branches
 from mysqltop.tui.page import View
 
 MARGIN = 9
@@ -80,7 +81,7 @@ def _verb(view: View, finding: Finding, server: str) -> str:
 
 
 def _other_evidence(finding: Finding) -> list[str]:
-    """Without a line that only quotes the statement, which is shown by itself."""
+    """The evidence without a line that only quotes the statement, which is shown by itself."""
     statement = one_line((finding.statement or "")[:2000])
     return [line for line in finding.evidence if not (statement and line.endswith(statement))]
 
@@ -91,6 +92,13 @@ def headline(view: View, finding: Finding, server: str, *, named: bool = False) 
     text = f"{server}: {finding.title}" if named else finding.title
     lines = wrap(one_line(text), view.width, "strong", badge_lead(finding.severity), limit=3)
     lines = [restyle(line, command="evidence") for line in lines]
+    if root := finding.root_cause:
+        lines += wrap(
+            one_line(f"{root.server}: {root.title}"),
+            view.width,
+            lead=_label("cause"),
+            limit=2 if roomy else 1,
+        )
     if finding.statement:
         statement = one_line(finding.statement[:2000])
         lines += wrap(
@@ -149,6 +157,30 @@ def _full_fix(view: View, number: int, fix: Fix, offer: Line) -> list[Line]:
     return [*lines, *([joined(["   ", offer], "")] if offer else [])]
 
 
+def _chain(view: View, finding: Finding) -> list[Line]:
+    """The tree from the root cause down, with `finding` in bold."""
+    root = finding.root_cause or finding
+    outline = [(0, root), *root.outline()]
+    lines = heading("Cause and consequences")
+    drawn = branches([depth for depth, _ in outline])
+    for branch, (_, each) in zip(drawn, outline, strict=True):
+        where = f"{each.server}: " if each.server != view.server else ""
+        kind = "setting: " if each.kind != root.kind else ""
+        text = Span(one_line(f"{where}{kind}{each.title}"), "strong" if each.ref == finding.ref else "")
+        lines.append(clip([dim(branch), text], view.width))
+    return lines
+
+
+def _consequences(view: View, finding: Finding) -> list[Line]:
+    """Each consequence with its own evidence. Its fixes are left out: the cause is what to fix."""
+    lines: list[Line] = []
+    for each in finding.consequences:
+        lines += heading(f"{relation(each.kind, one_line(each.server), one_line(finding.server))}: {each.id}")
+        lines += wrap(each.title, view.width, lead=badge_lead(each.severity))
+        lines += (line for evidence in each.evidence for line in wrap(evidence, view.width, lead=dim("· ")))
+    return lines
+
+
 def in_full(view: View, finding: Finding) -> list[Line]:
     lines = wrap(finding.title, view.width, "strong", badge_lead(finding.severity))
     facts = [finding.id]
@@ -161,9 +193,11 @@ def in_full(view: View, finding: Finding) -> list[Line]:
     if finding.victims:
         facts.append(f"{len(finding.victims):,} affected")
     lines += wrap(" · ".join(facts), view.width, "dim", " " * MARGIN)
-    if finding.evidence:
+    if finding.consequences or finding.root_cause:
+        lines += _chain(view, finding)
+    if finding.own_evidence:
         lines += heading("Evidence")
-        for evidence in finding.evidence:
+        for evidence in finding.own_evidence:
             lines += wrap(evidence, view.width, lead=dim("· "))
     if finding.statement and len(_other_evidence(finding)) == len(finding.evidence):
         lines += [*heading("Statement"), *wrap(finding.statement, view.width, limit=8)]
@@ -172,4 +206,4 @@ def in_full(view: View, finding: Finding) -> list[Line]:
     for number, fix in enumerate(finding.fix, 1):
         offer = view.hint("fix", "run it") if view.live and fix is first_runnable else []
         lines += _full_fix(view, number, fix, offer)
-    return lines
+    return [*lines, *_consequences(view, finding)]

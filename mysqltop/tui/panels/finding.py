@@ -1,12 +1,16 @@
 """One finding, with its evidence and every fix."""
 
+from mysqltop.advice.finding import Finding
 from mysqltop.tui.drawing.findings import in_full
 from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import PANELS
 
-GLOSSARY = {"What to do": "The safest fix comes first. Nothing runs until you confirm its exact statement."}
+GLOSSARY = {
+    "Cause and consequences": "Each line is explained by the one that it hangs from. Fix the top one.",
+    "What to do": "The safest fix comes first. Nothing runs until you confirm its exact statement.",
+}
 
 
 def _gone(view: View) -> list[Line]:
@@ -20,8 +24,14 @@ def _gone(view: View) -> list[Line]:
     ]
 
 
+def _holds(root: Finding, view: View) -> bool:
+    own = (each for each in root.chain if each is root or each.server == root.server)
+    return any((each.id, each.key) == view.subject for each in own)
+
+
 def draw(view: View) -> Page:
-    finding = next((each for each in view.findings if (each.id, each.key) == view.subject), None)
+    # One that has become a consequence is shown under its cause.
+    finding = next((root for root in view.findings if _holds(root, view)), None)
     if finding is None:
         return Page(_gone(view))
     panel = PANELS.get(finding.panel or "")

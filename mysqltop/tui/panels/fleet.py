@@ -58,10 +58,16 @@ def _state(row: Row) -> str:
 
 
 def _trouble(row: Row) -> tuple[int, str]:
-    return (
-        -row.rank,
-        f"{row.worst.severity.upper()} {row.worst.title}" if row.worst else row.now.frame.tick.error or "",
-    )
+    if row.worst is None:
+        return -row.rank, row.now.frame.tick.error or ""
+    root = row.worst.root_cause
+    words = f"see {root.server}: {row.worst.id}" if root else row.worst.title
+    return -row.rank, f"{row.worst.severity.upper()} {words}"
+
+
+def _urgency(row: Row) -> tuple[int, bool, int]:
+    """The sort key that picks the finding on top: a root cause, with the most victims."""
+    return (row.rank, not row.worst.root_cause, len(row.worst.victims)) if row.worst else (row.rank, False, 0)
 
 
 def _lag(view: View, now: Snapshot) -> tuple[float, str] | None:
@@ -128,8 +134,7 @@ def draw(view: View) -> Page:
     for node in arrange(view.peers):
         diagnosis = view.moment[node.name]
         rows.append(Row(node, diagnosis.now, next(iter(incidents(diagnosis.findings)), None)))
-    # A cause has victims where its consequences on other servers, such as lag, have none.
-    worst = max(rows, key=lambda row: (row.rank, len(row.worst.victims) if row.worst else 0))
+    worst = max(rows, key=_urgency)
     unseen = sum(row.now.state != "up" for row in rows)
     healthy = "No incident on any server" + (" that answers." if unseen else ".")
     lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), healthy]] if unseen < len(rows) else []

@@ -1,0 +1,57 @@
+"""Findings in the snapshot document, and what its text formats read from there."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+from mysqltop.advice.finding import Finding
+from mysqltop.export.plain import fields
+
+_NAME = ("server", "id", "key")
+_FIELDS = (
+    "id",
+    "key",
+    "kind",
+    "severity",
+    "since",
+    "title",
+    "evidence",
+    "sessions",
+    "victims",
+    "statement",
+    "fix",
+)
+
+
+def finding_document(finding: Finding) -> dict[str, Any]:
+    """A finding with its consequences."""
+    consequences = [
+        finding_document(each)
+        | {"server": each.server, "depth": depth, "caused_by": fields(each.caused_by or finding.ref, *_NAME)}
+        for depth, each in finding.outline()
+    ]
+    return fields(finding, *_FIELDS) | {"consequences": consequences}
+
+
+def findings_document(findings: Sequence[Finding], exported: Container[str]) -> dict[str, Any]:
+    """A server's `findings`, and under `affected_by` those that another exported server's explain."""
+    listed, affected_by = [], []
+    for finding in findings:
+        if (root := finding.root_cause) and root.server in exported:
+            affected_by.append(
+                fields(root, *_NAME, "severity", "title") | {"finding": finding_document(finding)}
+            )
+        else:
+            listed.append(finding_document(finding))
+    return {"findings": listed, "affected_by": affected_by}
+
+
+def own_evidence(finding: Mapping[str, Any]) -> Sequence[str]:
+    """An exported finding's evidence, without the last lines, which name its consequences."""
+    evidence: Sequence[str] = finding["evidence"]
+    return evidence[: len(evidence) - len(finding["consequences"])]
+
+
+def has_incident(server: Mapping[str, Any]) -> bool:
+    """Whether an exported server has an incident, be its cause there or elsewhere."""
+    found = (*server["findings"], *(cause["finding"] for cause in server["affected_by"]))
+    return any(finding["kind"] == "incident" for finding in found)
