@@ -58,7 +58,7 @@ def advisor(
     """Make a pure function an advisor. Its docstring is its entry in the catalogue.
 
     `panel` names the view that shows its evidence. It is skipped while the server is stalled or down,
-    when the figures are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
+    when the values are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
     much: it sees no peers, and only one snapshot in ten seconds, plus the last that brought a change
     in the variables or in one of its `sources`. `explains` and `explained_by` hold the ids of advisors
     whose findings can be its consequences or its cause.

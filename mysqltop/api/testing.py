@@ -46,7 +46,7 @@ def history(
     MariaDB, MySQL 5.7 or MySQL 8 and later is added.
     """
     growth, counters = rates or {}, metrics or {}
-    figures = {"Uptime": 86400, **{key: 0 for key in growth if key not in counters}, **(status or {})}
+    statuses = {"Uptime": 86400, **{key: 0 for key in growth if key not in counters}, **(status or {})}
     settings = {"version": version, **_telltale_variables(version), **(variables or {})}
 
     def tick(elapsed: float) -> Tick:
@@ -58,7 +58,7 @@ def history(
 
         answers = (_table(source, clock, records) for source, records in (rows or {}).items())
         readings = (
-            pairs("status", figures),
+            pairs("status", statuses),
             pairs("variables", settings),
             pairs("metrics", counters),
             *answers,

@@ -146,7 +146,10 @@ def passwordless_account(window: Window, context: Context) -> Iterator[Finding]:
 
 
 def _hosts_can_be_blocked(frame: Frame) -> bool:
-    """The host cache is not used without name resolution, and it takes that many failures to block a host."""
+    """Whether any host can have been blocked.
+
+    The host cache is not used without name resolution, and it takes that many failures to block a host.
+    """
     limit = frame.setting("max_connect_errors")
     return (
         limit is not None
@@ -191,7 +194,8 @@ def hosts_blocked(window: Window, context: Context) -> Iterator[Finding]:
     others = f" and {units.plural(len(rows) - 1, 'other host')}" if len(rows) > 1 else ""
     yield Finding(
         severity="warning",
-        title=f"Connections from {rows[0]['ip']}{others} are refused, after too many broken handshakes",
+        title=f"Connections from {rows[0]['ip']}{others} are refused after broken handshakes"
+        " (max_connect_errors)",
         evidence=(
             *(
                 f"{r['ip']}: {r['errors']} broken handshakes, {r['refused']} refused since"

@@ -44,7 +44,7 @@ def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]
     )
     yield Finding(
         severity="info",
-        title=f"Flushing fails {units.plural(len(failing), 'line')} of its checklist",
+        title=f"The page cleaner fails {units.plural(len(failing), 'line')} of its checklist",
         evidence=(
             *(f"Not met: {line.name} ({line.seen})" for line in failing),
             *variable_evidence(
@@ -74,7 +74,7 @@ def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]
     explained_by=("purge-blocked",),
 )
 def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
-    """Writes outrun purge and nothing slows them: history grows, with no old snapshot to hold it."""
+    """Writes outrun purge and nothing slows them: the history list grows, with no old read view."""
     now = window.now
     history = now.purge.history_list_length
     if history is None or history < context.thresholds["history"] or now.purge.max_lag != 0:
@@ -90,13 +90,13 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
     threads = {"innodb_purge_threads": max(int(now.purge.threads or 0), 4)}
     yield Finding(
         severity="warning",
-        title=f"Writes outrun purge: history is at {units.count(history)}"
+        title=f"Writes outrun purge: history list length is {units.count(history)}"
         f" and grows by {units.count(growth[0])} a second",
         evidence=(
             *variable_evidence(
                 now.frame, "innodb_max_purge_lag", "innodb_max_purge_lag_delay", "innodb_purge_threads"
             ),
-            "No snapshot is older than a minute, so nothing holds purge back.",
+            "No read view is older than a minute, so nothing holds purge back.",
             "Undo logs grow without bound, and reads slow down as they step through old row versions.",
         ),
         fix=(
@@ -107,7 +107,7 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
                 now.frame,
                 "Slow writers down while purge is far behind.",
                 {"innodb_max_purge_lag_delay": 30_000, "innodb_max_purge_lag": 1_000_000},
-                risk="Each changed row is delayed by up to 30 ms until history is back under a million.",
+                risk="Each changed row is delayed by up to 30 ms until the history list is under a million.",
                 manual=True,
             ),
         ),

@@ -13,7 +13,7 @@ Table = dict[str, Any]
 
 
 def _tables(snapshot: Snapshot) -> list[Table]:
-    """Largest first."""
+    """The tables whose definitions were read, largest first."""
     frame = snapshot.frame
     keys = {(row["db"], row["name"]): row for row in frame.records("schema_keys")}
     tables = [

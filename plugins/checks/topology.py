@@ -49,7 +49,8 @@ def replica_no_writeset(window: Window, context: Context) -> Iterator[Finding]:
         yield Finding(
             severity="info",
             key=channel.name,
-            title=f"This replica is {units.duration(channel.lag)} behind, and {name} tracks no write sets",
+            title=f"This replica is {units.duration(channel.lag)} behind, and {name} tracks no write sets"
+            f" ({_TRACKING})",
             evidence=(
                 *(f"On {name}: {line}" for line in variable_evidence(source, _TRACKING)),
                 *variable_evidence(now.frame, "replica_parallel_workers"),

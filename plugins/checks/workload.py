@@ -1,4 +1,4 @@
-"""Habits of the workload that no setting mends."""
+"""Habits of the workload that no setting fixes."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,12 +7,12 @@ from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema
 from mysqltop.api.statements import Digest
 
 SPAN = 60
-OWN_PER_TICK = 10
-"""More temporary tables, or joins without an index, than a tick of mysqltop's own statements makes."""
+OWN_PER_SAMPLE = 10
+"""More temporary tables, or joins without an index, than one sample of mysqltop's own statements makes."""
 
 
-def _blame(
-    window: Window, counter: str, figure: Callable[[Digest], float], least: float
+def _rate_by_digest(
+    window: Window, counter: str, rate_of: Callable[[Digest], float], least: float
 ) -> tuple[float, list[tuple[float, Digest]]] | None:
     """The counter's rate without our own statements, if above `least`, and the digests behind it."""
     rate = window.rate(counter, SPAN)
@@ -20,18 +20,18 @@ def _blame(
         return None
     sections = [s.statements for s in window.last(SPAN) if not s.statements.missing and s.statements.seconds]
     if not sections:
-        beyond_ours = rate - OWN_PER_TICK / window.now.frame.tick.interval
+        beyond_ours = rate - OWN_PER_SAMPLE / window.now.frame.tick.interval
         return (rate, []) if beyond_ours > least else None
     shares: dict[str, tuple[float, Digest]] = {}
-    for digest in (digest for section in sections for digest in section.digests if figure(digest)):
+    for digest in (digest for section in sections for digest in section.digests if rate_of(digest)):
         earlier = shares.get(digest.digest, (0.0,))[0]
-        shares[digest.digest] = earlier + figure(digest) / len(sections), digest
+        shares[digest.digest] = earlier + rate_of(digest) / len(sections), digest
     culprits = sorted(shares.values(), key=lambda share: -share[0])
     total = sum(share for share, _ in culprits)
     return (min(total, rate), culprits[:3]) if total > least else None
 
 
-def _naming(culprits: list[tuple[float, Digest]]) -> list[str]:
+def _digest_evidence(culprits: list[tuple[float, Digest]]) -> list[str]:
     lines = [f"{units.count(share)}/s: {one_line(digest.text, 200)}" for share, digest in culprits]
     return lines or ["The statements cannot be named without performance_schema's digests."]
 
@@ -50,7 +50,9 @@ def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
     if not spilled or not made or spilled <= context.thresholds["share"] * made:
         return
     least = context.thresholds["per_second"]
-    if blame := _blame(window, "Created_tmp_disk_tables", lambda d: d.disk_temp_tables_per_second, least):
+    if blame := _rate_by_digest(
+        window, "Created_tmp_disk_tables", lambda d: d.disk_temp_tables_per_second, least
+    ):
         rate, culprits = blame
         yield Finding(
             severity="info",
@@ -58,7 +60,7 @@ def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
             evidence=(
                 f"Created_tmp_disk_tables grows by {units.count(spilled)}/s",
                 f"Created_tmp_tables grows by {units.count(made)}/s",
-                *_naming(culprits),
+                *_digest_evidence(culprits),
                 "A table goes to disk when it is too large, or has columns that memory cannot hold.",
             ),
             statement=culprits[0][1].text if culprits else None,
@@ -79,16 +81,18 @@ def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
     explained_by=("load-spike",),
 )
 def full_joins(window: Window, context: Context) -> Iterator[Finding]:
-    """For a minute, statements have joined tables without an index, which no join buffer mends."""
+    """For a minute, statements have joined tables without an index, which no join buffer fixes."""
     least = context.thresholds["per_second"]
-    if blame := _blame(window, "Select_full_join", lambda digest: digest.full_joins_per_second, least):
+    if blame := _rate_by_digest(
+        window, "Select_full_join", lambda digest: digest.full_joins_per_second, least
+    ):
         rate, culprits = blame
         yield Finding(
             severity="info",
             title=f"{units.count(rate)} joins a second use no index",
             evidence=(
                 f"Select_full_join grows by {units.count(window.rate('Select_full_join', SPAN))}/s",
-                *_naming(culprits),
+                *_digest_evidence(culprits),
                 "Such a join reads the whole of a table, so it slows down as the table grows.",
             ),
             statement=culprits[0][1].text if culprits else None,
@@ -133,7 +137,7 @@ def wait_instruments_on(window: Window, context: Context) -> Iterator[Finding]:
     if (queries := window.rate("Questions", 300) or 0) > context.thresholds["queries_per_second"]:
         yield Finding(
             severity="info",
-            title=f"Mutexes and latches are timed, at {units.count(queries)} queries a second",
+            title=f"The wait/synch instruments are timed, at {units.count(queries)} queries a second",
             evidence=(
                 f"{timed} wait/synch instruments are enabled and timed",
                 "They fire many times in each statement, unlike those for memory and metadata locks.",

@@ -12,18 +12,18 @@ from ._sessions import describe, end_session, facts
 
 THRESHOLDS = {"seconds": 3, "critical_seconds": 30, "critical_sessions": 5}
 CONSEQUENCES = ("runaway-query", "purge-blocked", "replication-lag", "connections-exhausted", "prepared-xa")
-_MAX_SHAPED = 200
+_MAX_NORMALIZED = 200
 
 
 def culprits(now: Snapshot, root: Blocker) -> list[Session]:
-    """The root, and those that share its lock without heading a chain of their own."""
+    """The root's session, and those that share its lock without heading a chain of their own."""
     heads = {other.session for other in now.locks.roots}
     ids = [root.session, *(id for id in root.others if id not in heads)]
     return [now.sessions.by_id[id] for id in ids if id is not None and id in now.sessions.by_id]
 
 
-def release(now: Snapshot, root: Blocker, cancel: bool = False) -> list[Fix]:
-    """End each culprit. With `cancel`, only its statement, where that is enough."""
+def release_fixes(now: Snapshot, root: Blocker, cancel: bool = False) -> list[Fix]:
+    """Fixes that end each culprit, or with `cancel` only its statement, where that is enough."""
     if root.detached:
         return finish_xa(root.xid, now)
     prepared = {found.session: found for found in now.locks.prepared}
@@ -35,7 +35,7 @@ def release(now: Snapshot, root: Blocker, cancel: bool = False) -> list[Fix]:
             fixes += end_session(now, session, root.probable, cancel and session.statement is not None)
     if root.session is None:
         among = (
-            f"sessions {_listed(root.suspects)}"
+            f"sessions {_id_list(root.suspects)}"
             if root.suspects
             else "the oldest transactions and idle sessions"
         )
@@ -62,8 +62,8 @@ def finish_xa(xid: str | None, now: Snapshot, session: int | None = None) -> lis
     ]
 
 
-def proof(now: Snapshot, root: Blocker) -> list[Fix]:
-    """The statement that turns a guess into a fact."""
+def _instrument_fix(now: Snapshot, root: Blocker) -> list[Fix]:
+    """The fix that makes the server show a holder that is now only inferred."""
     lead = root.waits[0]
     missing = now.locks.unavailable.get("row" if lead.place else "metadata")
     if missing is None or root.detached or not (root.probable or root.session is None):
@@ -87,52 +87,52 @@ def blocked_finding(
     fixes: Sequence[Fix],
     evidence: Sequence[str] = (),
 ) -> Finding:
-    """`lock` is what they wait for, in a few words."""
-    guilty = culprits(now, root)
-    grave = (
+    """The finding about one blocking chain. `lock` is what it waits for, in a few words."""
+    holders = culprits(now, root)
+    critical = (
         root.seconds >= thresholds["critical_seconds"] or len(root.victims) >= thresholds["critical_sessions"]
     )
     lead = root.waits[0]
     return Finding(
-        severity="critical" if grave else "warning",
-        title=_title(root, guilty, one_line(lock, 60)),
+        severity="critical" if critical else "warning",
+        title=_title(root, holders, one_line(lock, 60)),
         key=str(root.session or root.xid or lead.object or lead.kind),
         evidence=(
-            *(line for session in guilty[:3] for line in facts(session)),
-            *_unknown_statement(now, guilty),
+            *(line for session in holders[:3] for line in facts(session)),
+            *_unknown_statement(now, holders),
             *evidence,
-            *_waiting(now, root),
-            *_doubts(now, root),
+            *_waiter_evidence(now, root),
+            *_inference_evidence(now, root),
         ),
-        sessions=tuple(session.id for session in guilty) or ((root.session,) if root.session else ()),
+        sessions=tuple(session.id for session in holders) or ((root.session,) if root.session else ()),
         victims=tuple(root.victims),
-        statement=guilty[0].last_statement if guilty else None,
-        fix=(*fixes, *proof(now, root)),
+        statement=holders[0].last_statement if holders else None,
+        fix=(*fixes, *_instrument_fix(now, root)),
         since=now.wall - root.seconds,
         unrelated=_unrelated(now, root),
     )
 
 
-def _title(root: Blocker, guilty: Sequence[Session], lock: str) -> str:
+def _title(root: Blocker, holders: Sequence[Session], lock: str) -> str:
     count = max(len(root.victims), 1)
-    waiting = f"{units.plural(count, 'session')} {'waits' if count == 1 else 'wait'}"
+    blocked = f"{units.plural(count, 'session')} blocked"
     if root.detached:
         xid = f" {one_line(root.xid, 40)}" if root.xid else ""
-        return f"{waiting} behind prepared XA transaction{xid}, which has no session: {lock}"
+        return f"{blocked} by prepared XA transaction{xid}, which has no session: {lock}"
     if root.session is None:
-        return f"{waiting} for up to {units.duration(root.seconds)}: {lock}, whose holder cannot be told"
-    who = describe(guilty[0]) if guilty else f"session {root.session}"
+        return f"{blocked} for up to {units.duration(root.seconds)}: {lock}, whose holder is unknown"
+    who = describe(holders[0]) if holders else f"session {root.session}"
     if root.cycle:
-        return f"{waiting} in a deadlock that the server has not broken, with {who}"
-    more = f", and {len(guilty) - 1} more" if len(guilty) > 1 else ""
-    return f"{waiting}{', probably' if root.probable else ''} behind {who}{more}: {lock}"
+        return f"{blocked} in a deadlock that the server has not broken, with {who}"
+    more = f", and {len(holders) - 1} more" if len(holders) > 1 else ""
+    return f"{blocked}{', probably' if root.probable else ''} by {who}{more}: {lock}"
 
 
-def _unknown_statement(now: Snapshot, guilty: Sequence[Session]) -> list[str]:
+def _unknown_statement(now: Snapshot, holders: Sequence[Session]) -> list[str]:
     missing = now.sessions.unavailable.get("last_statement")
     return (
         [f"What it last ran is unknown, since {missing}."]
-        if missing and guilty and not guilty[0].last_statement
+        if missing and holders and not holders[0].last_statement
         else []
     )
 
@@ -144,7 +144,7 @@ def _request(wait: LockWait) -> str:
     return " ".join(filter(None, [asked, ", ".join(filter(None, where))]))
 
 
-def _waiting(now: Snapshot, root: Blocker) -> list[str]:
+def _waiter_evidence(now: Snapshot, root: Blocker) -> list[str]:
     lead = root.waits[0]
     wanted = f"the flush of {lead.object or 'all tables'}" if lead.kind == "flush" else f"a {_request(lead)}"
     lines = [f"Session {lead.waiter} has waited {units.duration(lead.seconds)} for {wanted}."]
@@ -153,16 +153,16 @@ def _waiting(now: Snapshot, root: Blocker) -> list[str]:
     if indirect := len(root.victims) - len(root.waits):
         direct = units.plural(len(root.waits), "session waits", "sessions wait")
         lines.append(f"{direct} directly for it, and {indirect:,} more further down the queue.")
-    sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MAX_SHAPED]))
-    shapes = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
-    some = "At least " if len(root.victims) > _MAX_SHAPED else ""
+    sessions = filter(None, map(now.sessions.by_id.get, root.victims[:_MAX_NORMALIZED]))
+    digests = Counter(normalize(session.statement[:300]) for session in sessions if session.statement)
+    some = "At least " if len(root.victims) > _MAX_NORMALIZED else ""
     return lines + [
-        f"{some}{units.plural(count, 'session waits', 'sessions wait')} in: {one_line(shape, 200)}"
-        for shape, count in shapes.most_common(3)
+        f"{some}{units.plural(count, 'session waits', 'sessions wait')} in: {one_line(digest, 200)}"
+        for digest, count in digests.most_common(3)
     ]
 
 
-def _doubts(now: Snapshot, root: Blocker) -> list[str]:
+def _inference_evidence(now: Snapshot, root: Blocker) -> list[str]:
     if root.detached or not (root.probable or root.session is None):
         return []
     lines = [
@@ -174,7 +174,7 @@ def _doubts(now: Snapshot, root: Blocker) -> list[str]:
     return lines + [f"It could {'also ' if root.session else ''}be {describe(s)}." for s in suspects]
 
 
-def _listed(ids: Sequence[int]) -> str:
+def _id_list(ids: Sequence[int]) -> str:
     return ", ".join(map(str, ids[:5])) + (" and others" if len(ids) > 5 else "")
 
 

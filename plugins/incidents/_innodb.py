@@ -39,12 +39,12 @@ def lasted(window: Window, condition: Callable[[Snapshot], object], seconds: flo
     return False
 
 
-def held_up(now: Snapshot) -> tuple[int, ...]:
-    """The sessions at work, but for those that wait for a lock, which may be another incident."""
+def stalled_session_ids(now: Snapshot) -> tuple[int, ...]:
+    """Ids of the active sessions, but for those in a lock wait, which may be another incident."""
     return tuple(s.id for s in now.sessions.active if "lock" not in s.activity and s.activity != "sleep")
 
 
-def stuck_sessions(now: Snapshot) -> int:
+def count_stuck_sessions(now: Snapshot) -> int:
     return sum(s.seconds >= 1 and s.activity not in ("sleep", "network") for s in now.sessions.active)
 
 
@@ -56,7 +56,10 @@ def data_fsyncs_pending(snapshot: Snapshot) -> bool:
 
 
 def log_is_small(now: Snapshot) -> bool:
-    """Then a full log is the cause of slow flushing's symptoms; otherwise it is their consequence."""
+    """Whether the redo log is smaller than any version's default.
+
+    Then a full log is the cause of slow flushing's symptoms; otherwise it is their consequence.
+    """
     return (now.redo.redo_capacity or SMALLEST_STOCK_LOG) < SMALLEST_STOCK_LOG
 
 
@@ -76,7 +79,10 @@ def set_global(now: Snapshot, name: str, value: float, text: str, risk: str | No
 
 
 def more_io_capacity(now: Snapshot, disk_takes: float | None = None) -> Iterator[Fix]:
-    """`disk_takes` is the pages a second that the disk manages, when writes are known to queue for it."""
+    """The fix that raises innodb_io_capacity_max, or the reason that it would not help.
+
+    `disk_takes` is the pages a second that the disk manages, when writes are known to queue for it.
+    """
     limit = now.flushing.io_capacity_max
     risk = "More background writes, which compete with reads. It does not help if the disk is at its limit."
     if disk_is_busy(now) or (limit and disk_takes is not None and disk_takes < limit / 4):

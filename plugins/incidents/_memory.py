@@ -8,8 +8,8 @@ from mysqltop.api.memory import memory_over
 _GIGABYTE = 2**30
 
 
-def promised(now: Snapshot) -> str:
-    """Memory promised against memory present."""
+def memory_summary(now: Snapshot) -> str:
+    """A line that compares mysqld's memory with what it may use."""
     host = now.host
     taken = (host.mysqld_resident or 0) + (host.mysqld_swapped or 0)
     owner = "its container allows" if host.usable_memory != host.memory_total else "the machine has"
@@ -19,7 +19,7 @@ def promised(now: Snapshot) -> str:
     )
 
 
-def what_grows(window: Window) -> Iterator[str]:
+def growth_evidence(window: Window) -> Iterator[str]:
     memory = memory_over(window)
     for event in sorted(memory.events, key=lambda use: -(use.growth_per_second or 0))[:2]:
         if (growth := event.growth_per_second or 0) * 60 > 2**20:
@@ -31,7 +31,7 @@ def what_grows(window: Window) -> Iterator[str]:
 
 
 def shrink_pool(now: Snapshot, wanted: float) -> Iterator[Fix]:
-    """Free about `wanted` bytes, if the buffer pool can spare them."""
+    """The fix that frees about `wanted` bytes, if the buffer pool can spare them."""
     pool = now.memory.buffer_pool
     if pool is None:
         return

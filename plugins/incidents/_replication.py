@@ -34,11 +34,7 @@ class Blocked(NamedTuple):
     def who(self) -> str:
         if self.holder:
             return describe(self.holder)
-        return (
-            f"the prepared XA transaction {self.wait.xid}"
-            if self.wait.xid
-            else "a holder that cannot be told"
-        )
+        return f"the prepared XA transaction {self.wait.xid}" if self.wait.xid else "an unknown holder"
 
     @property
     def by(self) -> str:

@@ -8,7 +8,7 @@ _LARGE_ROLLBACK = 100_000
 
 
 def name(session: Session) -> str:
-    """session 812 (app@10.0.0.7)"""
+    """Name a session: "session 812 (app@10.0.0.7)"."""
     account = "replication" if session.role == "replication" else one_line(session.account, 36)
     return f"session {session.id} ({account})"
 
@@ -20,8 +20,8 @@ def owner(transaction: str, session: int | None, user: str | None, host: str | N
     return f"session {session}" + (f" ({user}@{host})" if user else "")
 
 
-def doing(session: Session) -> str:
-    """idle in a transaction for 94s"""
+def _activity(session: Session) -> str:
+    """Say what a session is doing: "idle in a transaction for 94s"."""
     transaction = session.transaction
     if session.rolling_back:
         return "which is rolling back"
@@ -34,8 +34,8 @@ def doing(session: Session) -> str:
 
 
 def describe(session: Session) -> str:
-    """session 812 (app@10.0.0.7), idle in a transaction for 94s"""
-    return f"{name(session)}, {doing(session)}"
+    """Name a session and its activity: "session 812 (app@10.0.0.7), idle in a transaction for 94s"."""
+    return f"{name(session)}, {_activity(session)}"
 
 
 def facts(session: Session) -> list[str]:
@@ -79,7 +79,7 @@ def _rollback_risk(now: Snapshot, session: Session) -> str:
 def end_session(
     now: Snapshot, session: Session, probable: bool = False, only_statement: bool = False
 ) -> tuple[Fix, ...]:
-    """The way to make it let go. A thread that must not be killed gets advice, and a guess gets no key."""
+    """Fixes that end the session. A thread that must not be killed gets advice, and a guess no key."""
     if session.rolling_back or session.command == "Killed":
         return (
             Fix(f"Wait: session {session.id} lets go when its rollback ends. A restart only repeats it."),

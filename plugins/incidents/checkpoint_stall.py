@@ -6,27 +6,27 @@ from mysqltop.api.innodb import redo_trend
 from ._innodb import (
     PILE_UP,
     STUCK_DISK,
+    count_stuck_sessions,
     data_fsyncs_pending,
-    held_up,
     is_saved_text,
     log_is_small,
     more_io_capacity,
     more_redo,
-    stuck_sessions,
+    stalled_session_ids,
 )
 
-NEAR = 0.8
-LINGER = 8
+NEAR_STALL = 0.8
+LINGER_SECONDS = 8
 _FLUSHING = ("page-cleaner-behind", "free-page-starvation")
 
 
 def _fills_in_a_moment(snapshot: Snapshot, pressure: float, context: Context) -> bool:
-    """Such a log meets its limit between our samples too."""
+    """Whether the log fills so fast that it meets its limit between our samples too."""
     redo = snapshot.redo
     if not redo.written_per_second or not redo.checkpoint_stall_age:
         return False
     lasts = redo.checkpoint_stall_age / redo.written_per_second
-    return lasts < context.thresholds["log_seconds"] * (1 if pressure >= NEAR else 0.4)
+    return lasts < context.thresholds["log_seconds"] * (1 if pressure >= NEAR_STALL else 0.4)
 
 
 def _stalling(snapshot: Snapshot, context: Context) -> bool:
@@ -38,12 +38,14 @@ def _stalling(snapshot: Snapshot, context: Context) -> bool:
     if pressure < context.thresholds["pressure"]:
         return False
     # An idle MariaDB leaves the age where it was; and in a total stall, no counter of waits moves.
-    return bool(snapshot.redo.written_per_second) or stuck_sessions(snapshot) > 0
+    return bool(snapshot.redo.written_per_second) or count_stuck_sessions(snapshot) > 0
 
 
-def _holds(window: Window, context: Context) -> bool:
+def _keeps_stalling(window: Window, context: Context) -> bool:
     now = window.now
-    recent = [past for past in window.last(LINGER) if past.redo.redo_capacity == now.redo.redo_capacity]
+    recent = [
+        past for past in window.last(LINGER_SECONDS) if past.redo.redo_capacity == now.redo.redo_capacity
+    ]
     if 2 <= len(window.snapshots) <= 3:
         pressures = [past.redo.pressure or 0 for past in recent]
         pinned = min(pressures) >= context.thresholds["pressure"] and _stalling(now, context)
@@ -55,13 +57,13 @@ def _holds(window: Window, context: Context) -> bool:
 
 
 def _frozen(window: Window) -> bool:
-    """5.7 in a total stall, where InnoDB status, its only source of the age, must not be asked."""
+    """Whether this is 5.7 in a total stall, where InnoDB status, its only source of the age, is not read."""
     now = window.now
     if now.redo.checkpoint_age is not None or not data_fsyncs_pending(now):
         return False
     recent = window.last(2)
     still = window.rate("Innodb_os_log_written", 2) == 0 and all(map(data_fsyncs_pending, recent))
-    return still and stuck_sessions(now) > 0
+    return still and count_stuck_sessions(now) > 0
 
 
 def _evidence(window: Window, last: Snapshot) -> Iterator[str]:
@@ -97,7 +99,7 @@ def _finding(window: Window, last: Snapshot, title: str, total: bool) -> Finding
         severity="critical" if total else "warning",
         title=title,
         evidence=tuple(_evidence(window, last)),
-        victims=held_up(now),
+        victims=stalled_session_ids(now),
         fix=(STUCK_DISK, redo) if total else (redo, *more_io_capacity(now)),
         unrelated=() if log_is_small(now) else _FLUSHING,
     )
@@ -128,7 +130,7 @@ def checkpoint_stall(window: Window, context: Context) -> Iterator[Finding]:
             yield _finding(window, now, title, total=False)
     elif now.state == "stalled":
         # On 5.7 a full log can hang the very statements that would show it.
-        if data_fsyncs_pending(now) and (_last_with_an_age(window).redo.pressure or 0) >= NEAR:
+        if data_fsyncs_pending(now) and (_last_with_an_age(window).redo.pressure or 0) >= NEAR_STALL:
             title = "The server has stopped answering, probably because its redo log is full"
             yield _finding(window, _last_with_an_age(window), title, total=True)
     elif now.state != "up":
@@ -136,6 +138,10 @@ def checkpoint_stall(window: Window, context: Context) -> Iterator[Finding]:
     elif _frozen(window):
         title = "Writers wait for an fsync that does not return; the redo log is probably full"
         yield _finding(window, _last_with_an_age(window), title, total=True)
-    elif _holds(window, context):
-        total = window.covers(3) and window.rate("Innodb_os_log_written", 3) == 0 and stuck_sessions(now) > 0
+    elif _keeps_stalling(window, context):
+        total = (
+            window.covers(3)
+            and window.rate("Innodb_os_log_written", 3) == 0
+            and count_stuck_sessions(now) > 0
+        )
         yield _finding(window, now, title, total)

@@ -26,16 +26,16 @@ def cluster_member_down(window: Window, context: Context) -> Iterator[Finding]:
     if not cluster.kind or cluster.missing:
         return
     members = cluster_members(now.name, context.peers)
-    ailing = [member for member in members if not member.healthy]
+    unhealthy = [member for member in members if not member.healthy]
     absent = absent_members(now.name, context.peers)
     if not cluster.has_quorum:
-        yield _cut_off(now, ailing, absent, context)
-    elif ailing or absent:
+        yield _no_quorum(now, unhealthy, absent, context)
+    elif unhealthy or absent:
         yield _degraded(now, members, absent, context)
 
 
-def _names(ailing: list[Member], absent: list[AbsentMember]) -> list[str]:
-    names = [f"{member.address} is {member.state}" for member in ailing]
+def _names(unhealthy: list[Member], absent: list[AbsentMember]) -> list[str]:
+    names = [f"{member.address} is {member.state}" for member in unhealthy]
     names += [
         f"{one.server or one.address} {'has left' if one.seen else 'is missing'}"
         for one in absent
@@ -46,7 +46,7 @@ def _names(ailing: list[Member], absent: list[AbsentMember]) -> list[str]:
     return names
 
 
-def _margin(cluster: Cluster) -> str:
+def _quorum_margin(cluster: Cluster) -> str:
     if cluster.tolerated_losses is None:
         return "what more the quorum survives depends on the members' weights"
     if cluster.tolerated_losses == 0:
@@ -58,8 +58,8 @@ def _degraded(
     now: Snapshot, members: tuple[Member, ...], absent: list[AbsentMember], context: Context
 ) -> Finding:
     cluster = now.cluster
-    ailing = [member for member in members if not member.healthy]
-    lost = [member for member in ailing if member.state not in _JOINING]
+    unhealthy = [member for member in members if not member.healthy]
+    lost = [member for member in unhealthy if member.state not in _JOINING]
     harmful = lost or any(one.seen or not cluster.tolerated_losses for one in absent)
     evidence = [
         "Members: " + ", ".join(f"{m.address or 'an arbitrator'} {m.state or 'present'}" for m in members)
@@ -72,10 +72,10 @@ def _degraded(
     if any(not one.seen for one in absent):
         variable = "wsrep_cluster_address" if cluster.kind == "galera" else "group_replication_group_seeds"
         fixes.append(Fix(f"If it was removed for good, take it out of {variable} on the others."))
-    count = f"{len(members) - len(ailing)} of {len(members) + len(absent)} are up"
+    count = f"{len(members) - len(unhealthy)} of {len(members) + len(absent)} are up"
     return Finding(
         severity="warning" if harmful else "info",
-        title=f"Cluster: {', '.join(_names(ailing, absent))}; {count}, and {_margin(cluster)}",
+        title=f"Cluster: {', '.join(_names(unhealthy, absent))}; {count}, and {_quorum_margin(cluster)}",
         evidence=tuple(evidence),
         fix=tuple(dict.fromkeys(fixes)) or (Fix("Wait while it catches up, and restart no other member."),),
         unrelated=("commit-stall",),
@@ -102,7 +102,7 @@ def _recover(cluster: Cluster, address: str, watched: dict[str, str], context: C
 
 def _rejoin(member: Snapshot) -> Iterator[Fix]:
     if member.cluster.state == "ERROR":
-        yield Fix(f"Read why it left in the error log of {member.name}, and mend that.")
+        yield Fix(f"Read why it left in the error log of {member.name}, and fix that.")
         yield Fix("Then leave the group, and start again.", "STOP GROUP_REPLICATION", server=member.name)
     else:
         risk = "It cuts any maintenance short; with the clone plugin, its data may be replaced."
@@ -128,7 +128,9 @@ def _same_loss(now: Snapshot, lost: list[Member | AbsentMember], context: Contex
     )
 
 
-def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember], context: Context) -> Finding:
+def _no_quorum(
+    now: Snapshot, unhealthy: list[Member], absent: list[AbsentMember], context: Context
+) -> Finding:
     cluster = now.cluster
     if cluster.state in ("OFFLINE", "ERROR"):
         return Finding(
@@ -146,11 +148,11 @@ def _cut_off(now: Snapshot, ailing: list[Member], absent: list[AbsentMember], co
     else:
         text = "If they are dead, set group_replication_force_members to the survivors' group addresses."
         last_resort = Fix(text, risk=_SPLIT_BRAIN, manual=True)
-    others = _names([member for member in ailing if not member.local], absent)
+    others = _names([member for member in unhealthy if not member.local], absent)
     return Finding(
         severity="critical",
         title="No quorum here, so nothing commits: " + (", ".join(others) or "this member is cut off"),
         evidence=(f"This member's state is {cluster.state}", "Configured: " + ", ".join(cluster.configured)),
         fix=(Fix("Bring the other members, or the network to them, back."), last_resort),
-        remote_effects=_same_loss(now, [*ailing, *absent], context),
+        remote_effects=_same_loss(now, [*unhealthy, *absent], context),
     )

@@ -30,7 +30,10 @@ def _awaits_replica(snapshot: Snapshot) -> bool:
 
 
 def _commit_seconds(window: Window) -> float:
-    """Sessions in commit over commits a second; when none ends, the age of the oldest."""
+    """Estimate the seconds that a commit takes.
+
+    Sessions in commit over commits a second; when none ends, the age of the oldest.
+    """
     committing = _committing(window.now)
     counters = ("Com_commit",) if any(map(_says_commit, committing)) else _WRITES
     rate = sum(window.rate(name, SECONDS) or 0 for name in counters)
@@ -90,14 +93,20 @@ def _slow_fsync(window: Window) -> tuple[str, list[str], list[Fix]] | None:
 
 
 def _few_fsyncs(window: Window, slow: float) -> bool:
-    """With many threads and few cores commits queue too, but then the log is synced often."""
+    """Whether the redo log is synced seldom enough for fsync to be the cause.
+
+    With many threads and few cores commits queue too, but then the log is synced often.
+    """
     counted = window.now.frame.status("Innodb_os_log_fsyncs") is not None
     rate = window.rate("Innodb_os_log_fsyncs" if counted else "Innodb_data_fsyncs", SECONDS)
     return rate is not None and rate <= 2 / slow
 
 
 def _someone_may_commit(window: Window) -> bool:
-    """Before MySQL 8, a COMMIT statement has no state of its own and is told only by its text."""
+    """Whether anything shows that transactions are being committed.
+
+    Before MySQL 8, a COMMIT statement has no state of its own and is told only by its text.
+    """
     now = window.now
     pending = now.frame.status("Innodb_data_pending_fsyncs")
     return bool(pending or now.sessions.activity.get("commit") or window.rate("Com_commit", 300))
@@ -115,7 +124,7 @@ def _from_text(now: Snapshot) -> Iterator[Finding]:
 def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
     """Commits take `seconds` or longer, because fsync is slow or a semi-synchronous replica does not answer.
 
-    It says which. Committing sessions keep their locks, so others queue behind them.
+    It says which. Committing sessions keep their locks, and so block others.
     """
     now, slow = window.now, context.thresholds["seconds"]
     if is_saved_text(now):

@@ -3,20 +3,20 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import ThreadPool, read_thread_pool
 
-from ._innodb import held_up, is_saved_text, lasted, set_global
+from ._innodb import is_saved_text, lasted, set_global, stalled_session_ids
 
-SECONDS, LINGER = 1.5, 3
+SECONDS, LINGER_SECONDS = 1.5, 3
 LONG_WAIT = 0.25
 
 
-def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
+def _innodb_queue(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     limit = now.frame.setting("innodb_thread_concurrency")
 
     def queued(snapshot: Snapshot) -> bool:
         return (snapshot.innodb_status.queue.waiting or 0) >= context.thresholds["queue"]
 
-    if not (queued(now) if is_saved_text(now) else limit and lasted(window, queued, SECONDS, LINGER)):
+    if not (queued(now) if is_saved_text(now) else limit and lasted(window, queued, SECONDS, LINGER_SECONDS)):
         return
     queue = next(past for past in window.snapshots[::-1] if queued(past)).innodb_status.queue
     risk = "All of them then run at once, and compete for the processors."
@@ -32,7 +32,7 @@ def _innodb_gate(window: Window, context: Context) -> Iterator[Finding]:
             f"{queue.inside} inside InnoDB, {queue.waiting} in the queue.",
             "The process list shows the queued ones as running.",
         ),
-        victims=held_up(now),
+        victims=stalled_session_ids(now),
         fix=(set_global(now, "innodb_thread_concurrency", 0, text, risk),),
         unrelated=("server-stalled",),
     )
@@ -53,7 +53,7 @@ def _thread_pool(window: Window, context: Context) -> Iterator[Finding]:
         return (pool.queued or 0) >= context.thresholds["queue"] and (pool.longest_wait or 0) >= LONG_WAIT
 
     now = window.now
-    if not (queued(now) or lasted(window, queued, SECONDS, LINGER)):
+    if not (queued(now) or lasted(window, queued, SECONDS, LINGER_SECONDS)):
         return
     pool = next(past for past in window.snapshots[::-1] if queued(past)).derive(read_thread_pool)
     yield Finding(
@@ -74,15 +74,18 @@ def _thread_pool(window: Window, context: Context) -> Iterator[Finding]:
     )
 
 
-def _silent_pool(now: Snapshot) -> Iterator[Finding]:
-    """Our own statements wait in that queue too, unless we came in by the extra port."""
+def _stalled_pool(now: Snapshot) -> Iterator[Finding]:
+    """Blame a stalled server on its thread pool, if that can fill.
+
+    Our own statements wait in that queue too, unless we came in by the extra port.
+    """
     pool = now.derive(read_thread_pool)
     could_fill = pool.max_threads and pool.max_threads < max(
         now.server.connections or 0, now.server.max_connections or 0
     )
     if pool.queued or could_fill:
         port = now.frame.setting("extra_port")
-        way_in = (
+        advice = (
             f"Connect to the extra port, {port}, which bypasses the pool."
             if port
             else "Set extra_port, for next time."
@@ -95,7 +98,7 @@ def _silent_pool(now: Snapshot) -> Iterator[Finding]:
                 f"Last seen: {units.count(pool.threads)} threads of {units.count(pool.max_threads)}, "
                 f"{units.count(pool.queued)} in the queue.",
             ),
-            fix=(Fix(f"{way_in} There, raise thread_pool_max_threads."),),
+            fix=(Fix(f"{advice} There, raise thread_pool_max_threads."),),
         )
 
 
@@ -107,15 +110,15 @@ def _silent_pool(now: Snapshot) -> Iterator[Finding]:
     explains=("load-spike", "runaway-query", "hot-row", "server-stalled"),
 )
 def concurrency_queue(window: Window, context: Context) -> Iterator[Finding]:
-    """At least `queue` statements wait their turn, behind innodb_thread_concurrency or a full thread pool.
+    """At least `queue` statements wait their turn, for innodb_thread_concurrency or a full thread pool.
 
     The process list hides both queues.
     """
     now = window.now
     pooled = now.frame.variable("thread_handling") == "pool-of-threads"
     if now.state == "up":
-        yield from _innodb_gate(window, context)
+        yield from _innodb_queue(window, context)
         if pooled:
             yield from _thread_pool(window, context)
     elif now.state == "stalled" and pooled:
-        yield from _silent_pool(now)
+        yield from _stalled_pool(now)

@@ -20,7 +20,10 @@ _SECONDS = 3
 
 
 def _connections_churn(frame: Frame) -> bool:
-    """Also at the first tick, so that two samples are enough to name the account."""
+    """Whether connections come fast enough to be counted by account.
+
+    Also at the first sample, so that two samples are enough to name the account.
+    """
     rate = frame.rate("Connections")
     return rate is None or rate >= 3
 
@@ -92,7 +95,7 @@ def _finding(window: Window, rate: float, each: float) -> Finding:
         who = "A client that fails to log in"
         evidence.append(f"{units.count(failed)} logins a second fail.")
         fixes.insert(
-            0, Fix("Find the client with the wrong password, or the probe that hangs up, and mend it.")
+            0, Fix("Find the client with the wrong password, or the probe that hangs up, and fix it.")
         )
     elif counted:
         who = one_line(counted[0][0], 50)

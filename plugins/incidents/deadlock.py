@@ -6,13 +6,16 @@ from mysqltop.api.innodb import Deadlock, StatusTransaction
 from ._innodb import is_saved_text, span
 from ._sessions import owner, sentence
 
-MINUTE, LATELY = 60, 10
+MINUTE, RECENT_SECONDS = 60, 10
 WRITES_PER_TRANSACTION = 4
 _WRITES = ("Com_insert", "Com_update", "Com_delete", "Com_replace")
 
 
 def _count(window: Window, seconds: float) -> int:
-    """By the counter, or as InnoDB status showed them: saved text has none, and 5.7's misses some."""
+    """The number of deadlocks in the last `seconds`.
+
+    By the counter, or as InnoDB status showed them: saved text has none, and 5.7's misses some.
+    """
     recent, now = window.last(seconds), window.now
     shown = {
         (latest.transactions[0].id, latest.time)
@@ -24,15 +27,18 @@ def _count(window: Window, seconds: float) -> int:
     return max(round((rate or 0) * span(recent)), len(shown))
 
 
-def _is_stream(window: Window, context: Context) -> bool:
-    """A few among thousands of transactions are the ordinary price of concurrency."""
-    least, lately = context.thresholds["count"], _count(window, LATELY)
+def _is_frequent(window: Window, context: Context) -> bool:
+    """Whether deadlocks are frequent, both in number and as a share of all transactions.
+
+    A few among thousands of transactions are the ordinary price of concurrency.
+    """
+    least, recent_count = context.thresholds["count"], _count(window, RECENT_SECONDS)
     first_look = len(window.snapshots) == 2 and not is_saved_text(window.now)
-    if lately < least - first_look and not (lately and _count(window, MINUTE) >= least * 3):
+    if recent_count < least - first_look and not (recent_count and _count(window, MINUTE) >= least * 3):
         return False
-    writes = sum(window.rate(name, LATELY) or 0 for name in _WRITES)
-    per_second = max(window.rate("Com_commit", LATELY) or 0, writes / WRITES_PER_TRANSACTION)
-    return lately >= per_second * span(window.last(LATELY)) * context.thresholds["share"]
+    writes = sum(window.rate(name, RECENT_SECONDS) or 0 for name in _WRITES)
+    per_second = max(window.rate("Com_commit", RECENT_SECONDS) or 0, writes / WRITES_PER_TRANSACTION)
+    return recent_count >= per_second * span(window.last(RECENT_SECONDS)) * context.thresholds["share"]
 
 
 def _name(transaction: StatusTransaction) -> str:
@@ -73,12 +79,12 @@ def _fixes(deadlock: Deadlock | None) -> Iterator[Fix]:
     yield Fix("Lock rows in the same order in every transaction, keep them short, and retry on error 1213.")
 
 
-def _title(deadlock: Deadlock | None, stream: str | None, ago: float | None) -> str:
+def _title(deadlock: Deadlock | None, frequency: str | None, ago: float | None) -> str:
     transactions = deadlock.transactions if deadlock else ()
     tables = sorted({t.waits_for.table for t in transactions if t.waits_for})
     place = f" on {' and '.join(tables[:2])}" if tables else ""
-    if stream:
-        return f"Transactions keep deadlocking{place}: {stream}"
+    if frequency:
+        return f"Transactions keep deadlocking{place}: {frequency}"
     victim = next((t for t in transactions if deadlock and t.id == deadlock.victim), None)
     when = "" if ago is None else f" {units.duration(round(ago))} ago"
     return f"A deadlock{place}{when}" + (f" rolled back {_name(victim)}" if victim else "")
@@ -97,18 +103,18 @@ def deadlock(window: Window, context: Context) -> Iterator[Finding]:
     ago = None if latest is None or latest.seconds_ago is None else latest.seconds_ago + status.age
     if latest and ago is not None and ago > context.thresholds["seconds"]:
         latest = ago = None
-    if latest is None and not window.rate("lock_deadlocks", LATELY, "metrics"):
+    if latest is None and not window.rate("lock_deadlocks", RECENT_SECONDS, "metrics"):
         return
     in_a_minute = _count(window, MINUTE)
     seen = units.duration(max(round(min(span(window.last(MINUTE)), MINUTE)), 1))
-    stream = f"{in_a_minute:,} in the last {seen}" if _is_stream(window, context) else None
+    frequency = f"{in_a_minute:,} in the last {seen}" if _is_frequent(window, context) else None
     transactions = latest.transactions if latest else ()
     total = (
         [f"{in_a_minute:,} deadlocks in the last {seen}. The latest:"] if latest and in_a_minute > 1 else []
     )
     yield Finding(
-        severity="warning" if stream else "info",
-        title=_title(latest, stream, ago),
+        severity="warning" if frequency else "info",
+        title=_title(latest, frequency, ago),
         evidence=(*total, *_evidence(latest))
         if latest
         else (f"Its statements are not known: {status.missing or 'not read yet'}.",),

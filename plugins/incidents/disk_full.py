@@ -30,7 +30,7 @@ def _evidence(window: Window, volume: Volume, filling: float) -> Iterator[str]:
             yield f"{file.name} is written at {units.size(file.written_bytes_per_second)}/s."
 
 
-def _expire_sooner(now: Snapshot) -> Iterator[Fix]:
+def _shorter_expiry(now: Snapshot) -> Iterator[Fix]:
     days = now.frame.setting("expire_logs_days") or 0
     seconds = now.frame.setting("binlog_expire_logs_seconds")
     kept = seconds or days * 86400
@@ -60,7 +60,7 @@ def _fixes(now: Snapshot, volume: Volume) -> Iterator[Fix]:
             risk="A replica that has not read them must be rebuilt, and point-in-time recovery loses them.",
             manual=True,
         )
-        yield from _expire_sooner(now)
+        yield from _shorter_expiry(now)
     yield Fix(f"Enlarge the filesystem, or see what else fills it: du -xsh {shlex.quote(volume.path)}/*")
 
 

@@ -71,7 +71,7 @@ def _choices(errant: str, source: str) -> Iterator[Fix]:
     yield Fix(
         f"If they changed nothing that matters, commit an empty transaction for each on {source}: "
         + "; ".join(empty_transaction(first)),
-        risk="It hides the difference without mending it: their changes stay on this replica alone.",
+        risk="It hides the difference without fixing it: their changes stay on this replica alone.",
         server=source,
         manual=True,
     )

@@ -5,7 +5,7 @@ from mysqltop.api.replication import Member, cluster_members, watched_members
 
 from ._replication import Blocked, blocked_applier
 
-SETTLING = 3.0
+SETTLE_SECONDS = 3.0
 """Flow control holds a queue near its limit, so it comes and goes. A shorter break is not its end."""
 
 
@@ -37,10 +37,10 @@ def flow_control(window: Window, context: Context) -> Iterator[Finding]:
             return member.address in (then.cluster.flow_control.causes if then.cluster.flow_control else ())
 
         views = (window, answering.get(member.address))
-        return any(throttles(then) for view in views if view for then in view.last(SETTLING))
+        return any(throttles(then) for view in views if view for then in view.last(SETTLE_SECONDS))
 
     members = cluster_members(now.name, context.peers)
-    paused = max(map(_paused, window.last(SETTLING))) if galera else None
+    paused = max(map(_paused, window.last(SETTLE_SECONDS))) if galera else None
     unseen = [member.address for member in members if member.address and member.address not in answering]
     others = tuple(FindingRef(name, "flow-control") for name in watched.values() if name != now.name)
     if slow := [member for member in members if slows(member)]:
@@ -69,8 +69,10 @@ def _lasts(window: Window, condition: Callable[[Snapshot], bool], seconds: float
     """Whether it was seen lately, and at least `seconds` before that; or now, when there is no past yet."""
     if 1 < len(window.snapshots) <= 3:
         return condition(window.now)
-    seen = [snapshot.clock for snapshot in window.last(seconds + SETTLING) if condition(snapshot)]
-    return bool(seen) and seen[-1] - seen[0] >= seconds - 0.5 and window.now.clock - seen[-1] <= SETTLING
+    seen = [snapshot.clock for snapshot in window.last(seconds + SETTLE_SECONDS) if condition(snapshot)]
+    return (
+        bool(seen) and seen[-1] - seen[0] >= seconds - 0.5 and window.now.clock - seen[-1] <= SETTLE_SECONDS
+    )
 
 
 def _finding(

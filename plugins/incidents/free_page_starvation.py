@@ -6,17 +6,17 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from ._innodb import (
     PILE_UP,
     STUCK_DISK,
+    count_stuck_sessions,
     data_fsyncs_pending,
-    held_up,
     is_saved_text,
     lasted,
     log_is_small,
     set_global,
-    stuck_sessions,
+    stalled_session_ids,
 )
 
 SECONDS = 8
-FRESH = 2.5
+MAX_STATUS_AGE = 2.5
 SLOW_WRITE = 0.005
 SLOW_QUEUE = 0.2
 ALMOST_NONE = 8
@@ -25,7 +25,10 @@ _WAITS = "Innodb_buffer_pool_wait_free"
 
 
 def _writes_are_slow(window: Window) -> bool:
-    """A fast disk frees a page at once. Writes in progress over writes a second is how long each takes."""
+    """Whether page writes take long.
+
+    A fast disk frees a page at once. Writes in progress over writes a second is how long each takes.
+    """
     recent = window.last(3)
     if window.now.server.flavor == "mariadb":
         queued = fmean(past.flushing.pending_writes or 0 for past in recent)
@@ -38,36 +41,45 @@ def _writes_are_slow(window: Window) -> bool:
 
 
 def _keeps_waiting(window: Window, waits: float, context: Context) -> bool:
-    """The slower the disk, the fewer waits can end; so with no page free, any will do."""
+    """Whether sessions keep waiting for free pages.
+
+    The slower the disk, the fewer waits can end; so with no page free, any will do.
+    """
     if waits >= context.thresholds["waits_per_second"]:
         return True
     return waits > 0 and sum(past.flushing.free_pages == 0 for past in window.last(SECONDS)) >= 2
 
 
 def _evicting(snapshot: Snapshot) -> int:
-    """Writes that are made to free a page, by the page cleaner or by a session for itself."""
+    """The number of pending writes that free a page, by the page cleaner or by a session itself."""
     status = snapshot.innodb_status
     return (
         (status.pending_io.lru_writes or 0) + (status.pending_io.single_page_writes or 0)
-        if status.age <= FRESH
+        if status.age <= MAX_STATUS_AGE
         else 0
     )
 
 
-def _nothing_moves(snapshot: Snapshot) -> bool:
-    """In a total stall the counter of waits stands still."""
+def _is_totally_stalled(snapshot: Snapshot) -> bool:
+    """Whether no page is free and no write finishes.
+
+    In a total stall the counter of waits stands still.
+    """
     flushing = snapshot.flushing
     if flushing.free_pages is None or flushing.free_pages > ALMOST_NONE or flushing.flushed_pages_per_second:
         return False
     writing = flushing.pending_writes if snapshot.server.flavor == "mariadb" else _evicting(snapshot)
-    if not writing and snapshot.frame.unanswered and snapshot.innodb_status.age > FRESH:
+    if not writing and snapshot.frame.unanswered and snapshot.innodb_status.age > MAX_STATUS_AGE:
         # Our own reads can wait for a page too, and keep InnoDB's status from being read.
         writing = int(snapshot.frame.status("Innodb_data_pending_writes") or 0)
-    return bool(writing) and stuck_sessions(snapshot) > 0
+    return bool(writing) and count_stuck_sessions(snapshot) > 0
 
 
 def _eviction_lags(window: Window) -> bool:
-    """MySQL 8 frees pages in large batches, and between them sessions wait on the batch instead."""
+    """Whether the writes that free pages stay queued.
+
+    MySQL 8 frees pages in large batches, and between them sessions wait on the batch instead.
+    """
     written = window.rate("Innodb_pages_written", 3) or 0
     return lasted(window, lambda past: _evicting(past) >= max(32, written * 0.7), 2, linger=SECONDS)
 
@@ -115,7 +127,7 @@ def _finding(now: Snapshot, title: str, waits: float | None, total: bool = False
         severity="critical" if total else "warning",
         title=title,
         evidence=tuple(_evidence(now, waits)),
-        victims=held_up(now),
+        victims=stalled_session_ids(now),
         fix=(*((STUCK_DISK,) if total else ()), *_fixes(now)),
         unrelated=("checkpoint-stall",) if log_is_small(now) else (),
     )
@@ -146,8 +158,8 @@ def free_page_starvation(window: Window, context: Context) -> Iterator[Finding]:
     if not waits and some_free and not any(map(_evicting, window.last(SECONDS))):
         return
     first_look = len(window.snapshots) == 2
-    if _nothing_moves(now) and (first_look or window.held(_nothing_moves, 1.5)):
-        total = first_look or window.held(_nothing_moves, 5)
+    if _is_totally_stalled(now) and (first_look or window.held(_is_totally_stalled, 1.5)):
+        total = first_look or window.held(_is_totally_stalled, 5)
         yield _finding(now, f"{title}: none is free, and the disk finishes no write", waits, total)
     elif _keeps_waiting(window, waits, context) and _writes_are_slow(window):
         yield _finding(

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Window, advisor
 from mysqltop.api.statements import verb_of
 
-from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release
-from ._standing import standing
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release_fixes
+from ._blockers import lasting_blockers
 
 _HELD = {
     "global": "Nothing can be written until the holder, usually a backup, runs UNLOCK TABLES or disconnects.",
@@ -20,17 +20,20 @@ def global_read_lock(window: Window, context: Context) -> Iterator[Finding]:
     for one. It is critical after `critical_seconds`, or when `critical_sessions` wait.
     """
     now = window.now
-    for root in standing(window, ("global", "backup"), context.thresholds["seconds"]):
+    for root in lasting_blockers(window, ("global", "backup"), context.thresholds["seconds"]):
         lead = root.waits[0]
         lock = "global read lock" if lead.kind == "global" else "backup lock"
-        fixes = release(now, root)
-        asker = now.sessions.by_id.get(lead.waiter)
-        if asker and verb_of(asker.statement) == "freeze":
-            why = f"Session {asker.id} asks for the {lock} and waits for this write; others queue behind."
-            if asker.killable and not root.probable and root.session:
+        fixes = release_fixes(now, root)
+        requester = now.sessions.by_id.get(lead.waiter)
+        if requester and verb_of(requester.statement) == "freeze":
+            why = (
+                f"Session {requester.id} asks for the {lock} and waits for this write; it blocks the others."
+            )
+            if requester.killable and not root.probable and root.session:
                 risk = "The backup that asked for it fails."
                 fixes.insert(
-                    0, Fix(f"Cancel the request of session {asker.id}.", f"KILL QUERY {asker.id}", risk)
+                    0,
+                    Fix(f"Cancel the request of session {requester.id}.", f"KILL QUERY {requester.id}", risk),
                 )
             lock = f"a {lock} waits for it"
         else:

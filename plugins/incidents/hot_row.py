@@ -5,7 +5,7 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_l
 from mysqltop.api.locks import LockWait
 from mysqltop.api.statements import normalize
 
-from ._standing import queue_moves
+from ._blockers import queue_moves
 
 _SECONDS = 3
 _FIXES = (
@@ -45,7 +45,7 @@ def _queues(snapshot: Snapshot) -> dict[str, list[LockWait]]:
 
 
 def _one_holder(recent: list[Snapshot], place: str) -> bool:
-    """One transaction has had it for the last two readings or more, which is row-lock-wait's case."""
+    """Whether one transaction has held the row for two readings or more, which is row-lock-wait's case."""
     holders = set()
     for snapshot in recent[-max(len(recent) * 2 // 3, 2) :]:
         wait = next(iter(snapshot.derive(_queues).get(place, ())), None)
@@ -62,8 +62,8 @@ def _finding(window: Window, place: str, queue: list[LockWait], critical_seconds
     lock = next((wait for wait in waits if wait.index), queue[0])
     sessions = [s for wait in queue[:100] if (s := now.sessions.by_id.get(wait.waiter))]
     texts = [s.statement for s in sessions if s.statement]
-    shapes = Counter(normalize(text[:300]) for text in texts)
-    common = shapes.most_common(1)[0][0] if shapes else None
+    digests = Counter(normalize(text[:300]) for text in texts)
+    common = digests.most_common(1)[0][0] if digests else None
     key = ", ".join(filter(None, [lock.index, lock.data and f"key {one_line(lock.data, 30)}"]))
     row = f"one row of {lock.object or 'a table'}" + (f" ({key})" if key else "")
     longest = max(wait.seconds for wait in queue)
@@ -77,8 +77,8 @@ def _finding(window: Window, place: str, queue: list[LockWait], critical_seconds
             f"The queue moves: {units.count(turns)} row lock waits begin each second, "
             f"and the longest has lasted {units.duration(longest) if longest else 'under a second'}.",
             *(
-                f"{units.plural(n, 'waits', 'wait')} in {one_line(shape, 200)}"
-                for shape, n in shapes.most_common(3)
+                f"{units.plural(n, 'waits', 'wait')} in {one_line(digest, 200)}"
+                for digest, n in digests.most_common(3)
             ),
             "From " + ", ".join(f"{account} ({count})" for account, count in accounts) + ".",
         ),

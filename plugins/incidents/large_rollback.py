@@ -11,19 +11,21 @@ _FIXES = (
 )
 
 
-class Undoing(NamedTuple):
+class Rollback(NamedTuple):
     id: str
     session: int | None
     rows: int
     statement: str | None
 
 
-def _rolling_back(now: Snapshot) -> list[Undoing]:
+def _rolling_back(now: Snapshot) -> list[Rollback]:
     if is_saved_text(now):
         listed = now.innodb_status.transactions
-        return [Undoing(t.id, t.session, t.rows_modified or 0, t.statement) for t in listed if t.rolling_back]
+        return [
+            Rollback(t.id, t.session, t.rows_modified or 0, t.statement) for t in listed if t.rolling_back
+        ]
     return [
-        Undoing(t.id, t.session, t.rows_modified or 0, t.last_statement)
+        Rollback(t.id, t.session, t.rows_modified or 0, t.last_statement)
         for t in now.sessions.transactions
         if t.rolling_back
     ]
@@ -39,30 +41,30 @@ def _sizes(window: Window, id: str) -> list[tuple[float, int, bool]]:
     ]
 
 
-def _finding(now: Snapshot, undoing: Undoing, peak: int, rate: float | None) -> Finding:
-    who = "A transaction with no session" if undoing.session is None else f"Session {undoing.session}"
-    done = 1 - undoing.rows / peak
+def _finding(now: Snapshot, rollback: Rollback, peak: int, rate: float | None) -> Finding:
+    who = "A transaction with no session" if rollback.session is None else f"Session {rollback.session}"
+    done = 1 - rollback.rows / peak
     left = (
-        f"about {units.duration(max(round(undoing.rows / rate), 1))} left"
+        f"about {units.duration(max(round(rollback.rows / rate), 1))} left"
         if rate
         else "time left not yet known"
     )
-    evidence = [f"{undoing.rows:,} changes are left to undo, of at least {peak:,}."]
+    evidence = [f"{rollback.rows:,} changes are left to undo, of at least {peak:,}."]
     if rate:
         evidence.append(f"It undoes {units.count(rate)} a second.")
     waiting = tuple(
-        w.waiter for w in now.locks.waits if undoing.session is not None and w.root == undoing.session
+        w.waiter for w in now.locks.waits if rollback.session is not None and w.root == rollback.session
     )
     if waiting:
         evidence.append(f"Waiting for its locks: {units.plural(len(set(waiting)), 'session')}.")
     return Finding(
         severity="warning",
-        key=undoing.id,
+        key=rollback.id,
         title=f"{who} is rolling back {units.count(peak)} changes: {units.percent(done)} done, {left}",
         evidence=tuple(evidence),
-        sessions=() if undoing.session is None else (undoing.session,),
+        sessions=() if rollback.session is None else (rollback.session,),
         victims=waiting,
-        statement=undoing.statement,
+        statement=rollback.statement,
         fix=_FIXES,
     )
 
@@ -78,15 +80,15 @@ def large_rollback(window: Window, context: Context) -> Iterator[Finding]:
 
     Progress is counted from the largest size that was seen, and the time left from its present pace.
     """
-    for undoing in _rolling_back(window.now):
+    for rollback in _rolling_back(window.now):
         # Small rollbacks come and go all the time, and are not worth a look at the past.
-        if undoing.rows < context.thresholds["rows"] / 50:
+        if rollback.rows < context.thresholds["rows"] / 50:
             continue
-        sizes = _sizes(window, undoing.id)
+        sizes = _sizes(window, rollback.id)
         peak = max((rows for _, rows, _ in sizes), default=0)
         if peak < max(context.thresholds["rows"], 1):
             continue
         falling = [(clock, rows) for clock, rows, rolling_back in sizes if rolling_back]
         (began, before), (ended, after) = falling[0], falling[-1]
         rate = (before - after) / (ended - began) if ended > began and before > after else None
-        yield _finding(window.now, undoing, peak, rate)
+        yield _finding(window.now, rollback, peak, rate)

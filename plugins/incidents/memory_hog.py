@@ -21,10 +21,12 @@ _MEGABYTE = 2**20
 
 def _evidence(now: Snapshot, hog: SessionMemory) -> Iterator[str]:
     for event in hog.events[:3]:
-        meaning = next((f" ({words})" for sign, words in _MEANINGS.items() if sign in event.name.lower()), "")
+        meaning = next(
+            (f" ({words})" for fragment, words in _MEANINGS.items() if fragment in event.name.lower()), ""
+        )
         yield f"{units.size(event.bytes)} is in {event.name}{meaning}."
     if not hog.events and (missing := now.memory.unavailable.get("events")):
-        yield f"What it holds cannot be told, because {missing}."
+        yield f"What it holds is unknown, because {missing}."
     if hog.growth_per_second and hog.growth_per_second > _MEGABYTE:
         yield f"It grows by {units.size(hog.growth_per_second)} a second."
     if now.host.mysqld_resident:
@@ -32,8 +34,13 @@ def _evidence(now: Snapshot, hog: SessionMemory) -> Iterator[str]:
 
 
 def _statement_holds_it(session: Session, hog: SessionMemory) -> bool:
-    """Variables and MEMORY tables outlive a cancelled statement, and a brief one has not gathered much."""
-    lasting = any(sign in use.name.lower() for use in hog.events[:1] for sign in ("user_var", "hp_ptrs"))
+    """Whether cancelling the statement would free the memory.
+
+    Variables and MEMORY tables outlive a cancelled statement, and a brief one has not gathered much.
+    """
+    lasting = any(
+        fragment in use.name.lower() for use in hog.events[:1] for fragment in ("user_var", "hp_ptrs")
+    )
     return not session.idle and session.seconds >= 3 and not lasting
 
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, number, units
 
-from ._memory import promised, shrink_pool, what_grows
+from ._memory import growth_evidence, memory_summary, shrink_pool
 
 _TREND_SECONDS = 60
 
@@ -10,16 +10,16 @@ _TREND_SECONDS = 60
 def _headroom(snapshot: Snapshot) -> tuple[float, float, str] | None:
     """What is left before the kernel kills, of how much, and whose limit that is: the tighter of two."""
 
-    def figure(source: str, name: str) -> float | None:
+    def value(source: str, name: str) -> float | None:
         return number(snapshot.frame.value(source, name))
 
     rooms = []
-    limit, used = figure("host_process", "memory_limit"), figure("host_process", "memory_used")
+    limit, used = value("host_process", "memory_limit"), value("host_process", "memory_used")
     if limit and used is not None:
         rooms.append((max(limit - used, 0), limit, "container"))
-    total, available = figure("host", "memory_total"), figure("host", "memory_available")
+    total, available = value("host", "memory_total"), value("host", "memory_available")
     if total and available is not None:
-        free_swap = (figure("host", "swap_total") or 0) - (figure("host", "swap_used") or 0)
+        free_swap = (value("host", "swap_total") or 0) - (value("host", "swap_used") or 0)
         rooms.append((available + free_swap, total, "host"))
     return None if "host" in snapshot.frame.failures else min(rooms, default=None)
 
@@ -60,9 +60,9 @@ def memory_limit(window: Window, context: Context) -> Iterator[Finding]:
         severity="warning" if left < tight or soon else "info",
         title=f"Only {units.size(left)} of the {owner}'s {units.size(limit)} of memory is left{when}",
         evidence=(
-            promised(now),
+            memory_summary(now),
             *([f"mysqld grows by {units.size(growth * 60)} a minute."] if growth * 60 > 2**20 else []),
-            *what_grows(window),
+            *growth_evidence(window),
             "When nothing is left, the kernel kills the largest process.",
         ),
         fix=(

@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import redo_trend
 
-from ._innodb import PILE_UP, held_up, lasted, log_is_small, more_io_capacity, more_redo
+from ._innodb import PILE_UP, lasted, log_is_small, more_io_capacity, more_redo, stalled_session_ids
 
 LONG_QUEUE = 16
 QUEUE_SECONDS = 0.7
-FRESH = 2.5
+MAX_STATUS_AGE = 2.5
 _FLUSHED = "Innodb_buffer_pool_pages_flushed"
 
 
@@ -26,14 +26,14 @@ def _queue_is_long(snapshot: Snapshot, written_per_second: float) -> bool:
     # 8.0 hands the disk four pages at a time by default, so its queue is short however slow the disk is.
     narrow = (snapshot.frame.setting("innodb_doublewrite_pages") or LONG_QUEUE) < LONG_QUEUE
     least, seconds = (3, QUEUE_SECONDS / 7) if narrow else (LONG_QUEUE, QUEUE_SECONDS)
-    if pending < max(least, written_per_second * seconds) or snapshot.innodb_status.age > FRESH:
+    if pending < max(least, written_per_second * seconds) or snapshot.innodb_status.age > MAX_STATUS_AGE:
         return False
     # MySQL counts a pass's pages when it ends, and a healthy pass ends within its second.
     return snapshot.server.flavor == "mariadb" or not snapshot.frame.rate(_FLUSHED)
 
 
 def _present_pass(window: Window) -> float:
-    """For how long no pass has ended."""
+    """Seconds since a pass of the page cleaner last ended."""
     flushed, now = window.now.frame.status(_FLUSHED), window.now
     first = next(past for past in window.last(300) if past.frame.status(_FLUSHED) == flushed)
     return now.clock - first.clock
@@ -112,7 +112,7 @@ def page_cleaner_behind(window: Window, context: Context) -> Iterator[Finding]:
             f"and the disk takes {units.count(written)} a second"
         ),
         evidence=tuple(_evidence(window, written)),
-        victims=held_up(now),
+        victims=stalled_session_ids(now),
         fix=(
             *more_io_capacity(now, written),
             *_more_cleaners(now),

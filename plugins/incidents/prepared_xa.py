@@ -40,7 +40,10 @@ def prepared_xa(window: Window, context: Context) -> Iterator[Finding]:
 
 
 def _age(window: Window, found: PreparedTransaction) -> float:
-    """Its own age counts only once two readings have listed it: a long transaction is prepared briefly."""
+    """Seconds for which the transaction has been prepared.
+
+    Its own age counts only once two readings have listed it: a long transaction is prepared briefly.
+    """
     reading = window.now.frame.latest.get("prepared")
     seen, readings = 0.0, set()
     for snapshot in reversed(window.last(300)):

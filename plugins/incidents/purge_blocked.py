@@ -5,7 +5,7 @@ from mysqltop.api.innodb import ReadView, read_views
 
 from ._sessions import end_session, owner
 
-LISTED = 3
+MAX_LISTED = 3
 
 
 def _who(view: ReadView) -> str:
@@ -15,11 +15,11 @@ def _who(view: ReadView) -> str:
 def _evidence(views: tuple[ReadView, ...], length: int, growth: float | None) -> Iterator[str]:
     oldest = views[0]
     trend = f", and grows by {units.count(growth)} a second" if growth else ""
-    yield f"The history list holds {length:,} transactions{trend}. Reads slow down as it grows."
-    doing = "is idle" if oldest.idle else "is at work"
+    yield f"The history list length is {length:,}{trend}. Reads slow down as it grows."
+    doing = "is idle" if oldest.idle else "is active"
     kind = "It looks like a backup." if oldest.backup else "Nothing marks it as a backup."
     yield f"The oldest read view is that of {_who(oldest)}, which {doing}. {kind}"
-    for view in views[1 : 1 + LISTED]:
+    for view in views[1 : 1 + MAX_LISTED]:
         yield f"Next in line: {_who(view)}, open {units.duration(view.seconds)}."
 
 
@@ -35,7 +35,7 @@ def _fixes(now: Snapshot, view: ReadView) -> Iterator[Fix]:
 
 @advisor("purge-blocked", thresholds={"history": 100_000, "seconds": 60}, panel="purge")
 def purge_blocked(window: Window, context: Context) -> Iterator[Finding]:
-    """A snapshot, open for `seconds`, keeps purge from clearing a history of `history` transactions.
+    """A read view, open for `seconds`, holds purge back at a history list length of `history` or more.
 
     It names the oldest read view, which need not be the oldest transaction, and says if it is a backup's.
     """
@@ -50,13 +50,13 @@ def purge_blocked(window: Window, context: Context) -> Iterator[Finding]:
     if not views or (views[0].seconds or 0) < context.thresholds["seconds"]:
         return
     oldest = views[0]
-    role = "a backup" if oldest.backup else "idle" if oldest.idle else "at work"
+    role = "a backup" if oldest.backup else "idle" if oldest.idle else "active"
     yield Finding(
         severity="warning",
         key=str(oldest.session or oldest.transaction),
         title=(
-            f"Purge is blocked by {_who(oldest)}, {role} with a snapshot open for "
-            f"{units.duration(oldest.seconds)}: history is {units.count(length)}"
+            f"Purge is blocked by {_who(oldest)}, {role} with a read view open for "
+            f"{units.duration(oldest.seconds)}: history list length {units.count(length)}"
         ),
         evidence=tuple(_evidence(views, length, growth)),
         sessions=() if oldest.session is None else (oldest.session,),

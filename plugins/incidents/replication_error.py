@@ -46,17 +46,18 @@ def _finding(snapshot: Snapshot, channel: Channel, error: ThreadError) -> Findin
     repair = next((text for codes, text in _REPAIRS.items() if error.code in codes), None)
     start = channel_statement(snapshot.server, "START", channel.name)
     skip = "; ".join([*skip_statements(snapshot.server, channel.name, error.gtid), start])
+    cause = one_line(_error_cause(error.message), 90)
     return Finding(
         severity="critical",
         key=channel.name,
-        title=f"{subject(channel)} stopped on error {error.code}: {one_line(_gist(error.message), 90)}",
+        title=f"{subject(channel)} stopped on error {error.code}: {cause}",
         evidence=(
             f"{thread} failed at {place}, from {channel.source}",
             one_line(error.message, 1000),
             *backlog(channel),
         ),
         fix=(
-            Fix(repair or f"Mend what the error names, {_UNLOGGED}."),
+            Fix(repair or f"Fix what the error names, {_UNLOGGED}."),
             Fix("Then start the channel. It tries the same transaction again.", start),
             Fix(
                 f"As a last resort, skip the transaction: {skip}",
@@ -68,7 +69,7 @@ def _finding(snapshot: Snapshot, channel: Channel, error: ThreadError) -> Findin
     )
 
 
-def _gist(message: str) -> str:
+def _error_cause(message: str) -> str:
     """The error without the preamble that would fill the first screen."""
     if event := _ROW_EVENT.search(message):
         return f"{event[2]} in {event[1]}"

@@ -29,9 +29,9 @@ from mysqltop.api.statements import verb_of
 from ._replication import backlog, blocked_applier, subject
 from ._statements import by_shape
 
-SETTLING = 5.0
+SETTLE_SECONDS = 5.0
 """For this long, a lag that dips under the limit is still the same finding, with the same cause."""
-LONG = 2.0
+MIN_CAUSE_SECONDS = 2.0
 """A lock wait or a transaction shorter than this does not explain a lag."""
 JOBS = ("runaway-query", "load-spike")
 """Findings on a source that explain its replicas' lag, if they are about the sessions that write most."""
@@ -70,7 +70,7 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
             severity="critical" if lag >= context.thresholds["critical_seconds"] else "warning",
             key=channel.name,
             title=f"{subject(channel)} is {units.duration(lag)} behind: {cause.words}",
-            evidence=(*cause.evidence, _figures(now, channel, lag, context), *backlog(channel)),
+            evidence=(*cause.evidence, _lag_evidence(now, channel, lag, context), *backlog(channel)),
             sessions=(cause.culprit.id,) if cause.culprit else (),
             victims=cause.victims,
             statement=cause.statement,
@@ -93,12 +93,12 @@ def _job_on_source(now: Snapshot, channel: Channel, lag: float, context: Context
         later = source.now.sessions.by_id.get(session.id)
         return (
             not (later and later.statement)
-            or later.seconds + LONG < session.seconds + source.now.clock - then.clock
+            or later.seconds + MIN_CAUSE_SECONDS < session.seconds + source.now.clock - then.clock
         )
 
     writers = [
         session
-        for then in dict.fromkeys((source.ago(lag), *source.last(SETTLING)))
+        for then in dict.fromkeys((source.ago(lag), *source.last(SETTLE_SECONDS)))
         for session in then.sessions.active
         if verb_of(session.statement) == "write" and has_ended(session, then)
     ]
@@ -110,7 +110,10 @@ def _job_on_source(now: Snapshot, channel: Channel, lag: float, context: Context
 
 
 def _blocked_member(window: Window, limit: float) -> Iterator[Finding]:
-    """A cluster member's data goes stale long before its queue is long enough for flow control."""
+    """Find a cluster member whose applier is blocked.
+
+    A cluster member's data goes stale long before its queue is long enough for flow control.
+    """
 
     def queue(snapshot: Snapshot) -> int:
         return (snapshot.cluster.local and snapshot.cluster.local.applier_queue) or 0
@@ -133,10 +136,10 @@ def _blocked_member(window: Window, limit: float) -> Iterator[Finding]:
 
 
 def _lag(window: Window, channel: Channel, context: Context) -> float | None:
-    """None where a stopped, cut off or silent channel is the finding."""
+    """Seconds of lag; None where a stopped, disconnected or silent channel is the finding."""
     if channel.applier != "running":
         return None
-    if channel.receiver != "running" or (seconds_since_received(window, channel) or 0) >= LONG:
+    if channel.receiver != "running" or (seconds_since_received(window, channel) or 0) >= MIN_CAUSE_SECONDS:
         if not channel.behind:
             return None
         if channel.receiver != "running" or receive_lag(window.now.name, channel, context.peers):
@@ -147,7 +150,7 @@ def _lag(window: Window, channel: Channel, context: Context) -> float | None:
 def _too_far_behind(window: Window, channel: Channel, lag: float, limit: float) -> bool:
     if lag < limit / 2:
         return False
-    earlier = [snapshot.replication.channel(channel.name) for snapshot in window.last(SETTLING)[:-1]]
+    earlier = [snapshot.replication.channel(channel.name) for snapshot in window.last(SETTLE_SECONDS)[:-1]]
     if lag < limit:
         return sum(bool(then and (then.lag or 0) >= limit) for then in earlier) > 1
     # The first event after a pause can read as one huge lag, for a single sample.
@@ -157,7 +160,7 @@ def _too_far_behind(window: Window, channel: Channel, lag: float, limit: float) 
     return not spike or (channel.lag or 0) < limit
 
 
-def _figures(snapshot: Snapshot, channel: Channel, lag: float, context: Context) -> str:
+def _lag_evidence(snapshot: Snapshot, channel: Channel, lag: float, context: Context) -> str:
     words = f"True lag {units.duration(lag)} behind {channel.source}"
     words += f"; the server reports {units.duration(channel.reported_lag)}"
     if channel.delay:
@@ -172,10 +175,11 @@ def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Ca
     if channel.behind and (cause := _blocked(window.now, channel)):
         return cause
     # Between two transactions the evidence is gone for a moment.
-    for snapshot in reversed(window.last(SETTLING)):
+    for snapshot in reversed(window.last(SETTLE_SECONDS)):
         then = snapshot.replication.channel(channel.name)
         if then and (
-            cause := _keyless(snapshot, then) or _huge(snapshot, then, context.thresholds["huge_rows"])
+            cause := _no_primary_key(snapshot, then)
+            or _huge_transaction(snapshot, then, context.thresholds["huge_rows"])
         ):
             return cause
     unreceived = receive_lag(window.now.name, channel, context.peers) or 0
@@ -190,7 +194,7 @@ def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Ca
 
 def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
     blocked = blocked_applier(snapshot, {worker.session for worker in channel.workers})
-    if blocked is None or not (blocked.wait.seconds >= LONG or _holds_for_long(blocked.holder)):
+    if blocked is None or not (blocked.wait.seconds >= MIN_CAUSE_SECONDS or _holds_for_long(blocked.holder)):
         return None
     return Cause(
         f"a worker is {blocked.by}",
@@ -203,11 +207,18 @@ def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
 
 
 def _holds_for_long(holder: Session | None) -> bool:
-    """A worker's wait starts again from nothing each time it times out and retries."""
-    return holder is not None and holder.transaction is not None and holder.transaction.seconds >= 5 * LONG
+    """Whether the holder's transaction is old enough to explain a lag.
+
+    A worker's wait starts again from nothing each time it times out and retries.
+    """
+    return (
+        holder is not None
+        and holder.transaction is not None
+        and holder.transaction.seconds >= 5 * MIN_CAUSE_SECONDS
+    )
 
 
-def _keyless(snapshot: Snapshot, channel: Channel) -> Cause | None:
+def _no_primary_key(snapshot: Snapshot, channel: Channel) -> Cause | None:
     table = scanned_table(snapshot, channel)
     rate = snapshot.frame.rate
     read = (rate("Handler_read_rnd_next") or 0) + (rate("Handler_read_next") or 0)
@@ -228,7 +239,7 @@ def _keyless(snapshot: Snapshot, channel: Channel) -> Cause | None:
     )
 
 
-def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
+def _huge_transaction(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
     sessions = snapshot.sessions.by_id
     for worker in channel.workers:
         session = sessions.get(worker.session or 0)
@@ -247,7 +258,7 @@ def _huge(snapshot: Snapshot, channel: Channel, rows: float) -> Cause | None:
             )
         transaction = session.transaction
         changed = (transaction and transaction.rows_modified) or 0
-        if transaction and changed >= (rows / 10 if transaction.seconds >= LONG else rows):
+        if transaction and changed >= (rows / 10 if transaction.seconds >= MIN_CAUSE_SECONDS else rows):
             age = units.duration(transaction.seconds)
             return Cause(
                 f"it is applying one huge transaction, {units.count(changed)} rows so far",
@@ -263,7 +274,7 @@ def _overloaded(window: Window, channel: Channel) -> Cause:
         then = snapshot.replication.channel(channel.name)
         return then.lag if then else None
 
-    slope = window.slope(lag, 10) if window.covers(SETTLING) else None
+    slope = window.slope(lag, 10) if window.covers(SETTLE_SECONDS) else None
     if slope is not None and slope < -0.1:
         left = units.duration((channel.lag or 0) / -slope)
         return Cause(f"it is catching up, in about {left}", (), (Fix("Wait."),))
@@ -276,12 +287,12 @@ def _overloaded(window: Window, channel: Channel) -> Cause:
         )
     return Cause(
         "no lock, huge transaction or table scan is seen to hold it up",
-        tuple(f"Not visible: {missing}" for missing in _blind_spots(window.now)),
+        tuple(f"Not visible: {missing}" for missing in _unavailable(window.now)),
         tuple(fixes),
     )
 
 
-def _blind_spots(snapshot: Snapshot) -> list[object]:
+def _unavailable(snapshot: Snapshot) -> list[object]:
     unavailable = (
         snapshot.replication.unavailable.get("workers"),
         snapshot.sessions.unavailable.get("transactions"),

@@ -13,7 +13,7 @@ from mysqltop.api.replication import (
 
 from ._replication import subject
 
-SHORTEST = 2.0
+MIN_SILENT_SECONDS = 2.0
 """With a very short heartbeat period, a busy machine would miss one now and then."""
 
 
@@ -31,10 +31,15 @@ def replication_silent(window: Window, context: Context) -> Iterator[Finding]:
             quiet := seconds_since_received(window, channel)
         ):
             continue
-        period, patience = channel.heartbeat_period, context.thresholds["unreceived_seconds"]
+        period, max_receive_lag = channel.heartbeat_period, context.thresholds["unreceived_seconds"]
         counted = period and channel.heartbeats is not None
-        missed = counted and quiet >= max((period or 0) * context.thresholds["heartbeats"], SHORTEST)
-        if missed or (quiet >= patience and (receive_lag(now.name, channel, context.peers) or 0) >= patience):
+        missed = counted and quiet >= max(
+            (period or 0) * context.thresholds["heartbeats"], MIN_SILENT_SECONDS
+        )
+        if missed or (
+            quiet >= max_receive_lag
+            and (receive_lag(now.name, channel, context.peers) or 0) >= max_receive_lag
+        ):
             yield _finding(now, channel, quiet, context)
 
 

@@ -73,7 +73,7 @@ def replication_stopped(window: Window, context: Context) -> Iterator[Finding]:
         error = next((error for error in channel.errors if error.thread == "receiver"), None)
         applier_failed = channel.applier == "stopped" and any(e is not error for e in channel.errors)
         if channel.receiver != "running" and (error or _keeps_connecting(window, channel, context)):
-            yield _cut_off(window.now, channel, error, context)
+            yield _disconnected(window.now, channel, error, context)
         elif "stopped" in (channel.receiver, channel.applier) and not applier_failed:
             yield _stopped(window.now, channel, context)
 
@@ -92,13 +92,15 @@ def _staleness(snapshot: Snapshot, channel: Channel, context: Context) -> tuple[
     return (*behind, *backlog(channel))
 
 
-def _cut_off(snapshot: Snapshot, channel: Channel, error: ThreadError | None, context: Context) -> Finding:
-    said = f"#{error.code} {error.message}" if error else ""
-    known = next((cause[1:] for cause in _CAUSES if re.search(cause[0], said)), None)
+def _disconnected(
+    snapshot: Snapshot, channel: Channel, error: ThreadError | None, context: Context
+) -> Finding:
+    error_text = f"#{error.code} {error.message}" if error else ""
+    known = next((cause[1:] for cause in _CAUSES if re.search(cause[0], error_text)), None)
     retrying = channel.receiver == "connecting"
     unreachable = retrying or (error is not None and error.code in _LINK_ERRORS)
     cause, advice = known or (
-        _UNREACHABLE if unreachable else (one_line(said, 70), "Mend what the error names.")
+        _UNREACHABLE if unreachable else (one_line(error_text, 70), "Fix what the error names.")
     )
     evidence = [f"Error {error.code}: {one_line(error.message, 1000)}" if error else channel.receiver_state]
     if source := source_of(snapshot.name, channel, context.peers):

@@ -5,7 +5,7 @@ from statistics import fmean
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import read_rocksdb
 
-from ._innodb import held_up, set_global
+from ._innodb import set_global, stalled_session_ids
 
 SECONDS = 10
 _CAUSES = {
@@ -46,19 +46,19 @@ def rocksdb_write_stall(window: Window, context: Context) -> Iterator[Finding]:
     if not now.derive(read_rocksdb).enabled:
         return
     recent = [
-        figures for past in window.last(SECONDS) if (figures := past.derive(read_rocksdb)).stalled is not None
+        section for past in window.last(SECONDS) if (section := past.derive(read_rocksdb)).stalled is not None
     ]
     causes: Counter[str] = Counter()
-    for figures in recent:
-        causes.update(figures.causes)
-    stalled = fmean(figures.stalled or 0 for figures in recent) if recent else 0
+    for section in recent:
+        causes.update(section.causes)
+    stalled = fmean(section.stalled or 0 for section in recent) if recent else 0
     if not stalled and not causes.total():
         return
     reason, options = (
         _CAUSES[causes.most_common(1)[0][0]] if causes.total() else ("it cannot keep up", "write_buffer_size")
     )
-    stops = fmean(figures.stops_per_second or 0 for figures in recent)
-    slowdowns = fmean(figures.slowdowns_per_second or 0 for figures in recent)
+    stops = fmean(section.stops_per_second or 0 for section in recent)
+    slowdowns = fmean(section.slowdowns_per_second or 0 for section in recent)
     yield Finding(
         severity="warning" if stalled >= context.thresholds["stalled"] else "info",
         title=f"MyRocks holds its writers up {units.percent(min(stalled, 1))} of the time: {reason}",
@@ -67,6 +67,6 @@ def rocksdb_write_stall(window: Window, context: Context) -> Iterator[Finding]:
             f"Written a second: {units.size(recent[-1].written_per_second)}; "
             f"compacted: {units.size(recent[-1].compacted_per_second)}.",
         ),
-        victims=held_up(now),
+        victims=stalled_session_ids(now),
         fix=tuple(_fixes(now, options)),
     )

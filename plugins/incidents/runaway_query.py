@@ -7,7 +7,7 @@ from mysqltop.api.statements import normalize, verb_of
 from ._sessions import end_session, facts, name, sentence
 from ._statements import index_advice
 
-_MOST = 3
+_MAX_FINDINGS = 3
 
 
 @advisor(
@@ -32,10 +32,10 @@ def runaway_query(window: Window, context: Context) -> Iterator[Finding]:
     for scan in scans:
         alike.setdefault(normalize(scan.session.statement or ""), []).append(scan)
     running_away = [
-        (shape, group) for shape, group in alike.items() if _reads_too_much(group[0], limits["rows"])
+        (digest, group) for digest, group in alike.items() if _reads_too_much(group[0], limits["rows"])
     ]
-    for shape, group in running_away[:_MOST]:
-        yield _finding(window.now, shape, group, limits["warning_seconds"])
+    for digest, group in running_away[:_MAX_FINDINGS]:
+        yield _finding(window.now, digest, group, limits["warning_seconds"])
 
 
 def _reads_too_much(scan: Scan, rows: float) -> bool:
@@ -45,7 +45,7 @@ def _reads_too_much(scan: Scan, rows: float) -> bool:
     return scan.no_index and scan.session.activity != "network"
 
 
-def _finding(now: Snapshot, shape: str, group: list[Scan], warning_seconds: float) -> Finding:
+def _finding(now: Snapshot, digest: str, group: list[Scan], warning_seconds: float) -> Finding:
     scan = group[0]
     session = scan.session
     what = (
@@ -83,6 +83,6 @@ def _finding(now: Snapshot, shape: str, group: list[Scan], warning_seconds: floa
         fix=(
             *(fix for each in group[:5] for fix in end_session(now, each.session, only_statement=True)),
             Fix("See its plan while it runs.", f"EXPLAIN FOR CONNECTION {session.id}", manual=True),
-            index_advice(shape, session.db),
+            index_advice(digest, session.db),
         ),
     )

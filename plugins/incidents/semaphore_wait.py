@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import Latch
 
-from ._innodb import PILE_UP, held_up, set_global
+from ._innodb import PILE_UP, set_global, stalled_session_ids
 
-LISTED = 5
+MAX_LISTED = 5
 _BY_AREA = {
     "disk": "A read or write has not come back. Look at the storage: iostat -x 1, dmesg.",
     "redo": "A write to the redo log has not come back. Look at its disk: iostat -x 1, dmesg.",
@@ -33,7 +33,7 @@ def _fixes(now: Snapshot, latch: Latch) -> Iterator[Fix]:
 
 def _evidence(now: Snapshot) -> Iterator[str]:
     semaphores = now.semaphores
-    for latch in semaphores.latches[:LISTED]:
+    for latch in semaphores.latches[:MAX_LISTED]:
         yield (
             f"{units.plural(latch.waiters, 'thread')} at {latch.place}, "
             f"for up to {units.duration(latch.longest)}: "
@@ -55,7 +55,7 @@ def _evidence(now: Snapshot) -> Iterator[str]:
     explains=(*PILE_UP, "page-cleaner-behind"),
 )
 def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
-    """A thread has waited `seconds` for one of InnoDB's own latches.
+    """A semaphore wait, for one of InnoDB's own mutexes or rw-locks, has lasted `seconds`.
 
     These are meant to be held for microseconds; most often the holder waits for the disk. It is critical from
     `critical_seconds`, as InnoDB aborts the server when such a wait goes on for ten minutes.
@@ -74,12 +74,12 @@ def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
     yield Finding(
         severity="critical" if latch.longest >= context.thresholds["critical_seconds"] else "warning",
         title=(
-            f"A latch on {latch.subsystem} has been held {units.duration(latch.longest)} by {latch.held_by}; "
-            f"abort possible {left}"
+            f"Semaphore wait of {units.duration(latch.longest)} on {latch.subsystem}, "
+            f"held by {latch.held_by}; abort possible {left}"
         ),
         evidence=tuple(_evidence(now)),
         sessions=(latch.holder,) if latch.holder else (),
-        victims=tuple(sorted(waiting.union(held_up(now)) - {latch.holder})),
+        victims=tuple(sorted(waiting.union(stalled_session_ids(now)) - {latch.holder})),
         statement=holder.statement if holder else None,
         fix=tuple(_fixes(now, latch)),
         since=began if began > 0 else None,

@@ -4,12 +4,12 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 
 LOGIN_REFUSED = ("access denied", "not allowed to connect", "is blocked", "account is locked", "expired")
 LINK_RULED_OUT = 4
-"""By then the sampler has replaced the connections whose threads are not at work in the server."""
+"""By then the sampler has replaced the connections whose threads are not executing in the server."""
 _HANG_READS = ("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full")
 
 
 def _last_seen(now: Snapshot) -> Iterator[str]:
-    """The frame still holds the last answers that the server gave."""
+    """Evidence from the last answers that the server gave."""
     server = now.server
     if server.missing:
         return
@@ -21,7 +21,7 @@ def _last_seen(now: Snapshot) -> Iterator[str]:
     if now.locks.waiting:
         yield f"{units.plural(now.locks.waiting, 'session')} waited for locks."
     if now.semaphores.longest:
-        yield f"A latch had been waited for {units.duration(now.semaphores.longest)}."
+        yield f"A semaphore wait had lasted {units.duration(now.semaphores.longest)}."
     if now.redo.pressure and now.redo.pressure > 0.8:
         yield f"Checkpoint age was at {units.percent(now.redo.pressure)} of the point where writers stall."
     if now.flushing.free_page_waits_per_second:
@@ -53,11 +53,13 @@ def _what_to_look_at(now: Snapshot) -> tuple[Fix, ...]:
 
 def _unreachable(now: Snapshot) -> Finding:
     tick = now.frame.tick
-    silence = "" if tick.since is None else f" for {units.duration(round(max(now.wall - tick.since, 0)))}"
+    for_how_long = (
+        "" if tick.since is None else f" for {units.duration(round(max(now.wall - tick.since, 0)))}"
+    )
     if now.state == "stalled":
-        title = f"The server has not answered{silence}"
+        title = f"The server has not answered{for_how_long}"
     else:
-        title = f"The server cannot be reached{silence}: {tick.error}"
+        title = f"The server cannot be reached{for_how_long}: {tick.error}"
     return Finding(
         severity="critical",
         title=title,
@@ -73,7 +75,10 @@ def _both_connections_wait(snapshot: Snapshot) -> bool:
 
 
 def _reads_hang(window: Window) -> Iterator[Finding]:
-    """With both connections stuck most sources go unread, so a calm screen would prove nothing."""
+    """Report that reads other than the counters get no answer.
+
+    With both connections stuck most sources go unread, so a healthy screen would prove nothing.
+    """
     now = window.now
     if not _both_connections_wait(now):
         return

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 
-from ._memory import promised, shrink_pool, what_grows
+from ._memory import growth_evidence, memory_summary, shrink_pool
 
 _MEGABYTE = 2**20
 _SECONDS = 5
@@ -60,10 +60,10 @@ def swapping(window: Window, context: Context) -> Iterator[Finding]:
             f"with {units.size(now.host.mysqld_swapped)} of it in swap"
         ),
         evidence=(
-            promised(now),
+            memory_summary(now),
             f"The machine swaps {units.size(swap_in)}/s in and {units.size(swap_out)}/s out; "
             f"mysqld waits for {units.count(faults)} major faults a second.",
-            *what_grows(window),
+            *growth_evidence(window),
         ),
         fix=tuple(_fixes(now)),
     )

@@ -2,16 +2,14 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Window, advisor
 
-from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release
-from ._standing import standing
+from ._blocked import CONSEQUENCES, THRESHOLDS, blocked_finding, release_fixes
+from ._blockers import lasting_blockers
 
 _MYSQL = (
     "FLUSH TABLES (or, on 5.7, ANALYZE TABLE) has marked the table as old, and nobody can open it until this "
     "session closes it. Killing the FLUSH does not help."
 )
-_MARIADB = (
-    "FLUSH TABLES waits until this session is done with the table, and later statements queue behind it."
-)
+_MARIADB = "FLUSH TABLES waits until this session is done with the table, and blocks later statements."
 
 
 @advisor("table-flush-wait", thresholds=THRESHOLDS, panel="locks", explains=CONSEQUENCES)
@@ -22,8 +20,10 @@ def table_flush_wait(window: Window, context: Context) -> Iterator[Finding]:
     or when `critical_sessions` wait.
     """
     now = window.now
-    for root in standing(window, ("flush",), context.thresholds["seconds"]):
+    for root in lasting_blockers(window, ("flush",), context.thresholds["seconds"]):
         table = next((wait.object for wait in root.waits if wait.object), None)
         why = _MARIADB if now.server.flavor == "mariadb" else _MYSQL
         lock = f"flush of {table or 'all tables'}"
-        yield blocked_finding(now, root, context.thresholds, lock, release(now, root, cancel=True), [why])
+        yield blocked_finding(
+            now, root, context.thresholds, lock, release_fixes(now, root, cancel=True), [why]
+        )

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Window, advisor
 
-from ._blocked import CONSEQUENCES, blocked_finding, release
-from ._standing import standing
+from ._blocked import CONSEQUENCES, blocked_finding, release_fixes
+from ._blockers import lasting_blockers
 
 _WHY = (
     "A lock from GET_LOCK outlives COMMIT: only RELEASE_LOCK or a disconnect frees it. "
@@ -24,7 +24,7 @@ def user_lock_wait(window: Window, context: Context) -> Iterator[Finding]:
     `critical_sessions` wait.
     """
     now = window.now
-    for root in standing(window, ("user",), context.thresholds["seconds"]):
+    for root in lasting_blockers(window, ("user",), context.thresholds["seconds"]):
         name = root.waits[0].object
         lock = f"GET_LOCK('{name}')" if name else "GET_LOCK"
-        yield blocked_finding(now, root, context.thresholds, lock, release(now, root), [_WHY])
+        yield blocked_finding(now, root, context.thresholds, lock, release_fixes(now, root), [_WHY])

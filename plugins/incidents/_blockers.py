@@ -1,28 +1,31 @@
-"""Which heads of lock chains have stood long enough to be blamed."""
+"""Which heads of lock chains have blocked long enough to be blamed."""
 
 from collections.abc import Iterator
 
 from mysqltop.api import Snapshot, Window
 from mysqltop.api.locks import Blocker, LockKind
 
-CROWD = 8
+_LONG_QUEUE = 8
 _MAX_ROOTS = 30
 _SETTLE_SECONDS = 2
 _INNODB = ("row", "gap")
 
 
-def standing(window: Window, kinds: tuple[LockKind, ...], seconds: float) -> Iterator[Blocker]:
-    """The roots whose longest direct wait is of these kinds, so that each root belongs to one advisor."""
+def lasting_blockers(window: Window, kinds: tuple[LockKind, ...], seconds: float) -> Iterator[Blocker]:
+    """The chain heads that have blocked clients for `seconds` with a lock of these kinds.
+
+    Only a root's longest direct wait counts, so that each root belongs to one advisor.
+    """
     now = window.now
     for root in now.locks.roots[:_MAX_ROOTS]:
         if root.waits[0].kind not in kinds or not _hurts_clients(now, root):
             continue
-        if _has_lasted(window, root, seconds) and not _is_passing(window, root):
-            yield root if root.session is not None or root.detached else _recall(window, root)
+        if _has_lasted(window, root, seconds) and not _is_transient(window, root):
+            yield root if root.session is not None or root.detached else _with_earlier_holder(window, root)
 
 
 def _hurts_clients(now: Snapshot, root: Blocker) -> bool:
-    """When only replication waits, replication-lag tells of it."""
+    """Whether a client is blocked. When only replication is, replication-lag reports it."""
     by_id = now.sessions.by_id
     return root.cycle or any(id not in by_id or by_id[id].role == "client" for id in root.victims)
 
@@ -40,7 +43,7 @@ def _has_lasted(window: Window, root: Blocker, seconds: float) -> bool:
 
 
 def _has_kept_blocking(window: Window, session: int, seconds: float) -> bool:
-    """A transaction of one age throughout, so not a session that commits and locks the row anew."""
+    """Whether one transaction has blocked throughout, rather than committing and locking anew."""
     holder = window.now.sessions.by_id.get(session)
     age = (
         0 if holder is None else max(holder.seconds, holder.transaction.seconds if holder.transaction else 0)
@@ -51,8 +54,8 @@ def _has_kept_blocking(window: Window, session: int, seconds: float) -> bool:
     return blocking[0] and sum(blocking) >= 0.75 * len(blocking)
 
 
-def _is_passing(window: Window, root: Blocker) -> bool:
-    """The queue moves, and this root is only the one whose turn it is."""
+def _is_transient(window: Window, root: Blocker) -> bool:
+    """Whether the queue moves, and this root is only the one whose turn it is."""
     now, lead = window.now, root.waits[0]
     earlier = window.last(_SETTLE_SECONDS)[:-1]
     if root.detached or root.cycle:
@@ -70,7 +73,9 @@ def _is_passing(window: Window, root: Blocker) -> bool:
     if holder.transaction and holder.transaction.seconds < _SETTLE_SECONDS:
         return True
     return (
-        not earlier and len(root.waits) >= CROWD and not (holder.idle and holder.seconds >= _SETTLE_SECONDS)
+        not earlier
+        and len(root.waits) >= _LONG_QUEUE
+        and not (holder.idle and holder.seconds >= _SETTLE_SECONDS)
     )
 
 
@@ -84,7 +89,7 @@ def queue_moves(window: Window, place: str | None) -> bool:
     return any(t.waits_at == place and (t.session, t.id) not in waiting for t in before.sessions.transactions)
 
 
-def _recall(window: Window, root: Blocker) -> Blocker:
+def _with_earlier_holder(window: Window, root: Blocker) -> Blocker:
     """Name the suspect that the server itself named, while the queue was still short enough to ask about."""
     lead = root.waits[0]
     for snapshot in reversed(window.last(lead.seconds)[:-1] if lead.place and root.suspects else ()):
