@@ -9,7 +9,7 @@ from mysqltop.sandbox.incident import all_incidents
 from mysqltop.sources.session_signals import long_running
 from tests.gauntlet.trial import Trial
 
-STAGED = [incident for incident in all_incidents().values() if incident.versions]
+STAGED = [incident for incident in all_incidents().values() if incident.versions and not incident.baseline]
 
 
 @pytest.mark.parametrize("incident", STAGED, ids=lambda incident: incident.name)
@@ -20,15 +20,16 @@ async def test_staged(incident, shared_servers):
 
 
 class TrialWhileReadsHang(Trial):
-    async def _be_diagnosed(self, expectations):
+    async def _be_diagnosed(self):
         def has_hung_for_a_while(moment):
             (diagnosis,) = moment.values()
             return diagnosis.window.held(lambda past: len(past.frame.unanswered) >= 2, 3)
 
         await self.monitor.until(has_hung_for_a_while, 60)
-        return await super()._be_diagnosed(expectations)
+        return await super()._be_diagnosed()
 
 
+@pytest.mark.server
 async def test_starvation_is_told_though_it_holds_up_our_own_reads():
     """A table's first use reads the data dictionary, which needs a free page like any other read."""
     trial = TrialWhileReadsHang(all_incidents()["free-page-starvation-total"], "8.4", quick=True)

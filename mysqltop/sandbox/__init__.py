@@ -1,7 +1,7 @@
 """Throwaway real servers and staged incidents, for `mysqltop demo` and for the tests."""
 
 from mysqltop.sandbox.box import Sandbox
-from mysqltop.sandbox.incident import Expected, Incident, Stage, healthy, incident
+from mysqltop.sandbox.incident import Expected, Incident, Stage, healthy, incident, slowdown
 from mysqltop.sandbox.install import MYSQL_8_PLUS, VERSIONS
 from mysqltop.sandbox.load import Load
 from mysqltop.sandbox.server import Options, Server
@@ -22,5 +22,6 @@ __all__ = [
     "Stage",
     "healthy",
     "incident",
+    "slowdown",
     "wait_for",
 ]

@@ -14,6 +14,7 @@ from mysqltop.sandbox.cache import password
 from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.janitor import Janitor
 from mysqltop.sandbox.ports import reserve_port
+from mysqltop.sandbox.relay import Relay
 from mysqltop.sandbox.replication import replicate, replication_options
 from mysqltop.sandbox.server import Options, Server
 from mysqltop.sandbox.template import template
@@ -26,6 +27,7 @@ class Sandbox:
         self.servers: list[Server] = []
         self._janitor = Janitor()
         self._ports: list[socket.socket] = []
+        self._relays: list[Relay] = []
         self._closed = False
         self.directory = self._janitor.directory
 
@@ -34,6 +36,11 @@ class Sandbox:
         claim = reserve_port()
         self._ports.append(claim)
         return int(claim.getsockname()[1])
+
+    def relay(self, server: Server) -> Relay:
+        """Open a link to the server on a port of its own."""
+        self._relays.append(Relay(server.port, self.port()))
+        return self._relays[-1]
 
     def spawn(self, command: Sequence[str | Path], **popen: Any) -> "subprocess.Popen[Any]":
         """Start any program that must not outlive the sandbox. Its output is dropped, unless redirected."""
@@ -100,6 +107,8 @@ class Sandbox:
             return
         self._closed = True
         self._janitor.sweep()
+        for relay in self._relays:
+            relay.close()
         for server in self.servers:
             server.kill()
         for claim in self._ports:

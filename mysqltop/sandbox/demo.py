@@ -7,7 +7,7 @@ import shutil
 import textwrap
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from mysqltop.connect.target import Target
 from mysqltop.errors import MysqltopError, UsageError
 from mysqltop.monitor import Monitor
 from mysqltop.sandbox.box import Sandbox
-from mysqltop.sandbox.incident import Incident, Stage, all_incidents
+from mysqltop.sandbox.incident import BASELINE_SECONDS, Incident, Stage, all_incidents
 from mysqltop.sandbox.install import find_program
 from mysqltop.sandbox.server import Server
 from mysqltop.sandbox.waiting import SandboxError
@@ -24,13 +24,14 @@ from mysqltop.timeline import Moment
 CALM_SECONDS = 3.0
 """How long the user sees a healthy server first."""
 REMINDER_SECONDS = 12.0
+_HEADINGS = {"row": "Incidents", "variant": "Variants", "slowdown": "Slowdowns", "healthy": "Healthy servers"}
 
 
 def catalogue() -> str:
     staged = [incident for incident in all_incidents().values() if incident.versions]
     width, indent = max(shutil.get_terminal_size().columns, 70), max(len(each.name) for each in staged) + 4
     lines = []
-    for kind, heading in (("row", "Incidents"), ("variant", "Variants"), ("healthy", "Healthy servers")):
+    for kind, heading in _HEADINGS.items():
         lines += ["", f"{heading}:"]
         for incident in sorted((each for each in staged if each.kind == kind), key=lambda each: each.name):
             only = f" ({', '.join(sorted(incident.versions))})" if incident.cannot else ""
@@ -78,8 +79,10 @@ class Demo:
 
     def __init__(self, sandbox: Sandbox, incident: Incident, program: str | Path, monitor: Monitor) -> None:
         self.incident = incident
-        self.stage = Stage(sandbox, program, on_watch=self._watch, progress=True)
-        self.on_one_server = incident.needs in ("shared", "private")
+        self.stage = Stage(
+            sandbox, program, on_watch=self._watch, progress=True, during_baseline=self._baseline
+        )
+        self.on_one_server = incident.needs in ("shared", "private") and not incident.baseline
         self.tell: Callable[[str, str], object] = lambda text, role: None
         """Gets a line for the user, and its severity."""
         self._monitor = monitor
@@ -104,6 +107,12 @@ class Demo:
         except Exception as error:
             self._soon(self._fail, SandboxError(f"staging {incident.name} failed: {error}"))
 
+    @contextlib.contextmanager
+    def _baseline(self) -> Iterator[None]:
+        text = f"All is well for {BASELINE_SECONDS:.0f} s, while mysqltop learns what is usual."
+        self._soon(self._loop.call_later, CALM_SECONDS, lambda: self.tell(text, "info"))
+        yield
+
     def _announce(self) -> None:
         self.tell(f"Staged: {self.incident.about}", "info")
         if self.incident.finding:
@@ -126,8 +135,8 @@ class Demo:
 
     def _add(self, servers: Sequence[Server]) -> None:
         for server in servers:
-            position = self.stage.servers.index(server) if server in self.stage.servers else server.port
-            paired = self.incident.needs != "nothing" and position < 2
+            position = self.stage.servers.index(server) if server in self.stage.servers else 0
+            paired = self.incident.needs != "nothing" and not self.incident.baseline and position < 2
             name = ("source", "replica")[position] if paired else f"db{position + 1}"
             self._monitor.add(replace(Target.from_url(server.url), name=name))
         if not self._ready.done():

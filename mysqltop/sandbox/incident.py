@@ -1,9 +1,11 @@
 """How to declare a staged incident. Each is both a test and `mysqltop demo NAME`."""
 
+import contextlib
 import importlib
 import pkgutil
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from inspect import cleandoc
 from pathlib import Path
@@ -18,6 +20,12 @@ from mysqltop.sandbox.waiting import SandboxError
 
 Needs = Literal["shared", "private", "replica", "nothing"]
 PerVersion = Options | Callable[[str], Options]
+Kind = Literal["row", "variant", "slowdown", "healthy"]
+
+BASELINE_SECONDS = 33.0
+"""How long a slowdown's server is watched while all is well. mysqltop needs 30 s to learn what is usual."""
+# Their fsyncs would make a baseline depend on whatever else uses the disk.
+RELAXED_COMMITS: Options = {"innodb_flush_log_at_trx_commit": 2, "sync_binlog": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +34,12 @@ class Expected:
 
     sessions: Collection[int] | Callable[[], Collection[int]] = ()
     """Exactly the culprits; empty when nobody may be named."""
+    sessions_optional: bool = False
+    """The finding may leave out any of `sessions`."""
+    statement: Sequence[str] = ()
+    """One of these must be in the finding's statement, whatever its backticks, blanks and case."""
+    client: Sequence[str] = ()
+    """One of these accounts, programs or processes must be in the finding's title."""
     words: Sequence[str] = ()
     """Each must be in the finding's title, statement, evidence or fixes, in any case."""
     holds: float | Callable[[], object] = 0.0
@@ -37,6 +51,8 @@ class Expected:
     """Whose finding it is. By default the replica if the incident needs one, or else the server."""
     finding: str | None = None
     """Another id than the incident's own, when two are staged at once."""
+    or_finding: Collection[str] = ()
+    """Other ids that would be as right."""
     severity: Severity | None = None
     """Another least severity than the incident's own."""
     also: Collection[str] = ()
@@ -57,6 +73,7 @@ class Stage:
         quick: bool = False,
         on_watch: Callable[[Sequence[Server]], object] = lambda _: None,
         progress: bool = False,
+        during_baseline: Callable[[], AbstractContextManager[object]] = contextlib.nullcontext,
     ) -> None:
         self.sandbox = sandbox
         self.program = program
@@ -66,7 +83,13 @@ class Stage:
         self.servers: list[Server] = []
         self.watched: list[Server] = []
         self.staged_at: float | None = None
-        self._on_watch = on_watch
+        self._trouble_at: float | None = None
+        self._on_watch, self._during_baseline = on_watch, during_baseline
+
+    @property
+    def began_at(self) -> float | None:
+        """When the trouble began: at the end of the baseline, or else when it had been staged."""
+        return self._trouble_at or self.staged_at
 
     def add(self, server: Server) -> Server:
         self.servers.append(server)
@@ -85,6 +108,13 @@ class Stage:
         fresh = [server for server in servers or self.servers if server not in self.watched]
         self.watched += fresh
         self._on_watch(fresh)
+
+    def watch_baseline(self, *servers: Server) -> None:
+        """Have mysqltop watch until it knows what is usual. The trouble begins when this returns."""
+        with self._during_baseline():
+            self.watch(*servers)
+            time.sleep(BASELINE_SECONDS)
+        self._trouble_at = time.monotonic()
 
 
 Staging = Callable[[Stage], Expected | Sequence[Expected] | None]
@@ -113,14 +143,24 @@ class Incident:
     """It keeps a core busy, so the gauntlet runs no other heavy one beside it."""
     observe: float = 10.0
     """Seconds for which a healthy server is watched."""
+    also: Collection[str] = ()
+    """Ids of incidents that are rightly raised on a healthy server."""
+    baseline: bool = False
+    """It shows only as a change from what is usual, and calls `stage.watch_baseline`."""
+    late: bool = False
+    """A first snapshot, taken in mid-incident, must find it too."""
+    alone: bool = False
+    """It loads the whole machine, so the gauntlet runs nothing beside it."""
 
     @property
     def about(self) -> str:
         return " ".join(cleandoc(self.staging.__doc__ or "").split("\n\n")[0].split())
 
     @property
-    def kind(self) -> Literal["row", "variant", "healthy"]:
-        return "healthy" if self.finding is None else "row" if self.finding == self.name else "variant"
+    def kind(self) -> Kind:
+        if self.finding is None:
+            return "healthy"
+        return "slowdown" if self.baseline else "row" if self.finding == self.name else "variant"
 
     @property
     def topic(self) -> str:
@@ -136,13 +176,16 @@ class Incident:
         return self.needs == "shared" and not self.options and not self.slow_disk
 
     def start_servers(self, stage: Stage, for_demo: bool = False) -> None:
-        """The demo always has a replica, and light load."""
+        """Start what the incident needs. The demo adds a replica and light load, but not to a slowdown."""
         if self.needs == "nothing":
             return
+        for_demo &= not self.baseline
         options, replica_options = (
             given(stage.version) if callable(given) else given
             for given in (self.options, self.replica_options)
         )
+        if self.baseline:
+            options = {**RELAXED_COMMITS, **options}
         if self.needs == "replica" or for_demo:
             pair = stage.sandbox.start_pair(stage.program, options, replica_options, self.slow_disk)
             stage.server, stage.replica = map(stage.add, pair)
@@ -167,6 +210,11 @@ def incident(name: str, finding: str | None = None, **how: Any) -> Callable[[Sta
     return lambda staging: Incident(name, staging, finding or name, **how)
 
 
+def slowdown(name: str, finding: str | None, **how: Any) -> Callable[[Staging], Incident]:
+    """Declare trouble that shows only against a baseline or, with no finding, a change that is harmless."""
+    return lambda staging: Incident(name, staging, finding, needs="private", baseline=True, **how)
+
+
 def healthy(name: str, **how: Any) -> Callable[[Staging], Incident]:
     """Declare a function that stages something harmless, which must raise no incident above `info`."""
     return lambda staging: Incident(name, staging, None, **how)
@@ -184,9 +232,19 @@ def unstageable(name: str, why: str) -> Incident:
 def all_incidents() -> dict[str, Incident]:
     """Everything declared under sandbox/incidents/, by name."""
     package = importlib.import_module("mysqltop.sandbox.incidents")
-    return {
-        declared.name: declared
+    return by_name(
+        declared
         for module in pkgutil.walk_packages(package.__path__, package.__name__ + ".")
         for declared in vars(importlib.import_module(module.name)).values()
         if isinstance(declared, Incident)
-    }
+    )
+
+
+def by_name(incidents: Iterable[Incident]) -> dict[str, Incident]:
+    """Index incidents by name. Two with one name are an error, since one would never be run."""
+    known: dict[str, Incident] = {}
+    for each in incidents:
+        if (first := known.setdefault(each.name, each)) is not each:
+            places = f"{first.staging.__module__} and {each.staging.__module__}"
+            raise SandboxError(f"two incidents are named {each.name}, in {places}")
+    return known

@@ -111,3 +111,11 @@ def _install(version: str, prefix: Path, progress: bool) -> None:
     except Exception as error:  # rattler's errors have no common base
         cause = " ".join(str(error).split())[:200]
         raise SandboxError(f"cannot install MySQL {version} from conda-forge: {cause}") from None
+
+
+def find_dump_tool() -> Path:
+    """Find a mysqldump that can log in to every version."""
+    try:
+        return find_tool("mariadb-dump", "mariadb-client")
+    except SandboxError:
+        return find_program("5.7").basedir / "bin" / "mysqldump"

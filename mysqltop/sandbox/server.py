@@ -1,12 +1,14 @@
 """One throwaway mysqld."""
 
 import contextlib
+import copy
 import os
 import shutil
 import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +63,7 @@ class Server:
         self._admin: Session | None = None
         self._admin_lock = threading.Lock()
         self._sessions: list[Session] = []
-        self._loads: list[Load] = []
+        self.loads: list[Load] = []
         self.tmpdir.mkdir(parents=True)
 
     def __repr__(self) -> str:
@@ -73,6 +75,12 @@ class Server:
 
     def url_for(self, user: str) -> str:
         return f"mysql://{user}:{self.password}@{self.name}"
+
+    def on_port(self, port: int) -> "Server":
+        """The same server as it is reached through another port, such as a relay's."""
+        other = copy.copy(self)
+        other.port, other.name = port, f"{self.host}:{port}"
+        return other
 
     def client_file(self, user: str = "root") -> Path:
         """For a client's --defaults-file, which keeps the password off the command line."""
@@ -160,17 +168,22 @@ class Server:
         *,
         user: str = "app",
         db: str | None = "shop",
-        seconds: float = 600,
+        seconds: float = 2 * 3600,
         reconnect: bool = False,
+        program: str | None = None,
     ) -> Load:
-        """Repeat `work` in the background. With `reconnect`, each round has a new connection."""
-        load = Load(lambda: self._connect(user, db), work, sessions, pause, seconds, reconnect)
-        self._loads.append(load)
+        """Repeat `work` in the background. With `reconnect`, each round has a new connection.
+
+        `program` is the name that the clients give in their connection attributes.
+        """
+        connect = partial(self._connect, user, db, program_name=program)
+        load = Load(connect, work, sessions, pause, seconds, reconnect)
+        self.loads.append(load)
         return load
 
     def close_sessions(self) -> None:
-        while self._loads:
-            self._loads.pop().stop()
+        while self.loads:
+            self.loads.pop().stop()
         while self._sessions:
             self._sessions.pop().close()
 

@@ -3,11 +3,14 @@
 import contextlib
 import socket
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
 import pymysql
+
+from mysqltop.sandbox.prepared import Prepared, PreparedStatements
 
 Rows = list[tuple[Any, ...]]
 
@@ -20,7 +23,9 @@ class Session:
         self._connection = pymysql.connect(
             autocommit=True, charset="utf8mb4", ssl_disabled=True, connect_timeout=60, **login
         )
+        self._prepared = PreparedStatements(self._connection)
         self._lock = threading.Lock()
+        self._closing = False
         self.id: int = self._connection.thread_id()  # type: ignore[no-untyped-call]
 
     @property
@@ -45,6 +50,23 @@ class Session:
         rows = self.run(sql, arguments)
         return rows[0][0] if rows else None
 
+    def execute(self, statement: Prepared) -> None:
+        """Run a statement over the binary protocol, and discard its rows."""
+        with self._lock:
+            self._prepared.execute(statement)
+
+    def start_slow_read(self, sql: str, rows_per_second: int) -> None:
+        """Run a query in the background, and take its rows from the server at this pace."""
+
+        def work() -> None:
+            with self._lock, contextlib.suppress(pymysql.Error, OSError):
+                cursor = self._connection.cursor(pymysql.cursors.SSCursor)
+                cursor.execute(sql)
+                while cursor.fetchmany(max(rows_per_second // 10, 1)):
+                    time.sleep(0 if self._closing else 0.1)
+
+        threading.Thread(target=work, daemon=True).start()
+
     def start(self, *statements: str | bytes) -> Future[Rows]:
         """Run statements in the background. The future gets the last one's rows, or the first error."""
         future: Future[Rows] = Future()
@@ -60,6 +82,7 @@ class Session:
 
     def close(self) -> None:
         """Disconnect, and end the statement that still runs."""
+        self._closing = True
         if self._lock.locked():
             self._kill(self.id)
             with contextlib.suppress(OSError, AttributeError):

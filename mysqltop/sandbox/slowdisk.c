@@ -49,5 +49,6 @@ WRAP(ssize_t, pread, 'r', (int fd, void *data, size_t size, off_t at), (fd, data
 WRAP(ssize_t, pread64, 'r', (int fd, void *data, size_t size, off64_t at), (fd, data, size, at))
 WRAP(ssize_t, pwrite, 'w', (int fd, const void *data, size_t size, off_t at), (fd, data, size, at))
 WRAP(ssize_t, pwrite64, 'w', (int fd, const void *data, size_t size, off64_t at), (fd, data, size, at))
+WRAP(ssize_t, write, 'w', (int fd, const void *data, size_t size), (fd, data, size))
 WRAP(int, fsync, 's', (int fd), (fd))
 WRAP(int, fdatasync, 's', (int fd), (fd))

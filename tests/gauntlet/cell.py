@@ -9,47 +9,73 @@ import traceback
 
 from mysqltop.sandbox.cache import cache_directory
 from mysqltop.sandbox.incident import all_incidents
+from tests.gauntlet import generator, rules, varied
+from tests.gauntlet.recording import RecordedTrial, UnjudgedTrial
+from tests.gauntlet.saving import save
 from tests.gauntlet.trial import Failed, Trial
+from tests.gauntlet.turns import Turn
 
-SHOWN_WITHIN = 3.0
-TIMEOUT = 600
+TIMEOUT = 900
 
 # Forking from a process that has imported everything saves each of some hundred runs a second.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload([__name__, "mysqltop.tui.app", "textual.pilot"])
 
 
-def _try(name, version, quick, screen, as_demo):
+def find_incident(name):
+    """A declared incident, or a generated one such as seed-7 or varied-2-of-6."""
+    match name.split("-"):
+        case ["seed", seed]:
+            return generator.generate(int(seed))
+        case ["varied", number, "of", servers]:
+            return varied.part_of_the_hour(int(number), int(servers))
+    return all_incidents()[name]
+
+
+def _trial(incident, version, record, unjudged, **how):
+    if not record:
+        return Trial(incident, version, **how)
+    if incident.baseline or unjudged:
+        return UnjudgedTrial(incident, version, seconds=unjudged, **how)
+    return RecordedTrial(incident, version, **how)
+
+
+def _try(turn, name, version, record=None, unjudged=0, **how):
     try:
-        trial = Trial(all_incidents()[name], version, quick, screen, as_demo=as_demo)
+        incident = find_incident(name)
+        trial = _trial(incident, version, record, unjudged, turn=Turn(turn), **how)
         seconds = asyncio.new_event_loop().run_until_complete(trial.run())
+        if record:
+            save(trial, record)
     except Failed as failure:
         return {"detail": str(failure)}
     except Exception as error:
         return {"detail": f"{type(error).__name__}: {error}\n{traceback.format_exc()}"}
-    late = screen and not quick and seconds is not None and seconds > SHOWN_WITHIN
-    detail = f"rule 2: shown after {seconds:.1f} s\n{trial.seen}" if late else trial.seen
+    limit = rules.SLOWDOWN_WITHIN if incident.baseline else rules.SHOWN_WITHIN
+    late = how["screen"] and not how["quick"] and trial.delay > limit
+    detail = f"rule 2: shown after {trial.delay:.1f} s\n{trial.seen}" if late else trial.seen
     return {"passed": not late, "seconds": seconds, "detail": detail}
 
 
-def _child(answer, home, asked):
+def _child(answer, home, turn, asked):
     cache = str(cache_directory())
     for name in [name for name in os.environ if name.startswith(("XDG_", "MYSQL"))]:
         del os.environ[name]
     os.environ.update(HOME=home, MYSQLTOP_ROOT=home, MYSQLTOP_CACHE=cache)
-    answer.send(_try(**asked))
+    answer.send(_try(turn, **asked))
     os._exit(0)  # Without waiting for a staging thread that a failure left stuck.
 
 
-def run_cell(**asked):
+def run_cell(turn, **asked):
+    timeout = TIMEOUT + (varied.HOUR if asked["name"].startswith("varied-") else 0)
     began = time.monotonic()
     ours, theirs = _PROCESSES.Pipe(duplex=False)
     with tempfile.TemporaryDirectory() as home, ours:
-        process = _PROCESSES.Process(target=_child, args=(theirs, home, asked), daemon=True)
+        process = _PROCESSES.Process(target=_child, args=(theirs, home, turn, asked), daemon=True)
         process.start()
         theirs.close()
         try:
-            outcome = ours.recv() if ours.poll(TIMEOUT) else {"detail": f"no result after {TIMEOUT} s"}
+            outcome = ours.recv() if ours.poll(timeout) else {"detail": f"no result after {timeout:g} s"}
         except EOFError:
             outcome = {"detail": "the run crashed"}
         process.kill()

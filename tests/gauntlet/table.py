@@ -3,6 +3,7 @@
 from mysqltop.sandbox import VERSIONS
 
 _HEADINGS = [version.replace("mariadb", "MariaDB") for version in VERSIONS]
+_KINDS = {"row": "Incident", "variant": "Variant", "slowdown": "Slowdown", "healthy": "Healthy server"}
 
 
 def _cell(incident, version, results, reasons):
@@ -19,7 +20,7 @@ def _cell(incident, version, results, reasons):
 
 def render(incidents, results):
     lines, reasons = [], {}
-    for kind, heading in (("row", "Incident"), ("variant", "Variant"), ("healthy", "Healthy server")):
+    for kind, heading in _KINDS.items():
         if group := [incident for incident in incidents if incident.kind == kind]:
             lines += ["| " + " | ".join([heading, *_HEADINGS]) + " |", "|---" * (len(VERSIONS) + 1) + "|"]
             for incident in group:
@@ -31,7 +32,7 @@ def render(incidents, results):
     shown = [result for result in results.values() if result["name"] in names]
     lines += ["", f"{sum(result['passed'] for result in shown)} of {len(shown)} runs passed."]
     lines.append(
-        "A time is from the condition holding until the first screen showed the finding and its fix."
+        "A time is from the trouble beginning until the first screen showed the finding and its fix."
     )
     if any(result.get("retried") for result in shown):
         lines.append("A run marked * failed beside other runs, and passed when repeated alone.")

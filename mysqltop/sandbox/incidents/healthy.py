@@ -3,7 +3,7 @@
 import subprocess
 
 from mysqltop.sandbox import SandboxError, Stage, healthy, wait_for
-from mysqltop.sandbox.install import find_program, find_tool
+from mysqltop.sandbox.install import find_dump_tool, find_tool
 from mysqltop.sandbox.replication import change_source, control
 from mysqltop.sandbox.shop import start_light_load
 
@@ -52,12 +52,10 @@ def consistent_dump(stage: Stage) -> None:
     start_light_load(server)
     server.load("UPDATE orders SET total = total + 1 WHERE id = 5")
     stage.watch()
-    try:
-        dump = find_tool("mariadb-dump", "mariadb-client")
-    except SandboxError:
-        dump = find_program("5.7").basedir / "bin" / "mysqldump"
     login = f"--defaults-file={server.client_file('backup')}"
-    stage.sandbox.spawn([dump, login, "--single-transaction", "shop", "archive"], stdout=subprocess.PIPE)
+    stage.sandbox.spawn(
+        [find_dump_tool(), login, "--single-transaction", "shop", "archive"], stdout=subprocess.PIPE
+    )
     wait_for(
         lambda: any(
             "FROM `archive`" in (row["info"] or "") for row in server.records("SHOW FULL PROCESSLIST")
@@ -84,8 +82,8 @@ def online_alter(stage: Stage) -> None:
     wait_for(lambda: server.state_of(altering) == "altering table", what="the ALTER to begin")
 
 
-@healthy("delayed-replica", needs="replica", observe=15)
-def delayed_replica(stage: Stage) -> None:
+@healthy("hour-delayed-replica", needs="replica", observe=15)
+def hour_delayed_replica(stage: Stage) -> None:
     """A replica that is kept an hour behind on purpose."""
     control(stage.replica, "STOP")
     change_source(stage.replica, delay=3600)

@@ -3,9 +3,8 @@
 import random
 from typing import Any
 
-from mysqltop.sandbox.incident import Expected, Stage, healthy, incident
+from mysqltop.sandbox.incident import RELAXED_COMMITS, Expected, Stage, healthy, incident
 from mysqltop.sandbox.incidents.innodb.tables import (
-    RELAXED_COMMITS,
     create_table,
     in_turn,
     innodb_status,

@@ -1,6 +1,5 @@
 """Slow commits, full queues, and MyRocks' write stalls."""
 
-import copy
 import random
 
 from mysqltop.sandbox.incident import Expected, Stage, incident
@@ -100,8 +99,7 @@ def thread_pool_full(stage: Stage) -> Expected:
     server = stage.start(
         {"thread_handling": "pool-of-threads", "extra_port": port, "extra_max_connections": 9, **pool}
     )
-    side_door = copy.copy(server)
-    side_door.port, side_door.name = port, f"{server.host}:{port}"
+    side_door = server.on_port(port)
     administrator = side_door.session("root")
     stage.watch(side_door)
     server.load("DO SLEEP(3)", 10, 0)

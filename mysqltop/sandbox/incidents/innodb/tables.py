@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from mysqltop.sandbox.server import Options, Server
 
-RELAXED_COMMITS: Options = {"innodb_flush_log_at_trx_commit": 2, "sync_binlog": 0}
-
 
 def redo_of(version: str, megabytes: int) -> Options:
     if version == "5.7":

@@ -6,8 +6,8 @@ from typing import Any
 
 import pymysql
 
-from mysqltop.sandbox.incident import Expected, Stage, incident
-from mysqltop.sandbox.incidents.innodb.tables import RELAXED_COMMITS, create_table, in_turn
+from mysqltop.sandbox.incident import RELAXED_COMMITS, Expected, Stage, incident
+from mysqltop.sandbox.incidents.innodb.tables import create_table, in_turn
 from mysqltop.sandbox.server import Server
 from mysqltop.sandbox.session import Session
 

@@ -1,0 +1,101 @@
+"""Writing a trial as a recorded case, with nothing in it of the machine that it ran on."""
+
+import functools
+import re
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from mysqltop.model.vitals import read_vitals
+from mysqltop.pipeline import Pipeline
+from mysqltop.readings import Frame
+from mysqltop.sandbox.cache import cache_directory, password
+from mysqltop.sandbox.incident import BASELINE_SECONDS
+from mysqltop.store.recording.packer import Packer
+from mysqltop.store.recording.payload import carried_readings
+from mysqltop.store.recording.writer import write_recording
+from tests.gauntlet.case import recording_of
+
+
+def private_patterns():
+    """What must not be in a recording, as regular expressions, each with what stands in for it."""
+    paths = {
+        cache_directory(): "/opt",
+        Path(sys.prefix): "/opt/python",
+        Path(__file__).parents[2]: "/opt/mysqltop",
+        Path.home(): "/home/dba",
+    }
+    # A server_uuid ends with a network card's address.
+    addresses = [address for card in psutil.net_if_addrs().values() for address in card]
+    cards = {each.address.replace(":", "") for each in addresses if each.family == psutil.AF_LINK}
+    return {
+        re.escape(password()): "********",
+        re.escape(tempfile.gettempdir()) + r"/mysqltop-\w+": "/srv",
+        **{rf"(?<![\w/]){re.escape(str(path))}\b": stand_in for path, stand_in in paths.items()},
+        rf"(?<![A-Za-z0-9_/]){re.escape(socket.gethostname())}(?![A-Za-z0-9_]|\.[a-z]+_)": "db",
+        **{f"(?<=-){card}": "0" * 12 for card in cards if card.strip("0")},
+    }
+
+
+def _anonymiser():
+    patterns = [(re.compile(pattern), stand_in) for pattern, stand_in in private_patterns().items()]
+
+    @functools.cache
+    def clean(value):
+        if isinstance(value, str):
+            for pattern, stand_in in patterns:
+                value = pattern.sub(stand_in, value)
+        return value
+
+    return lambda value: clean(value) if isinstance(value, str) else value
+
+
+def _anonymous(tick, clean):
+    def cleaned(reading):
+        failure = reading.failure and replace(reading.failure, message=clean(reading.failure.message))
+        return replace(reading, rows=[tuple(map(clean, row)) for row in reading.rows], failure=failure)
+
+    return replace(tick, readings=tuple(map(cleaned, tick.readings)), error=clean(tick.error))
+
+
+def _since(ticks, clock):
+    """One server's ticks from `clock` on, as if mysqltop had connected then."""
+    frame = Frame.first(ticks[0])
+    for position, tick in enumerate(ticks[1:], 1):
+        if tick.clock > clock:
+            whole = replace(frame.tick, readings=(*carried_readings(frame), *frame.tick.readings))
+            return [whole, *ticks[position:]]
+        frame = frame.advance(tick)
+    return ticks
+
+
+def _write(path, ticks, advisors, clean):
+    pipeline, packer = Pipeline(advisors), Packer()
+    updates = (pipeline.add(_anonymous(tick, clean)) for tick in ticks)
+    path.unlink(missing_ok=True)
+    write_recording(
+        path,
+        (
+            (packer.pack(each.diagnosis.now.frame, read_vitals(each.diagnosis.now)), each.marks)
+            for each in updates
+        ),
+    )
+
+
+def save(trial, directory):
+    case, clean = trial.case, _anonymiser()
+    path = directory / f"{case.stem}.json"
+    # A run that waited for its turn was watched for longer than a user need be.
+    ticks = _since(trial.ticks, case.began - BASELINE_SECONDS) if case.baseline else trial.ticks
+    _write(recording_of(path), ticks, case.advisors(), clean)
+    recording_of(path, late=True).unlink(missing_ok=True)
+    if trial.late_ticks:
+        _write(recording_of(path, late=True), trial.late_ticks, case.advisors(), clean)
+    path.write_text(
+        clean(msgspec.json.format(msgspec.json.encode(case, order="deterministic")).decode()) + "\n"
+    )
