@@ -3,12 +3,12 @@
 import contextlib
 import socket
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
 import pymysql
+from pymysql.constants import COMMAND
 
 from mysqltop.sandbox.prepared import Prepared, PreparedStatements
 
@@ -25,7 +25,7 @@ class Session:
         )
         self._prepared = PreparedStatements(self._connection)
         self._lock = threading.Lock()
-        self._closing = False
+        self._closing = threading.Event()
         self.id: int = self._connection.thread_id()  # type: ignore[no-untyped-call]
 
     @property
@@ -55,17 +55,16 @@ class Session:
         with self._lock:
             self._prepared.execute(statement)
 
-    def start_slow_read(self, sql: str, rows_per_second: int) -> None:
-        """Run a query in the background, and take its rows from the server at this pace."""
+    def start_slow_read(self, sql: str, bytes_per_second: int) -> None:
+        """Send a query, and take its result from the socket at this pace until the session is closed."""
 
-        def work() -> None:
+        def work(connection: Any) -> None:
             with self._lock, contextlib.suppress(pymysql.Error, OSError):
-                cursor = self._connection.cursor(pymysql.cursors.SSCursor)
-                cursor.execute(sql)
-                while cursor.fetchmany(max(rows_per_second // 10, 1)):
-                    time.sleep(0 if self._closing else 0.1)
+                connection._execute_command(COMMAND.COM_QUERY, sql)
+                while not self._closing.wait(0.1):
+                    connection._rfile.read(bytes_per_second // 10)
 
-        threading.Thread(target=work, daemon=True).start()
+        threading.Thread(target=work, args=[self._connection], daemon=True).start()
 
     def start(self, *statements: str | bytes) -> Future[Rows]:
         """Run statements in the background. The future gets the last one's rows, or the first error."""
@@ -82,8 +81,9 @@ class Session:
 
     def close(self) -> None:
         """Disconnect, and end the statement that still runs."""
-        self._closing = True
-        if self._lock.locked():
+        busy = self._lock.locked()
+        self._closing.set()
+        if busy:
             self._kill(self.id)
             with contextlib.suppress(OSError, AttributeError):
                 self._connection._sock.shutdown(socket.SHUT_RDWR)  # type: ignore[attr-defined]

@@ -6,11 +6,12 @@ Seeds below 1000 are for developing advisors. The others are held out, to measur
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from mysqltop.sandbox import Expected, slowdown
 from mysqltop.sandbox.incidents.slowdowns.new_work import ENOUGH_TO_FILL_CPUS
 from mysqltop.sandbox.incidents.slowdowns.resources import starve_of_cpu
-from mysqltop.sandbox.incidents.slowdowns.traffic import deploy, expect
+from mysqltop.sandbox.incidents.slowdowns.traffic import deploy, expect, plant_stale_statistics
 from tests.gauntlet import application as templates
 from tests.gauntlet.application import ROWS_PER_OWNER, Application, Table
 
@@ -21,8 +22,8 @@ class Cause:
     about: str
     begin: Callable[..., Expected]
     """Takes the stage, and the loads of the steady clients."""
-    prepare: tuple[str, ...] = ()
-    """Statements to run before the traffic starts."""
+    prepare: Callable[..., object] = lambda server: None
+    """Runs before the traffic starts."""
 
 
 def _describe(client):
@@ -79,14 +80,11 @@ def stale_statistics(app):
         f" WHERE a.{other.owner} = ?"
     )
     client = app.add(table, join, other.rows // ROWS_PER_OWNER, app.chance.randint(3, 4), 0.08)
-    stale = (
-        "UPDATE mysql.innodb_table_stats SET n_rows = 1, clustered_index_size = 1"
-        f" WHERE table_name = '{table.name}'"
-    )
+    stale = partial(plant_stale_statistics, schema=app.schema, table=table.name)
     begin = _by_statements(
         app, f"FLUSH TABLES {table.name}", f"ANALYZE TABLE {table.name}", statement=[client.fingerprint]
     )
-    return Cause("statement-slower", f"Statistics go stale, and {_describe(client)}", begin, (stale,))
+    return Cause("statement-slower", f"Statistics go stale, and {_describe(client)}", begin, stale)
 
 
 def new_statement(app):
@@ -163,7 +161,9 @@ def slow_fsync(app):
         return expect(mend=stage.server.disk.release)
 
     durable = "SET GLOBAL innodb_flush_log_at_trx_commit = 1"
-    return Cause("commit-stall", f"An fsync takes {milliseconds} ms", begin, (durable,))
+    return Cause(
+        "commit-stall", f"An fsync takes {milliseconds} ms", begin, lambda server: server.sql(durable)
+    )
 
 
 def cpu_taken(app):
@@ -222,8 +222,7 @@ def generate(seed):
     def staging(stage):
         server = stage.server
         app.install(server)
-        for statement in cause.prepare:
-            server.sql(statement)
+        cause.prepare(server)
         loads = app.start(server)
         stage.watch_baseline()
         for decoy in decoys.values():

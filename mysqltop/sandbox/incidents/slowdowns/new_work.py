@@ -83,7 +83,7 @@ def bulk_delete(stage: Stage) -> Expected:
     server.create_user("retention", "SELECT, DELETE ON shop.*")
     start_traffic(server)
     refund = "UPDATE purchases SET total = total - 1 WHERE id = {}"
-    server.load(lambda chance: refund.format(chance.randint(ROWS // 2, ROWS)), 6, 0.08, program="storefront")
+    server.load(lambda chance: refund.format(chance.randint(ROWS // 2, ROWS)), 8, 0.1, program="storefront")
     stage.watch_baseline()
     days = itertools.cycle(range(DAYS // 2))
     chunk = "DELETE FROM purchases WHERE created < '2024-01-01' + INTERVAL {} DAY LIMIT 1000"
@@ -99,17 +99,18 @@ _TIGHT_POOL: dict[str, Any] = {
         "innodb_old_blocks_time": 0,
     },
     "slow_disk": True,
+    "heavy": True,
 }
 
 
 def _watch_working_set(stage: Stage) -> None:
-    """Read a table that just fits the buffer pool, over a disk that takes 8 ms for a read."""
+    """Read a table that just fits the buffer pool, from a disk that is slow only at random reads."""
     server = stage.server
     create_wide_table(server, "archive", 30_000)
     create_wide_table(server, "profiles", _PROFILES)
     for _ in range(2):
         server.sql("SELECT SUM(hits) FROM profiles")
-    server.disk.delay("r", ".ibd", 8)
+    server.disk.delay("r", "profiles.ibd", 8)
     start_traffic(server)
 
     def friends(chance: random.Random) -> str:
@@ -134,7 +135,7 @@ def dump_slows_the_rest(stage: Stage) -> Expected:
     _watch_working_set(stage)
     login = f"--defaults-file={server.client_file('backup')}"
     # One table, many times over, stands for a large schema.
-    dump = stage.sandbox.spawn([find_dump_tool(), login, "--single-transaction", "shop", *["archive"] * 60])
+    dump = stage.sandbox.spawn([find_dump_tool(), login, "--single-transaction", "shop", *["archive"] * 1000])
 
     def dumping() -> list[int]:
         return [row["id"] for row in server.records("SHOW PROCESSLIST") if row["user"] == "backup"]
@@ -143,7 +144,7 @@ def dump_slows_the_rest(stage: Stage) -> Expected:
     return expect(sessions=sessions, statement=["FROM archive"], client=["backup", "dump"], mend=dump.kill)
 
 
-@slowdown("restore-slows-the-rest", "load-spike", heavy=True, **_TIGHT_POOL)
+@slowdown("restore-slows-the-rest", "load-spike", **_TIGHT_POOL)
 def restore_slows_the_rest(stage: Stage) -> Expected:
     """A dump is loaded through a small buffer pool, and the others now read from disk."""
     _watch_working_set(stage)

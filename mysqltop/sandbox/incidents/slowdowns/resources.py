@@ -128,7 +128,7 @@ def slow_client(stage: Stage) -> Expected:
     server.load(visit, 3, 0.1, program="storefront")
     stage.watch_baseline()
     export = server.session("export", program_name="csv-export")
-    export.start_slow_read("SELECT * FROM profiles LOCK IN SHARE MODE", rows_per_second=100)
+    export.start_slow_read("SELECT * FROM profiles LOCK IN SHARE MODE", bytes_per_second=100_000)
     return expect(sessions=[export.id], client=["export"], mend=export.close)
 
 

@@ -12,6 +12,7 @@ from mysqltop.sandbox.incidents.slowdowns.traffic import (
     expect,
     fill,
     fill_digest_table,
+    plant_stale_statistics,
     start_traffic,
 )
 from mysqltop.sandbox.load import Statements
@@ -127,10 +128,7 @@ def stale_statistics(stage: Stage) -> Expected:
     """A table is reopened with statistics from when it had one row, and a join now scans it."""
     server = stage.server
     create_purchases(server)
-    server.sql(
-        "UPDATE mysql.innodb_table_stats SET n_rows = 1, clustered_index_size = 1"
-        " WHERE table_name = 'purchases'"
-    )
+    plant_stale_statistics(server, "shop", "purchases")
     start_traffic(server)
     join = (
         "SELECT SUM(p.total) FROM customers c JOIN purchases p ON p.buyer_id = c.id"

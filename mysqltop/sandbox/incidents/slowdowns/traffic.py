@@ -82,6 +82,15 @@ def fill_digest_table(server: Server) -> None:
             session.run(f"SELECT id AS column_{number} FROM customers WHERE id = 1")
 
 
+def plant_stale_statistics(server: Server, schema: str, table: str) -> None:
+    """Store statistics that say that the table has one row. They are read when it is next opened."""
+    server.sql(f"SELECT 1 FROM {schema}.{table} LIMIT 1")  # It is now open, with the true ones.
+    server.sql(
+        "UPDATE mysql.innodb_table_stats SET n_rows = 1, clustered_index_size = 1 WHERE table_name = %s",
+        [table],
+    )
+
+
 def deploy(server: Server, *statements: str) -> None:
     """Run a migration, as root."""
     with server.session("root", program_name="migrate") as session:
