@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -12,11 +12,13 @@ from msgspec.structs import replace
 from mysqltop.advice.advisor import Advisor, Context
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
+from mysqltop.advice.internal_errors import internal_error_findings
 from mysqltop.advice.pace import slow_window
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.errors import suggestion
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
 from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
@@ -42,12 +44,16 @@ class Advisors:
         advisors: Iterable[Advisor] = (),
         settings: AdviceSettings | None = None,
         problems: Iterable[Problem] = (),
+        topics: Iterable[Topic[Any]] = (),
     ) -> None:
         self.all = tuple(advisors)
         self.by_id = {advisor.id: advisor for advisor in self.all}
         self.settings = settings or AdviceSettings()
+        self.topics = tuple(topics)
+        """Those that plugins declare."""
+        declared = (*(a.sources for a in self.all), *(topic.sources for topic in self.topics))
         self.sources: tuple[Source, ...] = tuple(
-            {s.name: s for advisor in self.all for s in advisor.sources if s not in ON_REQUEST}.values()
+            {s.name: s for sources in declared for s in sources if s not in ON_REQUEST}.values()
         )
         """Those that are to be sampled."""
         self.problems = [*problems, *dict.fromkeys(_unknown_names(self.settings, self.by_id))]
@@ -63,7 +69,9 @@ class Advisors:
         if window.now.state != "up":
             return fold(self._run(plan.unreachable, plan.mute, name, window, windows))
         findings = self._run(plan.every_tick, plan.mute, name, window, windows)
-        return fold(findings + self._run_slow(plan, name, window))
+        # Both kinds of advisor may have met the same broken section.
+        slow = [each for each in self._run_slow(plan, name, window) if each not in findings]
+        return fold(findings + slow)
 
     def _plan(self, name: str) -> _Plan:
         key = name if name in self.settings.servers else None
@@ -113,7 +121,7 @@ class Advisors:
                 if advisor.id not in self._failed:
                     self._failed.add(advisor.id)
                     self.problems.append(problem_from(error, advisor.file, advisor.line, advisor.id))
-        return findings
+        return findings + internal_error_findings(window.now)
 
 
 def _complete(finding: object, advisor: Advisor, server: str) -> Finding:

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any, TypeGuard
 
 from mysqltop.advice.advisor import Advisor
 from mysqltop.advice.edges import edge_problems
@@ -17,9 +18,10 @@ from mysqltop.advice.entry_points import GROUP, installed_plugins
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.rules.reader import read_checks
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.advice.vetting import objection
+from mysqltop.advice.vetting import objection, topic_objection
 from mysqltop.config.files import FileError, read_text
-from mysqltop.model.topics import builtin_sources
+from mysqltop.model.topic import Topic
+from mysqltop.model.topics import builtin_sources, builtin_topics
 from mysqltop.sources.schema import ON_REQUEST
 
 __all__ = ["Advisors", "load_advisors"]
@@ -29,7 +31,9 @@ BUILT_IN = Path(importlib.import_module(_BUILT_IN_PACKAGE).__path__[0])
 MAX_ENTRIES = 5000
 """Files and directories under one plugin directory. More than that, and it is some other directory."""
 
-Loaded = Advisor | Problem
+Loaded = Advisor | Topic[Any] | Problem
+_Found = Loaded | Path
+"""A path is a file of checks, which is read once every plugin's topics are known."""
 
 _IGNORED = re.compile(r"[_.#]|test_|conftest\.py")
 _package_numbers = itertools.count()
@@ -39,28 +43,35 @@ def load_advisors(
     directories: Iterable[Path | str] = (), settings: AdviceSettings | None = None, user: bool = True
 ) -> Advisors:
     """The built-in advisors and those in `directories`; with `user`, also the user's and installed ones."""
-    loaded = list(_read_directory(BUILT_IN, _BUILT_IN_PACKAGE))
+    found = list(_read_directory(BUILT_IN, _BUILT_IN_PACKAGE))
     seen = {os.path.realpath(BUILT_IN)}
     for directory in (*(_user_directory() if user else ()), *directories):
         # An unset shell variable gives an empty name, which must not mean the current directory.
         if directory and (real := os.path.realpath(Path(directory).expanduser())) not in seen:
             seen.add(real)
-            loaded += read_path(Path(directory).expanduser())
+            found += _read_path(Path(directory).expanduser())
     if user:
-        loaded += _read_installed()
-    advisors = admit(loaded, settings)
+        found += _read_installed()
+    advisors = admit(_with_checks(found), settings)
     advisors.problems += edge_problems(advisors.by_id)
     return advisors
 
 
 def admit(loaded: Iterable[Loaded], settings: AdviceSettings | None = None) -> Advisors:
-    """The advisors that pass vetting. Of two with one id, the first stays."""
+    """The advisors and topics that pass vetting. Of two with one id or name, the first stays."""
     advisors: dict[str, Advisor] = {}
     sources = {source.name: source for source in (*builtin_sources(), *ON_REQUEST)}
+    topics: list[Topic[Any]] = []
     problems = []
     for item in loaded:
         if isinstance(item, Problem):
             problems.append(item)
+        elif isinstance(item, Topic):
+            if reason := topic_objection(item, (*builtin_topics(), *topics), sources):
+                problems.append(Problem(item.file, item.line, reason))
+            elif item not in topics:
+                topics.append(item)
+                sources.update((source.name, source) for source in item.sources)
         elif isinstance(item.id, str) and advisors.get(item.id) is item:
             continue  # One plugin imported it from another.
         elif reason := objection(item, advisors, sources):
@@ -68,11 +79,35 @@ def admit(loaded: Iterable[Loaded], settings: AdviceSettings | None = None) -> A
         else:
             advisors[item.id] = item
             sources.update((source.name, source) for source in item.sources)
-    return Advisors(advisors.values(), settings, problems)
+    return Advisors(advisors.values(), settings, problems, topics)
 
 
 def read_path(path: Path) -> Iterator[Loaded]:
     """The plugins in a directory, or in one file, that is not on the import path."""
+    return _with_checks(_read_path(path))
+
+
+def _with_checks(found: Iterable[_Found]) -> Iterator[Loaded]:
+    found = list(found)
+    topics = [item for item in found if isinstance(item, Topic)]
+    for item in found:
+        if not isinstance(item, Path):
+            yield item
+            continue
+        try:
+            # The tests compile every built-in check, so start-up need not.
+            yield from read_checks(read_text(item), str(item), item.is_relative_to(BUILT_IN), topics)
+        except PLUGIN_FAILURES as error:
+            yield _problem(error, item)
+
+
+def _problem(error: BaseException, path: Path) -> Problem:
+    if isinstance(error, FileError):
+        return Problem(error.path, error.line, error.reason)
+    return problem_from(error, str(path))
+
+
+def _read_path(path: Path) -> Iterator[_Found]:
     path = path.absolute()
     root = path.parent if os.path.isfile(path) else path  # noqa: PTH113 (it never raises)
     # A package of their own lets plugins import their helpers relatively, and shadows no other module.
@@ -92,7 +127,7 @@ def _user_directory() -> list[Path]:
     return [directory] if directory.is_absolute() and os.path.lexists(directory) else []
 
 
-def _read_directory(root: Path, package: str) -> Iterator[Loaded]:
+def _read_directory(root: Path, package: str) -> Iterator[_Found]:
     errors: list[OSError] = []
     files: list[Path] = []
     entries = 0
@@ -109,7 +144,7 @@ def _read_directory(root: Path, package: str) -> Iterator[Loaded]:
         yield from _read_file(path, root, package)
 
 
-def _read_file(path: Path, root: Path, package: str) -> Iterator[Loaded]:
+def _read_file(path: Path, root: Path, package: str) -> Iterator[_Found]:
     suffix = path.suffix.lower()
     if suffix not in (".py", ".yaml", ".yml"):
         return
@@ -119,12 +154,9 @@ def _read_file(path: Path, root: Path, package: str) -> Iterator[Loaded]:
         elif suffix == ".py":
             yield from _declared_in(_import(path, root, package), path)
         else:
-            # The tests compile every built-in check, so start-up need not.
-            yield from read_checks(read_text(path), str(path), compile_late=root == BUILT_IN)
-    except FileError as error:
-        yield Problem(error.path, error.line, error.reason)
+            yield path
     except PLUGIN_FAILURES as error:
-        yield problem_from(error, str(path))
+        yield _problem(error, path)
 
 
 def _import(path: Path, root: Path, package: str) -> ModuleType:
@@ -144,15 +176,19 @@ def _import(path: Path, root: Path, package: str) -> ModuleType:
     return module
 
 
+def _is_plugin(value: object) -> TypeGuard[Advisor | Topic[Any]]:
+    return isinstance(value, Advisor) or (isinstance(value, Topic) and value not in builtin_topics())
+
+
 def _declared_in(module: ModuleType, path: Path) -> Iterator[Loaded]:
-    found = [value for value in vars(module).values() if isinstance(value, Advisor)]
+    found = list(filter(_is_plugin, vars(module).values()))
     yield from found
     if not found:
         hint = 'decorate a function with @advisor("its-id"), or start the name of a helper file with _'
         yield Problem(str(path), 1, f"it declares no advisor: {hint}")
 
 
-def _read_installed() -> Iterator[Loaded]:
+def _read_installed() -> Iterator[_Found]:
     for entry in installed_plugins():
         if isinstance(entry, Problem):
             yield entry
@@ -168,14 +204,14 @@ def _read_installed() -> Iterator[Loaded]:
             yield problem_from(error, next(own, place))
 
 
-def _offered(target: object, place: str) -> Iterator[Loaded]:
+def _offered(target: object, place: str) -> Iterator[_Found]:
     """An entry point names an advisor, a module of them, or a package that is laid out like plugins/."""
-    if isinstance(target, Advisor):
+    if _is_plugin(target):
         yield target
     elif not isinstance(target, ModuleType):
         yield Problem(place, None, "it must name an advisor, a module or a package")
     elif folders := getattr(target, "__path__", None):
-        yield from (value for value in vars(target).values() if isinstance(value, Advisor))
+        yield from filter(_is_plugin, vars(target).values())
         for folder in folders:
             yield from _read_directory(Path(folder), target.__name__)
     else:

@@ -2,10 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mysqltop.advice.advisor import Advisor
 from mysqltop.advice.read_only import why_not_read_only
+from mysqltop.model.topic import Topic
+from mysqltop.model.topics import RESERVED_KEYS
 from mysqltop.sources.source import Query, Source
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
@@ -33,6 +36,25 @@ def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mappin
         if reason := _source_objection(source, sources):
             return f"{advisor.id}: {reason}"
     return None
+
+
+def topic_objection(
+    topic: Topic[Any], topics: Sequence[Topic[Any]], sources: Mapping[str, Source]
+) -> str | None:
+    """Why a plugin's topic cannot join these, or None."""
+    if topic in topics:
+        return None  # One plugin imported it from another.
+    if any(topic.name == other.name or topic.label == other.label for other in topics):
+        return f"another topic is already named {topic.name}"
+    if topic.panel:
+        return f"topic {topic.name}: a plugin cannot add a panel"
+    for key, pick in topic.export.items():
+        if key in RESERVED_KEYS or any(key in other.export for other in topics):
+            return f"topic {topic.name}: the key {key} is already in the export"
+        if not (callable(pick) or hasattr(topic.section, str(pick))):
+            return f"topic {topic.name} has no field named {pick} to export"
+    reasons = (_source_objection(source, sources) for source in topic.sources)
+    return next((f"topic {topic.name}: {reason}" for reason in reasons if reason), None)
 
 
 def _source_objection(source: object, known: Mapping[str, Source]) -> str | None:

@@ -7,8 +7,9 @@ from mysqltop import units
 from mysqltop.advice.advisor import Advisor, Context, advisor
 from mysqltop.advice.finding import Finding, FindingRef, Fix, Severity
 from mysqltop.api import aliases as _aliases
-from mysqltop.model.section import Unavailable
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topic import topic
 from mysqltop.model.window import Window
 from mysqltop.readings import Frame, Reading, number
 from mysqltop.sources.source import Query, Source
@@ -23,6 +24,7 @@ __all__ = [
     "Frame",
     "Query",
     "Reading",
+    "Section",
     "Severity",
     "Snapshot",
     "Source",
@@ -31,8 +33,10 @@ __all__ = [
     "advisor",
     "number",
     "one_line",
+    "source_unavailable",
     "sql_name",
     "sql_string",
+    "topic",
     "units",
 ]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mysqltop.advice.advisor import Advisor
 from mysqltop.advice.finding import Finding
+from mysqltop.advice.internal_errors import INTERNAL_ERROR
 from mysqltop.advice.loader import admit, read_path
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.advice.variables import plain
@@ -100,8 +101,11 @@ def examine(
     }
     advisors = admit(loaded, AdviceSettings(tuned))
     findings = advisors.diagnose(window.now.name, {each.now.name: each for each in (*peers, window)})
-    if advisors.problems:
-        raise PluginError("\n".join(map(str, advisors.problems)))
+    if problems := [
+        *advisors.problems,
+        *(each.evidence[0] for each in findings if each.id == INTERNAL_ERROR),
+    ]:
+        raise PluginError("\n".join(map(str, problems)))
     if not advisors.all:
         raise PluginError(f"{plugin} holds no advisor")
     if unknown := set(wanted).difference(*tuned.values()):

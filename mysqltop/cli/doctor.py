@@ -66,7 +66,7 @@ async def _sample(monitor: Monitor, twice: bool) -> list[Snapshot]:
 
 async def _print_problems(monitor: Monitor, snapshots: Sequence[Snapshot]) -> None:
     probes = await asyncio.gather(*(probe(monitor, snapshot) for snapshot in snapshots))
-    topics = examined()
+    topics = examined(monitor.advisors.topics)
     for number, (snapshot, probed) in enumerate(zip(snapshots, probes, strict=True)):
         if number:
             print()

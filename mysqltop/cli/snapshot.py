@@ -49,8 +49,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 class _Output:
     """Prints moments, and remembers what they mean for the exit status."""
 
-    def __init__(self, args: Namespace) -> None:
-        self._render = renderer(args.format, args.section, series=args.count is not None)
+    def __init__(self, args: Namespace, advisors: Advisors) -> None:
+        self._render = renderer(
+            args.format, args.section, series=args.count is not None, plugin_topics=advisors.topics
+        )
         self._fail_on: Severity | None = args.fail_on
         self._for_people = args.format == "text"
         self.status = 0
@@ -130,8 +132,8 @@ def run(args: Namespace) -> int:
         raise UsageError("--at goes with --from")
     if args.file is not None and (args.targets or args.schema):
         raise UsageError("--from reads a file, so it takes no TARGET and no --schema")
-    output = _Output(args)
     advisors = options.load_advisors(args)
+    output = _Output(args, advisors)
     reported = len(advisors.problems)
     if args.file is not None:
         for moment in _from_file(args, advisors):

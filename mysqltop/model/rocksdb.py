@@ -5,7 +5,7 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import topic
 from mysqltop.readings import Frame
 
-_ABSENT = Unavailable("MyRocks is not loaded")
+NO_ROCKSDB = Unavailable("MyRocks is not loaded")
 _CAUSES = {
     "memtable limit": "memtable_limit",
     "level 0 files": "l0_file_count_limit",
@@ -42,7 +42,7 @@ def read_rocksdb(snapshot: Snapshot) -> Rocksdb:
     frame = snapshot.frame
     memtables = frame.status("Rocksdb_memtable_total")
     if memtables is None and (memtables := frame.status("rocksdb_memtable_total")) is None:
-        return Rocksdb(missing=_ABSENT)
+        return Rocksdb(missing=NO_ROCKSDB)
     microseconds = _rate(frame, "stall_micros")
     hits, misses = _rate(frame, "block_cache_hit"), _rate(frame, "block_cache_miss")
     causes = {

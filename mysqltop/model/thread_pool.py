@@ -10,7 +10,7 @@ from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import number
 from mysqltop.sources.thread_pool import SOURCES
 
-_OFF = Unavailable("no thread pool is in use")
+NO_THREAD_POOL = Unavailable("no thread pool is in use")
 
 
 class ThreadGroup(Struct, frozen=True, kw_only=True):
@@ -55,7 +55,7 @@ def _group(row: dict[str, Any]) -> ThreadGroup:
 def read_thread_pool(snapshot: Snapshot) -> ThreadPool:
     frame = snapshot.frame
     if frame.variable("thread_handling") != "pool-of-threads":
-        return ThreadPool(missing=_OFF)
+        return ThreadPool(missing=NO_THREAD_POOL)
     groups = tuple(map(_group, frame.records("thread_pool_groups")))
     queue = frame.records("thread_pool_queues")
     waits = [number(row["queueing_time_microseconds"]) or 0 for row in queue]

@@ -116,7 +116,7 @@ class Topic(Generic[S]):
         self.name, self.sources, self.panel, self.doctor = name, tuple(sources), panel, doctor
         self.label = label or name.replace("_", " ")
         self.section: type[S] = section  # type: ignore[assignment]
-        self.export = {name: whole} if export is None else export
+        self.export = {name: whole} if export is None else dict(export)
         self.file, self.line = read.__code__.co_filename, read.__code__.co_firstlineno
         self._read = read
         self._is_attribute = False

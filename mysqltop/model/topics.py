@@ -34,6 +34,12 @@ MODULES = (
     "cluster",
 )
 
+RESERVED_KEYS = frozenset(
+    {"name", "state", "error", "time", "flavor", "version", "findings", "age", "unavailable"}
+    | {"status", "variables", "innodb_metrics", "channels", "members", "memory_events", "disks", "read_views"}
+)
+"""Keys of a server's export, and sections of its CSV, that belong to no topic."""
+
 
 @cache
 def builtin_topics() -> tuple[Topic[Any], ...]:

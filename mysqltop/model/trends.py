@@ -6,6 +6,7 @@ from mysqltop.model.host import Disk, disks_since
 from mysqltop.model.innodb_status import SOURCE
 from mysqltop.model.memory import Memory, memory_since
 from mysqltop.model.section import NEEDS_TWO_READINGS, RenamableStruct, Unavailable
+from mysqltop.model.topic import report_error
 from mysqltop.model.window import Window
 from mysqltop.readings import counter_rate
 
@@ -84,4 +85,7 @@ def disks_over(window: Window, seconds: float) -> list[Disk]:
 def memory_over(window: Window, seconds: float = 300) -> Memory:
     """Return the memory section, with growth averaged over the last `seconds`, or what was seen of them."""
     seen = (each.frame for each in window.last(seconds) if "memory_events" in each.frame.latest)
-    return memory_since(window.now.frame, next(seen, None))
+    try:
+        return memory_since(window.now.frame, next(seen, None))
+    except Exception as error:
+        return Memory(missing=report_error(window.now, "memory", error))

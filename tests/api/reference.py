@@ -59,6 +59,8 @@ CORE = {
     "Asking for more": {
         api.Source: "name queries about every when trigger min_interval safe_columns statement_columns",
         api.Query: "sql grants applies arguments",
+        api.topic: "",
+        api.source_unavailable: "",
     },
     "Wording a finding": {
         api.units: "count size percent duration plural",

@@ -16,6 +16,7 @@ from mysqltop.advice.variables import set_variables_fix, since_changed
 from mysqltop.config.files import FileError
 from mysqltop.config.values import Node
 from mysqltop.errors import suggestion
+from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
 
 FIX_KEYS = ("text", "set", "sql", "undo", "risk", "restart", "manual", "if")
@@ -58,8 +59,13 @@ def _at(node: Node, build: Callable[[str], T]) -> T:
 
 
 class Check:
-    def __init__(self, spec: Mapping[str, Node], thresholds: Collection[str]) -> None:
-        compiler = Compiler(thresholds)
+    def __init__(
+        self,
+        spec: Mapping[str, Node],
+        thresholds: Collection[str],
+        plugin_topics: Collection[Topic[Any]] = (),
+    ) -> None:
+        compiler = Compiler(thresholds, plugin_topics)
         for name, node in named(spec, "let").items():
             _at(node, partial(compiler.define, name))
         self._when = _at(spec["when"], compiler.compile)

@@ -54,7 +54,9 @@ class Compiler:
     """Compiles the expressions of one check, which share its thresholds and its `let` names."""
 
     def __init__(self, thresholds: Collection[str] = (), plugin_topics: Iterable[Topic[Any]] = ()) -> None:
-        self._topics = {topic.name: topic for topic in (*builtin_topics(), *plugin_topics)}
+        self._topics: dict[str, Topic[Any]] = {}
+        for topic in (*builtin_topics(), *plugin_topics):
+            self._topics.setdefault(topic.name, topic)
         self.inputs: dict[tuple[str, str], None] = {}
         """Every (source, name) that is mentioned."""
         self._thresholds = thresholds

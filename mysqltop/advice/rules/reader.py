@@ -1,7 +1,7 @@
 """Reading a file of checks. A mistake costs the check that it is in; only broken YAML costs the file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from mysqltop.advice.variables import typed
 from mysqltop.config.files import FileError
 from mysqltop.config.values import Node
 from mysqltop.config.yaml_reader import parse_documents
+from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
 
 KEYS = (
@@ -36,7 +37,9 @@ KEYS = (
 )
 
 
-def read_checks(text: str, file: str, compile_late: bool = False) -> Iterator[Advisor | Problem]:
+def read_checks(
+    text: str, file: str, compile_late: bool = False, plugin_topics: Sequence[Topic[Any]] = ()
+) -> Iterator[Advisor | Problem]:
     """The file's checks and mistakes. With `compile_late`, a condition is compiled when it first runs."""
     try:
         # A condition that was copied off a web page has no-break spaces inside it too.
@@ -46,17 +49,17 @@ def read_checks(text: str, file: str, compile_late: bool = False) -> Iterator[Ad
         return
     for node in (each for document in documents for each in document.items()):
         try:
-            yield _advisor(node, file, compile_late)
+            yield _advisor(node, file, compile_late, plugin_topics)
         except (RuleError, FileError) as error:
             id = node.value.get("id") if isinstance(node.value, dict) else None
             subject = f"{id.value[:64]}: " if id and id.value and isinstance(id.value, str) else ""
             yield Problem(file, error.line or node.line, f"{subject}{error.reason}")
 
 
-def _advisor(node: Node, file: str, compile_late: bool) -> Advisor:
+def _advisor(node: Node, file: str, compile_late: bool, plugin_topics: Sequence[Topic[Any]]) -> Advisor:
     spec = fields(node, "a check", KEYS, required=("id", "when", "title"))
     thresholds = {name: _threshold(name, value) for name, value in named(spec, "thresholds").items()}
-    compiled = cache(lambda: Check(spec, thresholds))
+    compiled = cache(lambda: Check(spec, thresholds, plugin_topics))
     if not compile_late:
         compiled()
 

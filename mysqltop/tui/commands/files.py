@@ -75,7 +75,8 @@ async def export(console: Console) -> None:
     if format not in texts:
         from mysqltop.export.formats import render
 
-        texts[format] = render(moment if whole_fleet else {server: moment[server]}, format)
+        shown = moment if whole_fleet else {server: moment[server]}
+        texts[format] = render(shown, format, plugin_topics=console.playhead.advisors.topics)
     # Statements hold customers' data, so the file is the user's alone; and none is ever overwritten.
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(texts[format].rstrip("\n").encode(errors="replace") + b"\n")

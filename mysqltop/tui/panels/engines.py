@@ -3,9 +3,9 @@
 from operator import attrgetter
 
 from mysqltop import units
-from mysqltop.model.rocksdb import read_rocksdb
+from mysqltop.model.rocksdb import NO_ROCKSDB, read_rocksdb
 from mysqltop.model.section import source_unavailable
-from mysqltop.model.thread_pool import ThreadGroup, read_thread_pool
+from mysqltop.model.thread_pool import NO_THREAD_POOL, ThreadGroup, read_thread_pool
 from mysqltop.tui.drawing.lines import Line, Span, dim
 from mysqltop.tui.drawing.parts import fields, heading, notes, per_second, spaced, unavailable_page
 from mysqltop.tui.drawing.rates import amount
@@ -32,9 +32,11 @@ _GROUPS: tuple[Column[ThreadGroup], ...] = (
 
 
 def _thread_pool(view: View) -> list[Line]:
-    pool = view.now.derive(read_thread_pool)
-    if pool.missing:
+    pool = read_thread_pool(view.now)
+    if pool.missing == NO_THREAD_POOL:
         return [dim("None is in use: each connection has a thread of its own.")]
+    if pool.missing:
+        return list(unavailable_page(view, pool.missing).lines)
     values: list[tuple[str, Line | None]] = [
         ("Threads", f"{units.count(pool.threads)} of at most {units.count(pool.max_threads)}"),
         ("Idle", units.count(pool.idle_threads)),
@@ -50,9 +52,11 @@ def _thread_pool(view: View) -> list[Line]:
 
 
 def _rocksdb(view: View) -> list[Line]:
-    rocks = view.now.derive(read_rocksdb)
-    if rocks.missing:
+    rocks = read_rocksdb(view.now)
+    if rocks.missing == NO_ROCKSDB:
         return [dim("It is not loaded.")]
+    if rocks.missing:
+        return list(unavailable_page(view, rocks.missing).lines)
     values: list[tuple[str, Line | None]] = [
         (
             "Writers stalled",
