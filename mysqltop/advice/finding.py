@@ -114,6 +114,11 @@ class Finding(Struct, frozen=True, kw_only=True):
         """This finding, then its consequences."""
         return (self, *self.consequences)
 
+    @property
+    def worst_severity(self) -> Severity:
+        """The worst in its chain. Unlike `severity`, it counts consequences on other servers."""
+        return max((each.severity for each in self.chain), key=SEVERITY_RANK.__getitem__)
+
     def outline(self) -> list[tuple[int, "Finding"]]:
         """Each consequence with its depth in the chain, which is 1 for a direct one."""
         depths: dict[FindingRef | None, int] = {}

@@ -33,7 +33,8 @@ def fold(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 def fold_across(roots: Mapping[str, Sequence[Finding]]) -> dict[str, tuple[Finding, ...]]:
     """Fold the root causes of several servers. Gives the findings of each server on which any changed.
 
-    A finding that another server's explains stays in its server's list, with `root_cause` set.
+    Each server keeps its own findings, with their order and severity. One that is explained from another
+    server gets a `root_cause`.
     """
     ordered = sorted((finding for findings in roots.values() for finding in findings), key=worst_first)
     places: dict[tuple[str, str], list[tuple[int, Finding]]] = {}
@@ -53,13 +54,14 @@ def fold_across(roots: Mapping[str, Sequence[Finding]]) -> dict[str, tuple[Findi
         for holder, cause, effect in links:
             if cause.server != ordered[effect].server and _may_hide(cause, ordered[effect]):
                 effects.setdefault(holder, {})[effect] = cause
+    severities = {each.ref: each.severity for each in ordered}
     changed: dict[FindingRef, Finding] = {}
     for root, absorbed in _roots(ordered, effects) if effects else ():
         if absorbed:
-            changed[root.ref] = root
+            changed[root.ref] = replace(root, severity=severities[root.ref])
             changed |= {each.ref: replace(each, root_cause=root) for each in absorbed}
     return {
-        server: tuple(sorted((changed.get(each.ref, each) for each in roots[server]), key=worst_first))
+        server: tuple(changed.get(each.ref, each) for each in roots[server])
         for server in {ref.server for ref in changed}
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from mysqltop.advice.finding import Finding
+from mysqltop.advice.finding import SEVERITY_RANK, Finding
 from mysqltop.export.plain import fields
 
 _NAME = ("server", "id", "key")
@@ -29,7 +29,7 @@ def finding_document(finding: Finding) -> dict[str, Any]:
         | {"server": each.server, "depth": depth, "caused_by": fields(each.caused_by or finding.ref, *_NAME)}
         for depth, each in finding.outline()
     ]
-    return fields(finding, *_FIELDS) | {"consequences": consequences}
+    return fields(finding, *_FIELDS) | {"severity": finding.worst_severity, "consequences": consequences}
 
 
 def findings_document(findings: Sequence[Finding], exported: Container[str]) -> dict[str, Any]:
@@ -42,6 +42,7 @@ def findings_document(findings: Sequence[Finding], exported: Container[str]) -> 
             )
         else:
             listed.append(finding_document(finding))
+    listed.sort(key=lambda each: -SEVERITY_RANK[each["severity"]])
     return {"findings": listed, "affected_by": affected_by}
 
 

@@ -94,11 +94,11 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode = draft.episode
     episode.end, draft.last_seen = None, now.wall
     draft.consequences |= {each.ref: each for each in finding.consequences}
-    badness = (SEVERITY_RANK[finding.severity], len(finding.victims))
+    badness = (SEVERITY_RANK[finding.worst_severity], len(finding.victims))
     # Trouble grows worse as it lasts, but a notice such as a deadlock's only grows older.
     if is_worst := badness > draft.badness or (badness == draft.badness and finding.severity != "info"):
         draft.badness = badness
-        episode.severity, episode.title, episode.worst = finding.severity, finding.title, Time(now.wall)
+        episode.severity, episode.title, episode.worst = finding.worst_severity, finding.title, Time(now.wall)
         episode.evidence, episode.fix = finding.evidence, finding.fix
         episode.statement = finding.statement or episode.statement
     for parties, sessions in ((draft.culprits, finding.sessions), (draft.victims, finding.victims)):

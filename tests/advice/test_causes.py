@@ -184,6 +184,7 @@ def test_every_format_tells_the_cause_once_and_the_replica_as_affected():
         ("r", "lag", ["proof of lag"]),
         ("s", "pile", ["proof of pile"]),
     ]
+    assert (job["severity"], moment["s"].findings[0].severity) == ("critical", "warning")
     assert replica["findings"] == []
     assert [(c["server"], c["id"], c["finding"]["id"]) for c in replica["affected_by"]] == [
         ("s", "job", "lag")

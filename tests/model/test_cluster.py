@@ -49,7 +49,7 @@ async def test_from_whole_to_no_quorum(sandbox, version):
         assert undiscovered(peers) == ()
         async with driving(live_console(watching.monitor)) as screen:
             await screen.console.run_command("cluster")
-            assert f"{first.name} (this)" in screen.text and "1 more loss" in screen.text
+            assert f"{first.name} (this)" in screen.text and "1 more failure" in screen.text
             assert all(f"{one.name}  " in screen.text for one in (second, third))
         assert {one.address for one in undiscovered({first.name: peers[first.name]})} == {
             second.name,

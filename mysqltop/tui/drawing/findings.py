@@ -90,7 +90,8 @@ def headline(view: View, finding: Finding, server: str, *, named: bool = False) 
     """What is wrong, who causes it and what to run. `named` says on which server."""
     roomy = view.roomy
     text = f"{server}: {finding.title}" if named else finding.title
-    lines = wrap(one_line(text), view.width, "strong", badge_lead(finding.severity), limit=3)
+    severity = finding.worst_severity if named else finding.severity
+    lines = wrap(one_line(text), view.width, "strong", badge_lead(severity), limit=3)
     lines = [restyle(line, command="evidence") for line in lines]
     if root := finding.root_cause:
         lines += wrap(

@@ -67,7 +67,9 @@ def _trouble(row: Row) -> tuple[int, str]:
 
 def _urgency(row: Row) -> tuple[int, bool, int]:
     """The sort key that picks the finding on top: a root cause, with the most victims."""
-    return (row.rank, not row.worst.root_cause, len(row.worst.victims)) if row.worst else (row.rank, False, 0)
+    if row.worst is None:
+        return row.rank, False, 0
+    return SEVERITY_RANK[row.worst.worst_severity], not row.worst.root_cause, len(row.worst.victims)
 
 
 def _lag(view: View, now: Snapshot) -> tuple[float, str] | None:
