@@ -6,21 +6,44 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from mysqltop.actions.plan import Step, TableFacts, plan_tree
-from mysqltop.actions.statement import TableName, outline
+from mysqltop.actions.plan import Step, plan_row, plan_tree
+from mysqltop.actions.statement import outline
+from mysqltop.advice.indexes.advice import IndexAdvice, ServerTraits, cannot_tell
+from mysqltop.advice.indexes.adviser import Case, advise
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
+from mysqltop.model.definitions import TableDefinition, build_definitions, find_definition
 from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.monitor import Monitor
+from mysqltop.parsing.sql_summary import Table
 from mysqltop.parsing.sql_text import remove_passwords
 from mysqltop.sampling import clock, lane
+from mysqltop.sources import definitions
 from mysqltop.text import sql_name, sql_string
 
 DEADLINE = 20.0
 MAX_TABLES = 8
+_NO_SUCH_COLUMN = 1054
 
 Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TableFacts:
+    name: Table
+    parsed: TableDefinition | None = None
+    definition: str | None = None
+    """SHOW CREATE TABLE's."""
+    error: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [column.name for column in self.parsed.columns] if self.parsed else []
+
+    @property
+    def data_bytes(self) -> int | None:
+        return self.parsed.data_bytes if self.parsed else None
 
 
 @dataclass
@@ -44,9 +67,22 @@ class Inspection:
     memory: Sequence[Record] = ()
     client: Sequence[Record] = ()
     unavailable: dict[str, Unavailable] = field(default_factory=dict)
+    traits: ServerTraits = field(default_factory=ServerTraits)
+    cut: bool = False
+    """The statement's text may be only its beginning."""
+    advice: IndexAdvice | None = None
 
-    def take_plan(self, rows: Sequence[Record]) -> None:
-        self.plan = plan_tree(rows, outline(self.statement or "", self.db), self.tables)
+    def take_plan(self, rows: Sequence[Record], warnings: Sequence[str] = ()) -> None:
+        """Keep a plan, or none, and advise on indexes with what is now known."""
+        tables = tuple(table.parsed for table in self.tables if table.parsed)
+        if tables:
+            plan = tuple(map(plan_row, rows))
+            case = Case(self.statement or "", self.db, tables, self.traits, self.cut, plan, tuple(warnings))
+            self.advice = advise(case)
+        elif hidden := self.unavailable.get("tables"):
+            self.advice = cannot_tell(hidden.reason, hidden.remedy)
+        reasons = self.advice.reasons if self.advice else ()
+        self.plan = plan_tree(rows, outline(self.statement or "", self.db), reasons)
         self.unavailable.pop("plan", None)
 
 
@@ -81,46 +117,37 @@ async def reading(monitor: Monitor, server: str) -> AsyncIterator[Connection]:
         raise UsageError(f"{server} did not answer in {DEADLINE:g} s.") from None
 
 
+async def _first_answer(connection: Connection, alternatives: Sequence[str], table: Table) -> list[Record]:
+    names = {"schemas": sql_string(table.db or ""), "names": sql_string(table.name), "asked": "NULL"}
+    for sql in alternatives[:-1]:
+        try:
+            return await records(connection, sql.format_map(names))
+        except ServerError as error:
+            if error.code != _NO_SUCH_COLUMN:
+                raise
+    return await records(connection, alternatives[-1].format_map(names))
+
+
 async def _table(connection: Connection, db: str, name: str) -> TableFacts | None:
-    where = f"WHERE table_schema = {sql_string(db)} AND table_name = {sql_string(name)}"
-    sizes = await records(
-        connection,
-        f"SELECT engine, table_rows, data_length, index_length FROM information_schema.tables {where}",
-    )
-    if not sizes:
-        return None
-    columns = await records(connection, f"SELECT column_name FROM information_schema.columns {where}")
-    indexes: dict[str, list[str | None]] = {}
+    table = Table(db, name)
+    columns = await _first_answer(connection, [definitions.COLUMNS], table)
+    indexes: list[Record] = []
+    sizes: list[Record] = []
     definition = error = None
     try:
-        for part in await records(
-            connection,
-            f"SELECT index_name, column_name FROM information_schema.statistics {where}"
-            " ORDER BY seq_in_index",
-        ):
-            indexes.setdefault(part["index_name"], []).append(part["column_name"])
-        (created,) = await records(connection, f"SHOW CREATE TABLE {sql_name(db, name)}")
-        definition = list(created.values())[1]
+        indexes = await _first_answer(connection, definitions.INDEXES, table)
+        sizes = await _first_answer(connection, [definitions.SIZES], table)
+        if sizes:
+            (created,) = await records(connection, f"SHOW CREATE TABLE {sql_name(db, name)}")
+            definition = list(created.values())[1]
     except ServerError as refused:
         error = refusal(connection, refused)
-    engine, rows, data_bytes, index_bytes = sizes[0].values()
-    # A view has its tables' indexes, which cannot be told from here.
-    known = engine is not None and (bool(indexes) or error is None)
-    names = frozenset(column["column_name"].lower() for column in columns)
-    return TableFacts(
-        TableName(db, name),
-        engine,
-        rows,
-        data_bytes,
-        index_bytes,
-        names,
-        indexes if known else None,
-        definition,
-        error,
-    )
+    parsed = find_definition(build_definitions(columns, indexes, sizes), db, name)
+    return TableFacts(table, parsed, definition, error) if parsed else None
 
 
 async def read_tables(connection: Connection, found: Inspection) -> None:
+    """Read the definitions of the statement's tables, and advise from them alone."""
     named = outline(found.statement or "", found.db).tables.values()
     names = list(dict.fromkeys(table for same_alias in named for table in same_alias))
     tables, unseen = [], []
@@ -137,3 +164,4 @@ async def read_tables(connection: Connection, found: Inspection) -> None:
         found.unavailable["tables"] = Unavailable(reason, "REFERENCES ON *.* shows definitions and no data")
     elif len(names) > MAX_TABLES:
         found.unavailable["tables"] = Unavailable(f"only the first {MAX_TABLES} of {len(names)} were read")
+    found.take_plan(())

@@ -1,130 +1,100 @@
-"""EXPLAIN's rows as a tree, with what a DBA would point at. Nothing here does I/O.
+"""EXPLAIN's rows in the order of the join, with plain words beside the server's. Nothing here does I/O.
 
 It reads the tabular format: only that is alike on every server, and given for another session's UPDATE.
 """
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mysqltop.actions.statement import ColumnUse, Outline, TableName
+from mysqltop.actions.statement import Outline
+from mysqltop.advice.indexes.advice import PlanRow, Reason
+from mysqltop.advice.indexes.unused import is_scanned
 from mysqltop.readings import number
 
-FEW_ROWS = 100
-"""A scan of fewer is no fault."""
+Record = Mapping[str, Any]
 
 _ACCESS = {
     "ALL": "full scan",
-    "index": "full scan of index",
-    "range": "range of index",
-    "ref": "lookup by",
-    "ref_or_null": "lookup by",
-    "eq_ref": "one row by",
-    "const": "one row by",
-    "system": "its only row",
-    "index_merge": "merge of indexes",
-    "fulltext": "full-text search by",
-    "unique_subquery": "one row by",
-    "index_subquery": "lookup by",
+    "index": "index scan",
+    "range": "range",
+    "ref": "lookup",
+    "ref_or_null": "lookup",
+    "eq_ref": "one row",
+    "const": "one row",
+    "system": "one row",
+    "index_merge": "merge",
+    "fulltext": "text search",
+    "unique_subquery": "one row",
+    "index_subquery": "lookup",
 }
 _EXTRAS = {
-    "Using temporary": "uses a temporary table",
+    "Using temporary": "builds a temporary table",
     "Using filesort": "sorts the rows",
-    "Using join buffer": "joins through a buffer",
-    "Range checked": "chooses an index anew for each row",
+    "Using index": "reads the index alone",
+    "Using index condition": "filters within the index",
+    "Using join buffer": "joins without an index",
+    "Range checked for each record": "chooses an index anew for each row",
 }
 _MADE_FROM = re.compile(r"<(?:derived|subquery)(\d+)>")
 
 
-@dataclass(frozen=True)
-class TableFacts:
-    name: TableName
-    engine: str | None = None
-    rows: int | None = None
-    data_bytes: int | None = None
-    index_bytes: int | None = None
-    columns: frozenset[str] = frozenset()
-    """In lower case."""
-    indexes: Mapping[str, Sequence[str | None]] | None = None
-    definition: str | None = None
-    error: str | None = None
-
-
 class Step(NamedTuple):
+    """A row of EXPLAIN, or the heading of one SELECT's rows."""
+
     depth: int
     title: str
     access: str = ""
-    rows: float | None = None
-    """Each time that the step runs."""
+    """How it reads the table, in plain words, and by which index."""
     is_scan: bool = False
     warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    row: Record = {}
+    """EXPLAIN's own columns. A heading has none."""
+
+    @property
+    def how(self) -> str:
+        return _ACCESS.get(self.row["type"], "")
+
+    @property
+    def extras(self) -> list[tuple[str, str | None]]:
+        """Each item of Extra, with what it means."""
+        items = filter(None, (self.row["extra"] or "").split("; "))
+        return [(item, _EXTRAS.get(item.partition(" (")[0])) for item in items]
 
 
-def _uses(alias: str, table: TableFacts, text: Outline, tables: Sequence[TableFacts]) -> Iterator[ColumnUse]:
-    """A bare name counts only where no other table of the statement has such a column."""
-    elsewhere = {column for other in tables if other is not table for column in other.columns}
-    for use in text.conditions:
-        ours = use.alias == alias if use.alias else use.column not in elsewhere
-        if ours and use.column in table.columns:
-            yield use
-
-
-def _why_scanned(row: Mapping[str, Any], text: Outline, tables: Sequence[TableFacts]) -> Iterator[str]:
-    alias = str(row["table"]).lower()
-    named = text.tables.get(alias, [])
-    table = next((table for table in tables if [table.name] == named), None)
-    if table is None or table.indexes is None:
-        return
-    leading = {str(columns[0]).lower(): name for name, columns in reversed(list(table.indexes.items()))}
-    uses = list(dict.fromkeys(_uses(alias, table, text, tables)))
-    for use in uses:
-        if use.function and use.column in leading and leading[use.column] not in (row["possible_keys"] or ""):
-            yield (
-                f"{use.function}() around {use.column} keeps index {leading[use.column]} from being used:"
-                " compare the bare column"
-            )
-    bare = dict.fromkeys(use.column for use in uses if not use.function and use.column not in leading)
-    if bare and not row["possible_keys"] and "Using where" in (row["extra"] or ""):
-        yield f"missing index: none begins with {' or '.join(bare)}"
-
-
-def _step(row: Mapping[str, Any], depth: int, text: Outline, tables: Sequence[TableFacts]) -> Step:
-    extra, table, type = row["extra"] or "", row["table"], row["type"]
-    if not table or not type:
-        return Step(depth, table or extra or "no table", extra if table else "")
-    named = text.tables.get(table.lower(), [])
-    title = (
-        f"{named[0].name} {table}" if len(named) == 1 and named[0].name.lower() != table.lower() else table
-    )
-    access = " ".join(filter(None, (_ACCESS.get(type, type), row["key"])))
-    access += f" = {row['ref']}" if row["ref"] and row["ref"] != "const" else ""
+def plan_row(row: Record) -> PlanRow:
     # MariaDB adds the share that a filter keeps: "1000 (5%)".
     rows = number(str(row["rows"]).split()[0])
-    is_scan = type in ("ALL", "index") and not table.startswith("<") and (rows is None or rows >= FEW_ROWS)
-    notes = [note for sign, note in _EXTRAS.items() if sign in extra]
-    notes += ["reads the index alone"] if "Using index" in extra.split("; ") else []
-    warnings = tuple(_why_scanned(row, text, tables)) if is_scan else ()
-    if is_scan and not warnings and row["possible_keys"] and not row["key"]:
-        notes.append(f"passes over {row['possible_keys']}")
-    return Step(depth, title, access, rows, is_scan, warnings, tuple(notes))
+    return PlanRow((row["table"] or "").lower(), row["type"], row["key"], rows)
 
 
-def plan_tree(rows: Sequence[Mapping[str, Any]], text: Outline, tables: Sequence[TableFacts]) -> list[Step]:
+def _step(row: Record, depth: int, text: Outline, reasons: Sequence[Reason]) -> Step:
+    table, planned = row["table"] or "", plan_row(row)
+    named = text.tables.get(planned.alias, [])
+    aliased = len(named) == 1 and named[0].name.lower() != planned.alias
+    return Step(
+        depth,
+        f"{named[0].name} {table}" if aliased else table,
+        " by ".join(filter(None, (_ACCESS.get(row["type"], row["type"]), row["key"]))),
+        is_scanned(planned) and not table.startswith("<"),
+        tuple(reason.text for reason in reasons if reason.alias == planned.alias),
+        row,
+    )
+
+
+def plan_tree(rows: Sequence[Record], text: Outline, reasons: Sequence[Reason]) -> list[Step]:
     """In depth-first order: each SELECT with its tables in the order of the join."""
-    blocks: dict[Any, list[Mapping[str, Any]]] = {}
+    blocks: dict[Any, list[Record]] = {}
     for row in rows:
         blocks.setdefault(row["id"], []).append(row)
 
     def block(id: Any, depth: int) -> Iterator[Step]:
         members = blocks.pop(id)
-        kind = str(members[0]["select_type"] or "select").lower()
-        kind = "select" if kind in ("simple", "primary") else kind
-        again = ("runs again for each outer row",) if kind.startswith(("dependent", "uncacheable")) else ()
-        yield Step(depth, kind + (", joined in this order" if len(members) > 1 else ""), warnings=again)
+        kind = str(members[0]["select_type"] or "SIMPLE")
+        again = ("runs again for each outer row",) if kind.startswith(("DEPENDENT", "UNCACHEABLE")) else ()
+        yield Step(depth, kind, warnings=again)
         for row in members:
-            yield _step(row, depth + 1, text, tables)
+            yield _step(row, depth + 1, text, reasons)
             if (inner := _MADE_FROM.fullmatch(row["table"] or "")) and int(inner[1]) in blocks:
                 yield from block(int(inner[1]), depth + 2)
 

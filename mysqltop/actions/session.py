@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from mysqltop.actions import guard
-from mysqltop.actions.explain import may_be_cut
 from mysqltop.actions.inspection import Inspection, read_tables, reading, records, refusal
 from mysqltop.actions.transaction_history import read_earlier
+from mysqltop.advice.indexes.sampled import may_be_cut, server_traits
 from mysqltop.connect.connection import Connection
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
@@ -76,6 +76,7 @@ async def _read_statement(connection: Connection, found: Inspection, session: Se
     if not found.statement and (missing := now.sessions.unavailable.get("last_statement")):
         found.unavailable["statement"] = missing
     elif not running and may_be_cut(found.statement or "", now):
+        found.cut = True
         found.unavailable["statement"] = Unavailable(
             "the server keeps only this much of a statement that has ended"
         )
@@ -162,7 +163,7 @@ async def inspect_session(monitor: Monitor, seen: Snapshot, id: int) -> Inspecti
         if session is None:
             raise UsageError(f"Session {id} has gone.")
         session = replace(session, thread_id=next(iter(threads_of(now.frame, [id])), None))
-        found = Inspection(seen.name, session.last_statement, session.db, session)
+        found = Inspection(seen.name, session.last_statement, session.db, session, traits=server_traits(seen))
         found.moved_on = bool(before and before.statement and before.statement != session.statement)
         no_thread = now.sessions.unavailable.get("last_statement") or Unavailable(
             "performance_schema does not list the session"

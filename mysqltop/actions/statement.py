@@ -1,4 +1,4 @@
-"""What a statement's text tells: its tables, the columns in its conditions, and a SELECT with its plan.
+"""What a statement's text tells: its tables by alias, and a SELECT with its plan.
 
 This is no parser. It follows clauses and brackets, which also works on text that is cut short.
 """
@@ -6,10 +6,10 @@ This is no parser. It follows clauses and brackets, which also works on text tha
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
 
 from mysqltop.parsing import sql_lexer
 from mysqltop.parsing.sql_lexer import Token
+from mysqltop.parsing.sql_summary import Table
 
 LONGEST = 200_000
 """Characters that are looked at."""
@@ -25,33 +25,12 @@ _NOT_NAMES = _CLAUSES | _words(
     "AS LEFT RIGHT INNER OUTER CROSS NATURAL USE FORCE IGNORE USING PARTITION LOW_PRIORITY LATERAL DUAL"
     " OUTFILE DUMPFILE IF NOT EXISTS WITH"
 )
-_NOT_FUNCTIONS = _CLAUSES | _words(
-    "AND OR XOR NOT IN EXISTS ANY ALL SOME BETWEEN LIKE MATCH ROW WHEN THEN ELSE"
-)
-
-
-class TableName(NamedTuple):
-    db: str | None
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.db}.{self.name}" if self.db else self.name
-
-
-class ColumnUse(NamedTuple):
-    """A name in a WHERE or ON clause."""
-
-    alias: str | None
-    column: str
-    function: str | None
-    """The one that it is an argument of."""
 
 
 @dataclass
 class Outline:
-    tables: dict[str, list[TableName]] = field(default_factory=dict)
+    tables: dict[str, list[Table]] = field(default_factory=dict)
     """By the name that a plan has for them, in lower case. Subqueries can give one alias to several."""
-    conditions: list[ColumnUse] = field(default_factory=list)
 
 
 @dataclass
@@ -72,10 +51,7 @@ def _opened(outer: _Level, before: Token | None) -> _Level:
     if outer.expects_table:
         outer.expects_table = False
         return _Level("FROM", expects_table=True)
-    if outer.clause not in ("WHERE", "ON"):
-        return _Level(function=before.word if before and before.word in ("EXTRACT", "TRIM") else None)
-    is_call = before is not None and before.parts and before.word not in _NOT_FUNCTIONS
-    return _Level(outer.clause, before.word if before and is_call else outer.function)
+    return _Level(function=before.word if before and before.word in ("EXTRACT", "TRIM") else None)
 
 
 def outline(sql: str, db: str | None) -> Outline:
@@ -101,12 +77,9 @@ def outline(sql: str, db: str | None) -> Outline:
         elif token.parts and level.expects_table and word not in _NOT_NAMES:
             level.expects_table = False
             *_, schema, name = (db, *token.parts)
-            table = TableName(schema, token.parts[-1])
+            table = Table(schema, token.parts[-1])
             same_alias = found.tables.setdefault((_alias(following) or str(name)).lower(), [])
             same_alias += [] if table in same_alias else [table]
-        elif token.parts and level.clause in ("WHERE", "ON") and not (following and following[0].text == "("):
-            alias = token.parts[-2].lower() if len(token.parts) > 1 else None
-            found.conditions.append(ColumnUse(alias, token.parts[-1].lower(), level.function))
     return found
 
 

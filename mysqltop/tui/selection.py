@@ -1,6 +1,7 @@
 """What the user is pointing at, for the commands that act on it."""
 
-from mysqltop.advice.finding import Finding
+from mysqltop.actions.inspection import Inspection
+from mysqltop.advice.finding import Finding, Fix
 from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.tui.app import Console
@@ -37,6 +38,15 @@ def finding_in_view(console: Console) -> tuple[str, Finding] | None:
     else:
         found = [each for each in findings if each.kind == "incident"]
     return (server, found[0]) if found else None
+
+
+def plan_in_view(console: Console) -> tuple[Inspection, list[Fix]] | None:
+    """The open plan and the statements that its advice proposes, if it proposes any."""
+    found = console.panel_state.subject
+    if not isinstance(found, Inspection) or not found.advice:
+        return None
+    fixes = [fix for fix in found.advice.fixes if fix.sql]
+    return (found, fixes) if fixes else None
 
 
 def unavailable_in_view(console: Console) -> list[Unavailable]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mysqltop.actions.statement import ColumnUse, as_select, outline
+from mysqltop.actions.statement import as_select, outline
 
 
 def tables(sql):
@@ -28,17 +28,6 @@ def tables(sql):
 )
 def test_tables_and_their_aliases(sql, expected):
     assert tables(sql) == expected
-
-
-def test_only_a_function_around_a_column_of_a_condition_counts():
-    sql = (
-        "SELECT UPPER(name) FROM a WHERE (DATE(a.born) = NOW() OR id IN (1)) AND mail = LOWER('X')"
-        " AND EXISTS (SELECT MAX(p) FROM b WHERE q = 1) ORDER BY ABS(id)"
-    )
-    uses = outline(sql, None).conditions
-    assert [use for use in uses if use.function] == [ColumnUse("a", "born", "DATE")]
-    assert {"id", "mail", "q"} <= {use.column for use in uses}
-    assert not {"name", "p"} & {use.column for use in uses}
 
 
 @pytest.mark.parametrize(

@@ -150,3 +150,40 @@ def test_saved_text_does_not_say_which_engines_the_server_lacks():
     moment = {"saved": Diagnosis(window_of(sample("mariadb")), ())}
     view = View(moment, "saved", None, width=80, height=24, live=False)
     assert "not in this file" in plain(PANELS["engines"].draw(view).lines[0]).lower()
+
+
+async def test_a_plan_has_the_servers_words_and_x_adds_its_index_after_a_yes(mysql84):
+    mysql84.load("SELECT * FROM orders WHERE total = 12 ORDER BY note")
+    indexes = "SELECT COUNT(*) FROM information_schema.statistics WHERE index_name = 'idx_total_note'"
+    async with live(mysql84) as screen:
+        await screen.press("d")
+        await screen.until(lambda: "scan" in (screen.cursor_line or ""))
+        await screen.press("p")
+        await screen.until(lambda: "Explain it" in screen.dialog)
+        await screen.press("escape", "x")
+        await screen.until("No key runs this advice")
+        await screen.press("p")
+        await screen.until(lambda: "Explain it" in screen.dialog)
+        await screen.press("y")
+        await screen.until("Using where; Using filesort (sorts the rows)")
+        await screen.press("c")
+        await screen.until(lambda: "Index advice" in screen.dialog)
+        await screen.press("enter")
+        await screen.until("clipboard")
+        assert screen.console.clipboard.startswith("ALTER TABLE `shop`.`orders` ADD INDEX `idx_total_note`")
+        await screen.press("x")
+        await screen.until(lambda: "DROP INDEX `idx_total_note`" in screen.dialog)
+        assert not mysql84.value(indexes)
+        await screen.press("y")
+        await screen.until("it can use idx_total_note")
+    assert mysql84.value(indexes)
+
+
+async def test_a_digest_without_a_sample_gets_advice_and_no_plan(mysql57):
+    mysql57.load("SELECT * FROM orders WHERE total = 12")
+    async with live(mysql57) as screen:
+        await screen.press("d")
+        await screen.until(lambda: "scan" in (screen.cursor_line or ""))
+        await screen.press("p")
+        await screen.until("ADD INDEX `idx_total` (`total`)")
+        assert not screen.dialog

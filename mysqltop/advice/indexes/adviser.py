@@ -11,11 +11,19 @@ from mysqltop.advice.indexes import fixes, unused
 from mysqltop.advice.indexes.advice import IndexAdvice, PlanRow, Proposal, Reason, ServerTraits, cannot_tell
 from mysqltop.advice.indexes.blocks import Block, CannotTell, Relation
 from mysqltop.advice.indexes.keys import ENGINES, free_name
-from mysqltop.advice.indexes.optimizer import FEW_ROWS, Choice, Optimizer, choose_indexes, is_flag
+from mysqltop.advice.indexes.optimizer import (
+    FEW_ROWS,
+    STALE_FACTOR,
+    Choice,
+    Optimizer,
+    choose_indexes,
+    is_flag,
+)
 from mysqltop.model.definitions import Index, TableDefinition
 
 Use = tuple[Relation, TableDefinition, Index]
 
+_STATISTICS = ("stale statistics", "passed over")
 _REWRITES = ("conversion", "function", "leading wildcard", "hint")
 
 
@@ -31,12 +39,25 @@ class Case(Struct, frozen=True):
     plan: tuple[PlanRow, ...] = ()
     warnings: tuple[str, ...] = ()
     """EXPLAIN's."""
-    examines_many: bool = False
-    """It was seen to examine about as many rows as one of its tables has."""
+    rows_examined: int | None = None
+    """By one call, as the server counted them."""
+
+    @property
+    def examines_many(self) -> bool:
+        """Whether it was seen to examine a good part of its largest table."""
+        largest = max((table.rows or 0 for table in self.tables), default=0)
+        return self.rows_examined is not None and self.rows_examined >= max(largest / 4, FEW_ROWS)
 
 
 def _tables(block: Block) -> Iterator[tuple[Relation, TableDefinition]]:
     return ((relation, relation.table) for relation in block.relations if relation.table)
+
+
+def _correct_size(case: Case, blocks: Sequence[Block]) -> None:
+    """One pass over one table cannot examine many times its rows, so then its statistics are wrong."""
+    only, *others = [relation for block in blocks for relation in block.relations] or [Relation("", None)]
+    if only.table and not others and (case.rows_examined or 0) > STALE_FACTOR * (only.table.rows or 0):
+        only.table = replace(only.table, rows=case.rows_examined)
 
 
 def _plan_is_cheap(case: Case) -> bool:
@@ -83,7 +104,7 @@ def _why_not_used(case: Case, block: Block, wanted: Sequence[Use]) -> Iterator[R
         )
         alone = scanned or (suspect and len(block.relations) == 1)
         if fitting and filtered and alone and not explained and not wanted:
-            yield unused.passed_over(relation, fitting, case.warnings)
+            yield unused.passed_over(relation, fitting, case.warnings, scanned)
 
 
 def _need(case: Case, relation: Relation, table: TableDefinition, index: Index) -> Reason:
@@ -102,7 +123,7 @@ def _caveats(wanted: Sequence[Use]) -> Iterator[str]:
 
 
 def _fixes(case: Case, wanted: Sequence[Use], reasons: dict[Reason, TableDefinition]) -> Iterator[Fix]:
-    stale = dict.fromkeys(table for reason, table in reasons.items() if reason.kind == "stale statistics")
+    stale = dict.fromkeys(table for reason, table in reasons.items() if reason.kind in _STATISTICS)
     yield from (fixes.analyze(table, case.server) for table in stale)
     for position, (_, table, index) in enumerate(wanted):
         if index.visible:
@@ -120,7 +141,7 @@ def _without_a_cause(case: Case, blocks: Sequence[Block]) -> IndexAdvice:
         return IndexAdvice(evidence=("It needs no other index: its plan examines few rows.",))
     estimates = [Optimizer(case.server, ()).plan(block) for block in blocks]
     costly = [block for block, estimate in zip(blocks, estimates, strict=True) if estimate.rows >= FEW_ROWS]
-    for relation in (relation for block in costly for relation in block.relations):
+    for relation in (relation for block in blocks if costly for relation in block.relations):
         for condition in relation.conditions:
             if condition.obstacle and condition.obstacle.kind == "unknown pattern":
                 remedy = "an index serves it only if it does not begin with % or _"
@@ -143,6 +164,7 @@ def _advise(case: Case) -> IndexAdvice:
 
     tree, whole = parse(case.statement, case.cut)
     blocks = read_blocks(tree, case.schema, case.tables, case.server)
+    _correct_size(case, blocks)
     wanted = _wanted_indexes(case, blocks)
     if not whole:
         # An OR in the missing part would make the index useless.

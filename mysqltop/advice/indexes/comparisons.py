@@ -46,7 +46,13 @@ def _is_converted(own: str, other: str) -> bool:
     return other.endswith("_bin") and not own.endswith("_bin")
 
 
-def _conversion(column: Column, value: exp.Expr, other: Column | None) -> Obstacle | None:
+def _collation_given(value: exp.Expr) -> str | None:
+    if isinstance(value, exp.Cast) and value.to.is_type("binary"):
+        return "binary"
+    return value.expression.name.lower() if isinstance(value, exp.Collate) else None
+
+
+def _conversion(column: Column, value: exp.Expr, other: Column | None, equality: bool) -> Obstacle | None:
     if column.type not in STRINGS:
         return None
     name, own = column.name, column.collation
@@ -58,10 +64,12 @@ def _conversion(column: Column, value: exp.Expr, other: Column | None) -> Obstac
     if own and other and other.collation and _is_converted(own, other.collation):
         cause = f"converting {name} from {own} to {other.collation}, as {other.name} is,"
         return Obstacle("conversion", cause, "give both the same collation")
-    if own and isinstance(value, exp.Collate) and (named := value.expression.name.lower()) != own:
+    if own and (named := _collation_given(value)) and named != own:
         # An equality in a binary collation can still be looked up, and then checked.
-        cause = f"converting {name} from {own} to the collation after COLLATE"
-        return None if named.endswith("_bin") else Obstacle("conversion", cause, "leave COLLATE out")
+        if equality and named.endswith(("_bin", "binary")):
+            return None
+        word = "BINARY" if named == "binary" else "COLLATE"
+        return Obstacle("conversion", f"converting {name} from {own} by {word}", f"leave {word} out")
     return None
 
 
@@ -70,11 +78,13 @@ def _pattern_obstacle(column: Column, pattern: exp.Expr) -> Obstacle | None:
     if column.type not in STRINGS:
         return Obstacle("conversion", f"LIKE on the {column.type} {name}", "compare it with a range")
     first = pattern.expressions[0] if isinstance(pattern, exp.Concat) else pattern
-    text = first.this if isinstance(first, exp.Cast | exp.Introducer) and first.this else first
-    text = first.expression if isinstance(first, exp.Introducer) else text
+    text = first.expression if isinstance(first, exp.Introducer) else first
+    text = first.this if isinstance(first, exp.Cast | exp.Collate) else text
     if isinstance(text, exp.Literal) and text.name.startswith(("%", "_")):
         remedy = "search by the beginning, or use a FULLTEXT index"
         return Obstacle("leading wildcard", f"a leading wildcard in {name} LIKE", remedy)
+    if conversion := _conversion(column, pattern, None, equality=False):
+        return conversion
     if isinstance(text, exp.Literal) and text.name:
         return None
     return Obstacle("unknown pattern", f"the pattern of {name} LIKE is not known", "")
@@ -111,7 +121,9 @@ def _compared(
     elif like:
         obstacle = _pattern_obstacle(column, values[0])
     else:
-        conversions = (_conversion(column, value, partner and partner[1]) for value in values)
+        conversions = (
+            _conversion(column, value, partner and partner[1], comparison == "equal") for value in values
+        )
         obstacle = next(filter(None, conversions), None)
     unknown_type = column.type in STRINGS and any(isinstance(value, exp.Placeholder) for value in values)
     joined = (partner[0], values[0].name.lower()) if partner else None

@@ -18,8 +18,10 @@ FEW_ROWS = 100
 """Examining fewer is no fault."""
 WORTH_BUILDING = 4
 """How many times fewer rows the proposed indexes must examine, together."""
-WORTH_KEEPING = 2
-"""The same for each one of them."""
+WORTH_KEEPING = 1.5
+"""The same for each one of them, and for one that spares a join the scan of a whole table."""
+STALE_FACTOR = 5
+"""Two counts of a table's rows that differ by this much are not both estimates of today's."""
 
 _SHARE = {"equal": 0.001, "in": 0.001, "null": 0.1, "between": 0.02, "range": 0.05}
 _SHARE_OF_A_FLAG = 0.1
@@ -52,7 +54,9 @@ def has_stale_statistics(table: TableDefinition) -> bool:
     counted = table.primary_key.parts[-1].cardinality if table.primary_key else None
     rows = table.rows or 0
     return (
-        counted is not None and max(counted, rows) >= FEW_ROWS and max(counted, rows) > 5 * min(counted, rows)
+        counted is not None
+        and max(counted, rows) >= FEW_ROWS
+        and max(counted, rows) > STALE_FACTOR * min(counted, rows)
     )
 
 
@@ -261,4 +265,11 @@ def choose_indexes(
         others = [each for each in wanted if each != use]
         if cost(others) < max(cost(wanted) * WORTH_KEEPING, cost(wanted) + FEW_ROWS / 2):
             wanted = others
-    return wanted if wanted and cost(()) >= max(cost(wanted) * WORTH_BUILDING, FEW_ROWS) else []
+    now = Optimizer(server, chosen).plan(block)
+    scanned = set(block.relations) - {relation for relation, _ in now.uses}
+    spares_scan = len(block.relations) > 1 and any(
+        relation in scanned and any(c.needs and c.column == index.columns[0] for c in relation.conditions)
+        for relation, index in wanted
+    )
+    gain = WORTH_KEEPING if spares_scan else WORTH_BUILDING
+    return wanted if now.rows >= max(cost(wanted) * gain, FEW_ROWS) else []

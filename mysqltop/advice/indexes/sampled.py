@@ -57,11 +57,9 @@ def advise_index(
     unknown = next((table for table, definition in found.items() if definition is None), None)
     if unknown and not tables:
         return _why_unknown(snapshot, unknown)
-    largest = max(table.rows or 0 for table in tables)
-    examines_many = rows_examined is not None and rows_examined >= max(largest / 2, 1000)
-    advice = advise(
-        Case(statement, schema, tables, server_traits(snapshot), cut, examines_many=examines_many)
-    )
+    # A power of two changes seldom, so the cached answer is found.
+    examined = None if rows_examined is None else 1 << max(int(rows_examined).bit_length() - 1, 0)
+    advice = advise(Case(statement, schema, tables, server_traits(snapshot), cut, rows_examined=examined))
     # A name without a definition may be that of a common table expression, which only parsing tells.
     if unknown and advice.missing and advice.missing.reason.startswith("the definition of"):
         return _why_unknown(snapshot, unknown)

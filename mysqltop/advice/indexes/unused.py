@@ -96,15 +96,14 @@ def is_scanned(row: PlanRow) -> bool:
     return row.type in ("ALL", "index") and (row.rows is None or row.rows >= FEW_ROWS)
 
 
-def passed_over(relation: Relation, index: Index, warnings: Sequence[str]) -> Reason:
-    """For an index that fits the statement's text, on a table that the server scans all the same."""
+def passed_over(relation: Relation, index: Index, warnings: Sequence[str], scanned: bool) -> Reason:
+    """For an index that fits the text, on a table that a plan has `scanned`, or that is much read."""
     refused = {found["index"] or found["key"] for text in warnings if (found := _CONVERSION.search(text))}
     if index.name in refused:
-        text = f"the server says that a conversion of type or collation rules out index {index.name}"
-        return Reason("conversion", relation.alias, text, index.name)
-    causes = "the values asked for may match too much of the table"
+        cause = f"the server says that a conversion of type or collation rules out index {index.name}"
+        return Reason("conversion", relation.alias, f"{cause}: give both sides the same", index.name)
+    causes = "the values asked for may match too many rows, or the statistics may be stale"
     if any(each.unknown_type and each.column == index.columns[0] for each in relation.conditions):
-        causes = f"a number may be sent for the string {index.columns[0]}, or {causes}"
-    return Reason(
-        "passed over", relation.alias, f"index {index.name} fits, but is passed over: {causes}", index.name
-    )
+        causes = f"a number may be sent for the string {index.columns[0]}, {causes}"
+    seen = "is passed over" if scanned else "much of the table is examined"
+    return Reason("passed over", relation.alias, f"index {index.name} fits, yet {seen}: {causes}", index.name)

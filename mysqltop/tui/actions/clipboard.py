@@ -10,7 +10,7 @@ from mysqltop.text import one_line, printable
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
 from mysqltop.tui.panels.digest import find_digest
-from mysqltop.tui.selection import finding_in_view, selected_session, unavailable_in_view
+from mysqltop.tui.selection import finding_in_view, plan_in_view, selected_session, unavailable_in_view
 
 
 def _texts(console: Console) -> dict[str, str]:
@@ -39,6 +39,8 @@ def _texts(console: Console) -> dict[str, str]:
         texts["Log entry"] = row.message
     if isinstance(statement, str) and statement:
         texts = {"Statement": statement, **texts}
+    if planned := plan_in_view(console):
+        texts = {"Index advice": "\n".join(f"{fix.sql};" for fix in planned[1]), **texts}
     if remedies := dict.fromkeys(
         f"{missing.sql};" for missing in unavailable_in_view(console) if missing.sql
     ):

@@ -1,5 +1,7 @@
 """Running a finding's fix, and telling whether it worked."""
 
+from mysqltop.actions.explain import read_tables_again
+from mysqltop.actions.inspection import Inspection
 from mysqltop.actions.offer import fix_offer, runs_by_key
 from mysqltop.actions.run import note
 from mysqltop.advice.finding import Finding, Fix
@@ -11,7 +13,7 @@ from mysqltop.tui.actions.confirmation import WIDTH, confirm_and_run, labelled, 
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
 from mysqltop.tui.drawing.lines import wrap
-from mysqltop.tui.selection import finding_in_view
+from mysqltop.tui.selection import finding_in_view, plan_in_view
 
 VERDICT_SECONDS = 30
 
@@ -63,7 +65,22 @@ async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> Non
         await _report_outcome(console, monitor, server, finding)
 
 
+async def _follow_advice(console: Console, found: Inspection, fixes: list[Fix]) -> None:
+    """Run the first statement of a plan's advice that a key may run, and advise again."""
+    now = live_snapshot(console, found.server)
+    fix = next(filter(runs_by_key, fixes), None)
+    if fix is None:
+        raise UsageError(f"No key runs this advice: {console.keys['copy']} copies it.")
+    about = [*wrap(fix.text, WIDTH), *labelled("risk", fix.risk, "warning")]
+    outcomes = await confirm_and_run(console, fix_offer(now, fix), "Run this", about)
+    if outcomes and outcomes[0].result == "done":
+        await read_tables_again(live_monitor(console, found.server), found)
+
+
 async def run_safest(console: Console) -> None:
+    if planned := plan_in_view(console):
+        await _follow_advice(console, *planned)
+        return
     server, finding, fixes = _runnable(console)
     await _run(console, server, finding, fixes[0])
 

@@ -78,12 +78,11 @@ async def _open(console: Console, subject: int | Digest) -> Inspection | None:
             for each in now.sessions.active
             if each.execution and each.execution.digest == subject.digest
         )
-        if not subject.sample:
-            if (id := next(running, None)) is None:
-                raise UsageError("This server keeps no samples: select a session that runs the statement.")
+        if not subject.sample and (id := next(running, None)) is not None:
             return await _open(console, id)
         console.show_notice("Reading its tables…")
-        found = await inspect_sample(monitor, now, subject.sample, subject.db)
+        text = subject.sample or subject.text
+        found = await inspect_sample(monitor, now, text, subject.db, is_digest=not subject.sample)
     console.show_notice("")
     if console.panel_state is not state or console.server != found.server:
         return None

@@ -203,8 +203,13 @@ def in_full(view: View, finding: Finding) -> list[Line]:
     if finding.statement and len(_other_evidence(finding)) == len(finding.evidence):
         lines += [*heading("Statement"), *wrap(finding.statement, view.width, limit=8)]
     lines += heading("What to do") if finding.fix else []
-    first_runnable = next((fix for fix in finding.fix if fix.sql and not fix.manual), None)
-    for number, fix in enumerate(finding.fix, 1):
+    return [*lines, *fix_lines(view, finding.fix), *_consequences(view, finding)]
+
+
+def fix_lines(view: View, fixes: Sequence[Fix]) -> list[Line]:
+    lines: list[Line] = []
+    first_runnable = next((fix for fix in fixes if fix.sql and not fix.manual), None)
+    for number, fix in enumerate(fixes, 1):
         offer = view.hint("fix", "run it") if view.live and fix is first_runnable else []
         lines += _full_fix(view, number, fix, offer)
-    return [*lines, *_consequences(view, finding)]
+    return lines

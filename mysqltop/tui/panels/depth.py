@@ -5,20 +5,23 @@ from operator import itemgetter
 from mysqltop import units
 from mysqltop.actions.explain import explainable
 from mysqltop.actions.inspection import Inspection, Record
-from mysqltop.actions.plan import Step
 from mysqltop.text import one_line
-from mysqltop.tui.drawing.lines import Line, Span, dim, fold, strong, wrap
+from mysqltop.tui.drawing.lines import Line, Span, dim, strong, wrap
 from mysqltop.tui.drawing.parts import entries, exact, heading, spaced, unavailable_lines
+from mysqltop.tui.drawing.plan import advice_lines, plan_lines
 from mysqltop.tui.drawing.rates import latency
 from mysqltop.tui.drawing.sql import highlighted
-from mysqltop.tui.drawing.table import Column, branches, grid, numeric
+from mysqltop.tui.drawing.table import Column, grid, numeric
 from mysqltop.tui.page import Page, View
 
 GLOSSARY = {
     "plan": "The running session's own plan where the server gives it. Otherwise mysqltop offers to explain "
     "the statement in a read-only transaction, a write as the SELECT that finds its rows.",
     "rows": "The optimizer's estimate for each time that the step runs. In a join they multiply.",
-    "!": "A scan of 100 rows or more, and what the statement's text tells about its cause.",
+    "access": "The type column in plain words. ! marks a scan of 100 rows or more.",
+    "filtered": "The optimizer's estimate of the share of those rows that the other conditions keep.",
+    "advice": "The index that would cut the rows examined, or why one that exists is not used. It rests "
+    "on the statement's text, the definitions and the plan, and does not look at the data.",
     "transaction": "The open transaction's finished statements, of the last ten that the server keeps.",
     "locks": "What the session holds and waits for. KEYS are the locked entries of the index.",
 }
@@ -33,25 +36,10 @@ def _unavailable(view: View, found: Inspection, *names: str) -> list[Line]:
     ]
 
 
-def _step(view: View, step: Step, branch: str) -> list[Line]:
-    rows = "" if step.rows is None else f"  ~{units.plural(int(step.rows), 'row')}"
-    access = Span(f"! {step.access}", "warning") if step.is_scan else Span(step.access)
-    trunk = dim(branch.replace("├", "│").replace("└", " ") + "  ")
-    remarks = [*((text, "warning") for text in step.warnings), (", ".join(step.notes), "dim")]
-    room = view.width - len(trunk.text)
-    return [
-        [dim(branch), strong(step.title) if step.access else step.title, "  ", access, dim(rows)],
-        *([trunk, Span(row, role)] for text, role in remarks if text for row in fold(text, room)),
-    ]
-
-
 def _plan(view: View, found: Inspection) -> list[Line]:
     if not found.statement:
         return _unavailable(view, found, "statement") or [dim("It has run no statement.")]
-    tree = zip(found.plan, branches([step.depth for step in found.plan], 8), strict=True)
-    plan = [line for step, branch in tree for line in _step(view, step, branch)] + _unavailable(
-        view, found, "plan"
-    )
+    plan = plan_lines(view, found.plan) + _unavailable(view, found, "plan")
     if found.explained and found.explained != found.statement.strip():
         plan += wrap(one_line(found.explained), view.width, "dim", dim("Explained as "), limit=2)
     if not found.plan and view.live and explainable(found):
@@ -59,6 +47,7 @@ def _plan(view: View, found: Inspection) -> list[Line]:
     title = "Sample" if found.session is None else "Last statement" if found.session.idle else "Statement"
     return spaced(
         plan,
+        advice_lines(view, found.advice, found.plan) if found.advice else [],
         [
             *heading(title, units.plural(len(found.statement), "character")),
             *_unavailable(view, found, "statement"),
@@ -70,15 +59,20 @@ def _plan(view: View, found: Inspection) -> list[Line]:
 def _tables(view: View, found: Inspection) -> list[Line]:
     blocks = [_unavailable(view, found, "tables")]
     for table in found.tables:
-        size = (
-            f"{table.engine}, ~{units.count(table.rows)} rows, {units.size(table.data_bytes)} of data, "
-            f"{units.size(table.index_bytes)} of indexes"
-        )
-        block = heading(str(table.name), size if table.engine else "")
+        parsed, size = table.parsed, ""
+        if parsed and parsed.engine:
+            size = (
+                f"{parsed.engine}, ~{units.count(parsed.rows)} rows, "
+                f"{units.size(parsed.data_bytes)} of data, {units.size(parsed.index_bytes)} of indexes"
+            )
+        block = heading(str(table.name), size)
         if table.definition:
             block += highlighted(table.definition, view.width)
         else:
-            keys = [(name, ", ".join(map(str, parts))) for name, parts in (table.indexes or {}).items()]
+            indexes = parsed.indexes if parsed else ()
+            keys = [
+                (index.name, ", ".join(name or "(expression)" for name in index.columns)) for index in indexes
+            ]
             block += [
                 *entries(keys, view.width),
                 *wrap(table.error or "", view.width, "dim", Span("? ", "info")),

@@ -1,5 +1,6 @@
 """Applying the advice on a real server, and counting the rows that a statement examines before and after."""
 
+import contextlib
 from typing import NamedTuple
 
 import pymysql
@@ -56,6 +57,28 @@ class Bench:
 
         self.tables = build_definitions(
             answer(definitions.COLUMNS), answer(*definitions.INDEXES), answer(definitions.SIZES)
+        )
+
+    @contextlib.contextmanager
+    def changed(self, statements, undoing):
+        """Run statements and read the definitions again, and the same with `undoing` afterwards."""
+        try:
+            for statement in statements:
+                self.run(statement)
+            self.read_tables()
+            yield
+        finally:
+            for statement in undoing:
+                self.run(statement)
+            self.read_tables()
+
+    def digest_text(self, statement):
+        """The text as performance_schema normalizes it."""
+        self.run("TRUNCATE performance_schema.events_statements_summary_by_digest")
+        self.run(f"EXPLAIN {statement}")
+        return self.session.value(
+            "SELECT SUBSTRING(digest_text, 9) FROM performance_schema.events_statements_summary_by_digest"
+            " WHERE digest_text LIKE 'EXPLAIN %'"
         )
 
     def plan(self, statement):

@@ -1,6 +1,5 @@
 """A small application's schema, and statements that each lack an index on it."""
 
-ROWS = 10_000
 _N = "(SELECT (a.n - 1) * 1000 + b.n AS n FROM shop.numbers a, shop.numbers b WHERE a.n <= 10) numbers"
 _DAY = "TIMESTAMP('2024-01-01') + INTERVAL n * 7919 % 10000 HOUR"
 
@@ -99,4 +98,57 @@ FIRST = (
     " on `roles`.`id` = `role_user`.`role_id` where `role_user`.`user_id` in (4, 7, 10)",
     "select * from `users` where exists (select * from `orders` where `users`.`id` = `orders`.`user_id`"
     " and `total` > 100) and `phone` = '5550032' and `users`.`deleted_at` is null",
+)
+
+# Written after the adviser was tuned on those.
+SECOND = (
+    "SELECT * FROM comments WHERE user_id = 8 ORDER BY score DESC, created_at DESC LIMIT 3",
+    "SELECT * FROM orders WHERE shop_id > 0 AND number IN ('R5', 'R6', 'R7')",
+    "SELECT * FROM users WHERE (last_name, first_name) IN (('Name7', 'First7'), ('Name8', 'First8'))",
+    "SELECT * FROM orders WHERE coupon_id = 8 OR coupon_id = 12",
+    "SELECT * FROM orders WHERE coupon_id <=> 16",
+    "SELECT * FROM products WHERE 8990 < price",
+    "SELECT MIN(available_at) FROM jobs WHERE queue = 'queue3'",
+    "SELECT id, price AS p FROM products ORDER BY p DESC, id DESC LIMIT 5",
+    "SELECT * FROM comments WHERE created_at > TIMESTAMP('2025-02-20') - INTERVAL 2 DAY",
+    "SELECT * FROM orders WHERE created_at < '2024-06-01' ORDER BY created_at DESC, id DESC LIMIT 30",
+    "SELECT country, COUNT(*) FROM users WHERE created_at BETWEEN '2024-02-01' AND '2024-02-08'"
+    " GROUP BY country HAVING COUNT(*) > 1",
+    "SELECT * FROM users WHERE is_active = 1 AND country = 'AB' AND first_name = 'First8'",
+    "DELETE FROM jobs WHERE queue = 'queue9' AND available_at < 300",
+    "DELETE i FROM order_items i JOIN products p ON p.id = i.product_id WHERE p.sku = 'SKU-18'",
+    "INSERT INTO roles SELECT id + 1000, phone FROM users WHERE last_name = 'Name3'",
+    "SELECT c.body FROM comments c JOIN orders o USING (user_id) WHERE o.id = 17",
+    "SELECT u.email FROM orders o RIGHT JOIN users u ON o.user_id = u.id WHERE u.phone = '5550063'",
+    "SELECT b.id FROM products a JOIN products b ON b.category_id = a.category_id AND b.price < a.price"
+    " WHERE a.id = 50",
+    "SELECT p.sku, SUM(i.quantity) FROM users u JOIN orders o ON o.user_id = u.id"
+    " JOIN order_items i ON i.order_id = o.id JOIN products p ON p.id = i.product_id"
+    " WHERE u.email = 'user63@example.com' GROUP BY p.sku",
+    "SELECT * FROM users u WHERE u.id BETWEEN 10 AND 30"
+    " AND NOT EXISTS (SELECT 1 FROM comments c WHERE c.user_id = u.id AND c.score > 500)",
+    "SELECT u.id FROM users u LEFT JOIN orders o ON o.user_id = u.id AND o.status = 'pending'"
+    " WHERE u.last_name = 'Name63' AND o.id IS NULL",
+    "SELECT o.id, u.email FROM orders o JOIN users u ON u.id = o.user_id ORDER BY o.total DESC LIMIT 10",
+    # Django
+    "SELECT `products`.`id` FROM `products` WHERE `products`.`sku` LIKE BINARY 'SKU-123%'",
+    "SELECT `users`.`id` FROM `users` WHERE `users`.`id` IN (SELECT U0.`user_id` FROM `comments` U0"
+    " WHERE (U0.`commentable_id` = 40 AND U0.`commentable_type` = 'Product'))",
+    "UPDATE `orders` SET `status` = 'refunded' WHERE (`orders`.`number` = 'R99' AND `orders`.`total` > 0)",
+    # Rails
+    "SELECT COUNT(*) FROM `products` INNER JOIN `order_items` ON `products`.`id` = `order_items`.`product_id`"
+    " WHERE `order_items`.`order_id` = 40",
+    "SELECT `jobs`.* FROM `jobs` WHERE (available_at <= 40 AND (reserved_at IS NULL OR reserved_at < 9000))"
+    " ORDER BY priority ASC, available_at ASC LIMIT 5",
+    "SELECT `orders`.* FROM `orders` WHERE `orders`.`coupon_id` = 20 AND `orders`.`id` > 100"
+    " ORDER BY `orders`.`id` ASC LIMIT 1000",
+    # Hibernate
+    "select r1_0.user_id,r1_1.id,r1_1.name from role_user r1_0 join roles r1_1 on r1_1.id=r1_0.role_id"
+    " where r1_0.user_id=22",
+    "select p1_0.id from products p1_0 where p1_0.name like 'c4c%' escape '!' order by p1_0.name limit 10",
+    # Laravel
+    "select `products`.*, (select count(*) from `order_items` where `products`.`id` ="
+    " `order_items`.`product_id`) as `items_count` from `products` where `category_id` = 9 limit 15 offset 0",
+    "select exists(select * from `users` where `api_token` = 'none' and `users`.`deleted_at` is null)"
+    " as `exists`",
 )
