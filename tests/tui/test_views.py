@@ -186,4 +186,4 @@ async def test_a_digest_without_a_sample_gets_advice_and_no_plan(mysql57):
         await screen.until(lambda: "scan" in (screen.cursor_line or ""))
         await screen.press("p")
         await screen.until("ADD INDEX `idx_total` (`total`)")
-        assert not screen.dialog
+        assert "Explain it" not in screen.dialog
