@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint gauntlet bench docs clean system-packages
+.PHONY: demo test quick monkey lint gauntlet bench docs clean system-packages
 
 demo: $(VENV)/.demo
 	@$(BIN)/mysqltop demo $(INCIDENT)
@@ -12,6 +12,9 @@ test: lint system-packages
 
 quick: $(VENV)/.dev
 	$(BIN)/pytest -q -m "not server and not slow" --ignore tests/tui
+
+monkey: $(VENV)/.dev system-packages
+	MONKEY_INPUTS=$(or $(INPUTS),10000) MONKEY_SEED=$(or $(SEED),1) $(BIN)/pytest -qs tests/tui/test_monkey.py -k the_monkey
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

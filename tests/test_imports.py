@@ -12,7 +12,7 @@ def graph():
 
 
 def test_there_is_no_import_cycle(graph):
-    modules = graph.find_descendants("mysqltop.model")
+    modules = graph.find_descendants("mysqltop.model") | graph.find_descendants("mysqltop.tui")
     order = TopologicalSorter({name: graph.find_modules_directly_imported_by(name) for name in modules})
     # It raises CycleError, with the cycle.
     assert modules <= set(order.static_order())

@@ -3,22 +3,19 @@
 import asyncio
 import inspect
 import os
-import signal
 import time
-import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from rich.text import Text
-from textual.app import App
+from textual import events
 from textual.binding import Binding
 from textual.theme import BUILTIN_THEMES
 from textual.theme import Theme as TextualTheme
 from textual.timer import Timer
+from textual.worker import Worker
 
-from mysqltop.config.types import Config
 from mysqltop.errors import MysqltopError, UsageError
 from mysqltop.pipeline import Update
 from mysqltop.timeline import Moment
@@ -26,29 +23,30 @@ from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.dialogs import Dialog
 from mysqltop.tui.drawing.lines import Span, plain
 from mysqltop.tui.drawing.table import Link
-from mysqltop.tui.keys import bound_keys, key_labels
+from mysqltop.tui.keys import key_labels
 from mysqltop.tui.logins import Logins
 from mysqltop.tui.navigator import Navigator
 from mysqltop.tui.page import View
-from mysqltop.tui.palette import Everything
 from mysqltop.tui.panel_state import PanelState
-from mysqltop.tui.playback import Playback
+from mysqltop.tui.playback import finish_seek, play
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences
 from mysqltop.tui.screen import ConsoleScreen
 from mysqltop.tui.terminal import TerminalDriver
+from mysqltop.tui.textual_internals import AppWithoutLocals, driver_of, paint_now
 from mysqltop.tui.themes import Styles, Theme
 
 T = TypeVar("T")
 
 NOTICE_SECONDS = 6.0
+WHEEL_LINES = 3
 FLEET_REDRAW_SECONDS = 1.0
 MAX_BACKLOG_BYTES = 16_000
 """With this many bytes unsent, drawing waits: a slow link gets the newest screen, not a queue of them."""
 
 
 def _textual_theme(theme: Theme) -> TextualTheme:
-    """For the dialogs and the palette, which are Textual's own widgets."""
+    """Convert a theme for the dialogs, which are made of Textual's widgets."""
     colours = theme.colours
     if not all(colour.startswith("#") for colour in colours.values()):
         return BUILTIN_THEMES["ansi-dark" if theme.dark else "ansi-light"]
@@ -65,18 +63,10 @@ def _textual_theme(theme: Theme) -> TextualTheme:
     )
 
 
-class Console(App[None], inherit_bindings=False):
+class Console(AppWithoutLocals, inherit_bindings=False):
     TITLE = "mysqltop"
-    COMMANDS = {Everything}
-    COMMAND_PALETTE_BINDING = "unbound"
-    BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
-    CSS = """
-    CommandPalette SearchIcon { display: none; }
-    CommandPalette > Vertical { margin-top: 1; }
-    CommandPalette CommandInput, CommandPalette CommandInput:focus { border: none; height: 1; padding: 0 2; }
-    CommandPalette CommandList { text-wrap: nowrap; text-overflow: ellipsis; }
-    CommandPalette CommandList > .option-list--option { text-style: none; }
-    """
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
 
     def __init__(
         self, playhead: Playhead, preferences: Preferences | None = None, logins: Logins | None = None
@@ -92,7 +82,6 @@ class Console(App[None], inherit_bindings=False):
         self.keys = key_labels(self.preferences.keys)
         servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
         self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
-        self.playback = Playback(self)
         playhead.in_view = lambda: self.in_view
         self.notice: Span | None = None
         self.zoom = 1
@@ -105,10 +94,15 @@ class Console(App[None], inherit_bindings=False):
         self.failures: deque[Exception] = deque(maxlen=10)
         """Bugs that the console has outlived."""
         self._set_styles(self.preferences.theme)
-        self.main = ConsoleScreen(self.role_styles)
+        self.main = ConsoleScreen(
+            self.role_styles, playhead, self.navigator, self.preferences, self.failures.append
+        )
         self._pending_redraw: Timer | None = None
         self._notice_timer: Timer | None = None
-        self._dialog_opening: Awaitable[object] | None = None
+        bindings = (Binding(key, id) for id, keys in self.preferences.keys.items() for key in keys)
+        self._commands_by_key = {each.key: each.action for each in Binding.make_bindings(bindings)}
+        self._opening_dialogs: list[Awaitable[object]] = []
+        self._playback: dict[str, Worker[None]] = {}
 
     @property
     def panel_state(self) -> PanelState:
@@ -158,36 +152,44 @@ class Console(App[None], inherit_bindings=False):
         return self.main
 
     def on_mount(self) -> None:
-        if (keys := self.preferences.keys) != bound_keys(Config()):
-            self.set_keymap({id: ",".join(keys[id]) or f"unbound-{id}" for id in keys})
         self.app_resume_signal.subscribe(self, lambda _: self.repaint())
         if self.monitor:
             self.monitor.subscribe(self._take_update)
             self.run_worker(self.monitor.wait(), group="sampling")
-        if isinstance(self._driver, TerminalDriver):
-            self._driver.on_hangup(self.exit)
-            if self.monitor:
-                self._driver.on_key = self.monitor.pace.give_way
-            for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+            if isinstance(driver := driver_of(self), TerminalDriver):
+                driver.on_key = self.monitor.pace.give_way
         if problems := [*self.preferences.problems, *self.playhead.past.damage]:
             self.show_notice(problems[0], "warning")
         self.redraw()
 
+    def on_console_screen_resized(self) -> None:
+        self.redraw()
+
     def redraw(self, *, fresh: bool = True) -> None:
-        self.playback.continue_seeking()
+        if self.playhead.playing:
+            self._keep_running("playing", lambda: play(self.playhead, lambda: self.server, self.redraw))
+        if self.playhead.needs_seek_step:
+            self._keep_running("seeking", lambda: finish_seek(self.playhead, self.redraw))
         if self._pending_redraw and fresh:
             self._pending_redraw.stop()
             self._pending_redraw = None
-        if isinstance(self._driver, TerminalDriver):
-            writer = self._driver.writer
+        if isinstance(driver := driver_of(self), TerminalDriver):
+            writer = driver.writer
             if writer.backlog > MAX_BACKLOG_BYTES:
                 self._redraw_in(0.1)
                 return
             if writer.lost:
                 writer.lost = False
                 self.repaint()
-        self.main.draw(fresh=fresh)
+        self.main.draw(self.view, self.notice, fresh=fresh)
+
+    def _keep_running(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
+        async def run() -> None:
+            await asyncio.sleep(0)  # A task may start eagerly, and this one redraws.
+            await self._finish(work())
+
+        if name not in self._playback or self._playback[name].is_finished:
+            self._playback[name] = self.run_worker(run, group=name)
 
     def repaint(self) -> None:
         """Send the whole screen again, for a terminal that no longer shows what we sent."""
@@ -221,7 +223,7 @@ class Console(App[None], inherit_bindings=False):
         self.redraw()
 
     def show_notice(self, text: str, role: str = "") -> None:
-        """A line in place of the keys, until the next key or for a few seconds."""
+        """Show a line in place of the keys, until the next key or for a few seconds."""
         self.notice = Span(text, role or "strong") if text else None
         if self._notice_timer:
             self._notice_timer.stop()
@@ -229,14 +231,9 @@ class Console(App[None], inherit_bindings=False):
         self.redraw(fresh=False)
 
     async def ask(self, dialog: Dialog[T]) -> T | None:
-        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-
-        def take(given: T | None) -> None:
-            if not answer.done():
-                answer.set_result(given)
-
-        self._dialog_opening = self.push_screen(dialog, take)
-        return await answer
+        """Open a dialog and wait for its answer."""
+        self._opening_dialogs.append(self.push_screen(dialog))
+        return await dialog.answer
 
     def apply_theme(self, theme: Theme) -> None:
         self._set_styles(theme)
@@ -248,11 +245,45 @@ class Console(App[None], inherit_bindings=False):
         self.register_theme(dialogs)
         self.theme = dialogs.name
 
-    async def action_command(self, id: str) -> None:
-        await self.run_command(id)
+    async def on_event(self, event: events.Event) -> None:
+        """Finish with each input before the next, so that a burst acts like keys typed one by one."""
+        if not isinstance(event, events.Key | events.MouseEvent | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+            return
+        if isinstance(event, events.Key) and event.key == "ctrl+c":
+            self.exit()
+            return
+        await self._await_dialogs()
+        with self.reporting_errors():
+            if not isinstance(dialog := self.screen, Dialog):
+                await self._take_input(event)
+            elif isinstance(event, events.MouseEvent):
+                await super().on_event(event)
+                if isinstance(event, events.MouseDown):
+                    dialog.take_click(event.x, event.y)
+            else:
+                await dialog.take_input(event)
+                await asyncio.sleep(0)  # The command that asked may have another question.
+
+    async def _take_input(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            if id := self._commands_by_key.get(event.key):
+                await self.run_command(id)
+        elif isinstance(event, events.MouseScrollDown | events.MouseScrollUp):
+            self.panel_state.move(WHEEL_LINES if isinstance(event, events.MouseScrollDown) else -WHEEL_LINES)
+            self.redraw(fresh=False)
+        elif isinstance(event, events.MouseDown) and event.button == 1:
+            if command := self.main.click(event.x, event.y):
+                await self.run_command(*command.split(" ", 1))
+            else:
+                self.redraw()
+
+    async def _await_dialogs(self) -> None:
+        while self._opening_dialogs:
+            await self._opening_dialogs.pop()
 
     async def run_command(self, id: str, *arguments: object) -> None:
-        """A plain command ends before the next key is read; an async one goes on as a worker."""
+        """Run a command. A plain one ends before the next key is read; an async one goes on as a worker."""
         if not self.playhead.moment and id != "quit":
             return
         self.notice, self.last_command_at = None, time.monotonic()
@@ -262,16 +293,14 @@ class Console(App[None], inherit_bindings=False):
         if not inspect.isawaitable(outcome):
             # A command returns False to say that only the cursor has moved.
             self.redraw(fresh=outcome is not False)
-            self.main.paint_now()
+            paint_now(self.main.canvas)
             if self.monitor:
                 self.monitor.pace.carry_on()
             return
         self.run_worker(self._finish(outcome), group=id)
         # Keys that were typed ahead belong to the dialog, so let the worker get as far as opening it.
         await asyncio.sleep(0)
-        if opening := self._dialog_opening:
-            self._dialog_opening = None
-            await opening
+        await self._await_dialogs()
 
     async def _finish(self, command: Awaitable[object]) -> None:
         with self.reporting_errors():
@@ -291,8 +320,3 @@ class Console(App[None], inherit_bindings=False):
         except Exception as error:
             self.failures.append(error)
             self.show_notice(f"That failed, which is a bug: {error!r}", "critical")
-
-    def _fatal_error(self) -> None:
-        # Textual's own report prints local variables, and a password may be among them.
-        self._exit_renderables.append(Text(traceback.format_exc()))
-        self._close_messages_no_wait()

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rich.segment import Segment
-from textual import events
 from textual.geometry import Region
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -56,11 +54,6 @@ class Canvas(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; }"
 
-    class Clicked(Message):
-        def __init__(self, x: int, y: int, command: str) -> None:
-            super().__init__()
-            self.x, self.y, self.command = x, y, command
-
     def __init__(self, styles: Styles) -> None:
         super().__init__()
         self.lines: Sequence[Line] = ()
@@ -100,11 +93,9 @@ class Canvas(Widget):
             self._drawn[y] = _strip(self.lines[y] if y < len(self.lines) else "", width, self._role_styles)
         return self._drawn[y]
 
-    def on_click(self, event: events.Click) -> None:
-        command, edge = "", 0
-        for span in spans(self.lines[event.y]) if 0 <= event.y < len(self.lines) else ():
-            edge += text_width(span.text)
-            if event.x < edge:
-                command = span.command
-                break
-        self.post_message(self.Clicked(event.x, event.y, command))
+    def command_at(self, x: int, y: int) -> str:
+        """The command that a click on this cell runs, if any."""
+        for span in spans(self.lines[y]) if 0 <= y < len(self.lines) else ():
+            if (x := x - text_width(span.text)) < 0:
+                return span.command
+        return ""

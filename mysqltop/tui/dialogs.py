@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -17,15 +18,18 @@ from mysqltop.tui.themes import Styles
 
 T = TypeVar("T")
 
-# As priority bindings, like Enter, so that keys which arrive in one burst keep their order.
-_LIST_KEYS = [
-    Binding(key, f"focused.{action}", priority=True)
-    for key, action in (("up", "cursor_up"), ("down", "cursor_down"), ("home", "first"), ("end", "last"))
-]
+
+def line_input(value: str = "", *, example: str = "", secret: bool = False) -> Input:
+    """A line to type in, with a cursor that does not blink."""
+    line = Input(value, example, password=secret, compact=True, select_on_focus=False)
+    line.cursor_blink = False
+    return line
 
 
-class Dialog(ModalScreen[T | None]):
-    BINDINGS = [Binding("escape", "answer(None)", priority=True)]
+class Dialog(ModalScreen[None], Generic[T]):
+    """A question. The console hands it each key by `take_input`, and awaits its `answer`."""
+
+    BINDINGS = [Binding("escape", "answer(None)", priority=True), Binding("enter", "submit", priority=True)]
     DEFAULT_CSS = """
     Dialog { align: center middle; }
     Dialog > .box {
@@ -38,7 +42,35 @@ class Dialog(ModalScreen[T | None]):
         background: $background; background-tint: transparent;
     }
     Dialog VerticalScroll { height: auto; max-height: 70vh; }
+    Dialog Input, Dialog Input:focus { background: $panel; background-tint: transparent; }
     """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+
+    async def take_input(self, event: events.Key | events.Paste) -> None:
+        """Act on a key before returning. Textual would queue it at a widget, where later keys overtake it."""
+        if self.focused is None:  # A click beside the dialog takes the focus away.
+            self.set_focus(next((each for each in self.query("*") if each.can_focus), None))
+        line = self.focused if isinstance(self.focused, Input) else None
+        before = line.value if line else ""
+        if isinstance(event, events.Paste):
+            text = "".join(event.text.splitlines()[:1])
+        else:
+            text = (event.character or "") if event.is_printable else ""
+        if line and text:
+            line.replace(safe(text), *line.selection)
+        elif isinstance(event, events.Key) and (bound := self.active_bindings.get(event.key)):
+            await self.app.run_action(bound.binding.action, bound.node)
+        if line and line.value != before:
+            self.edited(line.value)
+
+    def take_click(self, x: int, y: int) -> None:
+        """Called for each click, which Textual has also queued at the widget under it."""
+
+    def edited(self, text: str) -> None:
+        """Called when the text of the dialog's input has changed."""
 
     def box(self, title: str, keys: str, labels: Iterable[str] | None = None) -> Vertical:
         box = Vertical(classes="box")
@@ -48,19 +80,19 @@ class Dialog(ModalScreen[T | None]):
         return box
 
     def action_answer(self, answer: T | None) -> None:
-        if self.is_active:
-            self.dismiss(answer)
+        if self.is_active and not self.answer.done():
+            self.answer.set_result(answer)
+            self.dismiss()
 
 
 class Prompt(Dialog[str]):
     """One line of text, typed over the bottom line."""
 
-    BINDINGS = [Binding("enter", "submit", priority=True)]
     DEFAULT_CSS = """
     Prompt { background: transparent; }
     Prompt > Horizontal { dock: bottom; height: 1; background: $panel; }
     Prompt Label { padding: 0 1; text-style: bold; }
-    Prompt Input, Prompt Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
+    Prompt Input { width: 1fr; }
     """
 
     def __init__(
@@ -74,31 +106,24 @@ class Prompt(Dialog[str]):
     ) -> None:
         super().__init__()
         self._label, self._on_change = label, on_change
-        self._input = Input(value, example, password=secret, compact=True)
-        self._input.cursor_blink = False
+        self._input = line_input(value, example=example, secret=secret)
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Label(Content(safe(self._label))), self._input)
 
     def on_mount(self) -> None:
-        self.set_focus(self._input)
+        self._input.select_all()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if self._on_change and self.is_active:
-            self._on_change(event.value)
+    def edited(self, text: str) -> None:
+        if self._on_change:
+            self._on_change(text)
 
-    async def action_submit(self) -> None:
-        # Keys that came in one burst with this Enter are still in the input's queue.
-        caught_up = asyncio.Event()
-        if self._input.call_later(caught_up.set):
-            await caught_up.wait()
+    def action_submit(self) -> None:
         self.action_answer(self._input.value)
 
 
 class Choice(Dialog[str]):
     """One of `options`, which maps each answer to its label."""
-
-    BINDINGS = [Binding("enter", "submit", priority=True), *_LIST_KEYS]
 
     def __init__(self, title: str, options: Mapping[str, str], current: str | None = None) -> None:
         super().__init__()
@@ -112,9 +137,6 @@ class Choice(Dialog[str]):
         with self.box(self._heading, "enter choose  esc cancel", self._labels.values()):
             yield self._list
 
-    def on_mount(self) -> None:
-        self.set_focus(self._list)
-
     def on_option_list_option_selected(self) -> None:
         self.action_submit()
 
@@ -125,11 +147,7 @@ class Choice(Dialog[str]):
 class Checklist(Dialog[list[str]]):
     """Any number of `options`, in their order. Textual's SelectionList shows a tick by colour alone."""
 
-    BINDINGS = [
-        Binding("enter", "submit", priority=True),
-        Binding("space", "tick", priority=True),
-        *_LIST_KEYS,
-    ]
+    BINDINGS = [Binding("space", "tick")]
 
     def __init__(self, title: str, options: Mapping[str, str], ticked: Collection[str] = ()) -> None:
         super().__init__()
@@ -142,9 +160,6 @@ class Checklist(Dialog[list[str]]):
     def compose(self) -> ComposeResult:
         with self.box(self._heading, "space select  enter done  esc cancel", self._labels.values()):
             yield self._list
-
-    def on_mount(self) -> None:
-        self.set_focus(self._list)
 
     def on_option_list_option_selected(self) -> None:
         self.action_tick()

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -90,6 +91,8 @@ async def run_console(
     logins: Logins | None = None,
 ) -> int:
     """Watch the targets on this terminal until the user quits. Gives the exit status."""
+    # Until the console takes over. asyncio's handler would wait for the loop, which a plugin may hold.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     monitor = Monitor(targets, advisors, interval)
     playhead = live_playhead(monitor)
     async with monitor:

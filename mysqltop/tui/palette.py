@@ -1,40 +1,81 @@
 """The command palette: every panel, command and server, by a few letters of its name."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.content import Content
+from textual.widgets import OptionList
 
-from mysqltop.tui.commands import COMMANDS
+from mysqltop.tui.dialogs import Dialog, line_input
 from mysqltop.tui.drawing.lines import safe
-from mysqltop.tui.drawing.table import Link
-
-if TYPE_CHECKING:
-    from mysqltop.tui.app import Console
 
 
-class Everything(Provider):
-    def _entries(self) -> Iterator[tuple[str, Content, Callable[[], object]]]:
-        console = cast("Console", self.app)
-        for command in COMMANDS.values():
-            if command.in_palette:
-                key = console.keys.get(command.id, "")
-                label = Content.assemble((f"{key:>9}  ", "bold"), command.about)
-                yield f"{command.id} {command.about}", label, partial(console.run_command, command.id)
-        for server in console.playhead.moment:
-            text = f"Server {safe(server)}"
-            yield text, Content(f"{'':11}{text}"), partial(console.follow, Link("overview", server=server))
+class Entry(NamedTuple):
+    command: str
+    about: str
+    key: str = ""
+    server: str = ""
+    """A server to open, in place of a command to run."""
 
-    async def discover(self) -> Hits:
-        for text, label, run in self._entries():
-            yield DiscoveryHit(label, run, text=text)
 
-    async def search(self, query: str) -> Hits:
-        """Whole words match, and the earlier the better: fuzzy matching finds any letters in a sentence."""
-        words = query.lower().split()
-        for text, label, run in self._entries():
-            places = [text.lower().find(word) for word in words]
-            if min(places, default=0) >= 0:
-                yield Hit(1 / (1 + sum(places)), label, run, text=text)
+def matching(entries: Sequence[Entry], query: str) -> list[Entry]:
+    """The entries that hold every word, the earlier the better. Fuzzy matching would find any sentence."""
+    words, found = query.lower().split(), []
+    for entry in entries:
+        positions = [f"{entry.command} {entry.about}".lower().find(word) for word in words]
+        if -1 not in positions:
+            found.append((sum(positions), entry))
+    return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
+
+
+class CommandPalette(Dialog[Entry]):
+    """One of the entries. Textual's own palette searches in the background, and keys overtake it."""
+
+    BINDINGS = [
+        Binding("up", "list('cursor_up')", priority=True),
+        Binding("down", "list('cursor_down')", priority=True),
+        Binding("pageup", "list('page_up')", priority=True),
+        Binding("pagedown", "list('page_down')", priority=True),
+    ]
+    DEFAULT_CSS = """
+    CommandPalette { align: center top; }
+    CommandPalette > .box { margin-top: 1; }
+    CommandPalette OptionList { text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        super().__init__()
+        self._entries = self._found = entries
+        self._list = OptionList()
+        self._list.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        with self.box("Commands", "enter run  esc cancel"):
+            yield line_input(example="Search panels, commands and servers")
+            yield self._list
+
+    def on_mount(self) -> None:
+        self.edited("")
+
+    def edited(self, text: str) -> None:
+        self._found = matching(self._entries, text)
+        self._list.set_options(
+            Content.assemble((f"{entry.key:>9}  ", "bold"), safe(entry.about)) for entry in self._found
+        )
+        self._list.action_first()
+
+    async def action_list(self, action: str) -> None:
+        await self._list.run_action(action)
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_submit()
+
+    def take_click(self, x: int, y: int) -> None:
+        if not self.query_one(".box").region.contains(x, y):
+            self.action_answer(None)
+
+    def action_submit(self) -> None:
+        if self._found:
+            self.action_answer(self._found[self._list.highlighted or 0])

@@ -1,26 +1,24 @@
-"""The console's one screen: it puts the chrome around the open panel, and turns input into commands."""
+"""The console's one screen: it puts the chrome around the open panel, and knows what is where."""
 
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
 
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.message import Message
 from textual.screen import Screen
 
 from mysqltop.tui import chrome
 from mysqltop.tui.canvas import Canvas
-from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.drawing.lines import Line, Span, dim, plain, spans, text_width, wrap
+from mysqltop.tui.navigator import Navigator
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panel_state import PanelState
+from mysqltop.tui.playhead import Playhead
+from mysqltop.tui.preferences import Preferences
 from mysqltop.tui.themes import Styles
 
-if TYPE_CHECKING:
-    from mysqltop.tui.app import Console
-
 NOTICE_LINES = 3
-WHEEL_LINES = 3
 UNTITLED = ("overview", "fleet")
 
 
@@ -32,47 +30,50 @@ def _error_page(error: Exception, width: int) -> Page:
 
 
 class ConsoleScreen(Screen[None], inherit_bindings=False):
-    # Priority bindings run one at a time, in the order typed, even while a dialog is opening.
-    BINDINGS = [
-        Binding(command.keys or f"unbound-{id}", f"app.command({id!r})", priority=True, id=id)
-        for id, command in COMMANDS.items()
-    ]
     DEFAULT_CSS = "ConsoleScreen { overflow: hidden hidden; }"
 
-    def __init__(self, styles: Styles) -> None:
+    class Resized(Message):
+        pass
+
+    def __init__(
+        self,
+        styles: Styles,
+        playhead: Playhead,
+        navigator: Navigator,
+        preferences: Preferences,
+        on_failure: Callable[[Exception], object],
+    ) -> None:
         super().__init__()
         self.canvas = Canvas(styles)
+        self._playhead, self._navigator = playhead, navigator
+        self._preferences, self._on_failure = preferences, on_failure
         self._body_top = 0
         self._drawn_for: tuple[PanelState, int, int] | None = None
-
-    @property
-    def console(self) -> "Console":
-        return cast("Console", self.app)
 
     def compose(self) -> ComposeResult:
         yield self.canvas
 
     def on_resize(self) -> None:
-        self.console.panel_state.forget_widths()
-        self.console.redraw()
+        self._navigator.panel_state.forget_widths()
+        self.post_message(self.Resized())
 
-    def draw(self, *, fresh: bool) -> None:
-        """Without `fresh`, the panel's page is used again: moving a cursor costs only the lines in view."""
+    def draw(self, view: View, notice: Span | None, *, fresh: bool) -> None:
+        """Draw the screen. Without `fresh` the last page is reused, so that moving a cursor is cheap."""
         width, height = self.app.size
-        if not self.console.playhead.moment:
+        if not view.moment:
             self.canvas.show([dim(" Connecting…")])
         elif width > 0 and height > 0:
-            self.canvas.show(self._lines(self.console.view, width, height, fresh=fresh)[:height])
+            try:
+                lines = self._screen_lines(view, notice, width, height, fresh=fresh)
+            except Exception as error:
+                self._on_failure(error)
+                lines = list(_error_page(error, width).lines)
+            self.canvas.show(lines[:height])
 
-    def paint_now(self) -> None:
-        """Textual paints some ten turns of the event loop later, and many servers make each turn long."""
-        if self.is_active:
-            self._compositor.update_widgets({self.canvas})
-            self._compositor_refresh()
-
-    def _lines(self, view: View, width: int, height: int, *, fresh: bool) -> list[Line]:
-        console = self.console
-        state, playhead = console.panel_state, console.playhead
+    def _screen_lines(
+        self, view: View, notice: Span | None, width: int, height: int, *, fresh: bool
+    ) -> list[Line]:
+        state, playhead = self._navigator.panel_state, self._playhead
         whole_fleet = state.panel.whole_fleet
         outage = [] if whole_fleet else chrome.outage(view, width)
         above = [chrome.heading(view, playhead, width, whole_fleet=whole_fleet), *outage]
@@ -85,12 +86,9 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         outdated = outage and state.panel.name not in ("overview", "findings", "finding", "help")
         if outdated or playhead.is_outdated:
             body = [Span(plain(line), "dim") for line in body]
-        keys = chrome.footer(view, state, playhead, width, console.navigator.back_to)
+        keys = chrome.footer(view, state, playhead, width, self._navigator.back_to)
         # A long notice lies over the end of the panel, which so stays where it is.
-        notice = console.notice and wrap(
-            console.notice.text, width - 1, console.notice.role, " ", NOTICE_LINES
-        )
-        below += notice or [keys]
+        below += wrap(notice.text, width - 1, notice.role, " ", NOTICE_LINES) if notice else [keys]
         return [*[*above, *body, *[""] * (room - len(body))][: max(height - len(below), 1)], *below]
 
     def _body(self, view: View, state: PanelState, width: int, *, fresh: bool) -> list[Line]:
@@ -100,42 +98,30 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
                 state.unavailable = view.unavailable
                 self._drawn_for = (state, width, view.height)
             known = [column.name for column in state.page.table.columns] if state.page.table else []
-            return state.lines(
-                width, view.height, self.console.preferences.columns_of(state.table_name, known)
-            )
+            return state.lines(width, view.height, self._preferences.columns_of(state.table_name, known))
         except Exception as error:
             # A bug in one panel must not take the console away in the middle of an incident.
-            self.console.failures.append(error)
+            self._on_failure(error)
             state.show(_error_page(error, view.width))
             return state.lines(width, view.height)
 
-    def on_mouse_scroll_down(self) -> None:
-        self._scroll_by(WHEEL_LINES)
-
-    def on_mouse_scroll_up(self) -> None:
-        self._scroll_by(-WHEEL_LINES)
-
-    def _scroll_by(self, lines: int) -> None:
-        self.console.panel_state.move(lines)
-        self.console.redraw(fresh=False)
-
-    async def on_canvas_clicked(self, event: Canvas.Clicked) -> None:
-        console, state = self.console, self.console.panel_state
-        row = state.row_at(event.y - self._body_top)
-        if event.command == "seek":
-            self._seek(event.x, self.canvas.lines[event.y])
-        elif event.command:
-            await console.run_command(*event.command.split(" ", 1))
-        elif row is not None and row == state.cursor:
-            await console.run_command("open")
-        elif row is not None:
+    def click(self, x: int, y: int) -> str:
+        """Select the row or seek to the moment at this cell, or else return the command to run."""
+        state, command = self._navigator.panel_state, self.canvas.command_at(x, y)
+        row = state.row_at(y - self._body_top) if state.page.table else None
+        if command == "seek":
+            self._seek(x, self.canvas.lines[y])
+        elif command or row is None:
+            return command
+        elif row == state.cursor:
+            return "open"
+        else:
             state.select(row)
-            console.redraw(fresh=False)
+        return ""
 
     def _seek(self, x: int, timeline: Line) -> None:
         label, *track, _ = spans(timeline)
         size = sum(text_width(span.text) for span in track)
-        playhead = self.console.playhead
+        playhead = self._playhead
         first, last = playhead.past.span or (0.0, 0.0)
         playhead.seek(first + (last - first) * (x - text_width(label.text)) / max(size - 1, 1))
-        self.console.redraw()

@@ -1,22 +1,31 @@
 """A Textual driver for terminals that hang up, stop reading, or know only ASCII."""
 
+import asyncio
 import contextlib
 import locale
 import os
 import select
 import sys
+import termios
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from rich.cells import cell_len
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 from textual.events import Key
 from textual.message import Message
 
-MAX_UNSENT = 1 << 20
+from mysqltop.tui.shutdown import ExitWatchdog
+
+MAX_UNSENT_BYTES = 1 << 20
 DRAIN_SECONDS = 1.0
-"""Seconds that leaving waits for a terminal to take our last bytes."""
+"""How long quitting waits for a terminal to take our last bytes."""
+RESTORE = "\x18\x1b[<u\x1b[0m\x1b[?7h\x1b[?25h" + "".join(
+    f"\x1b[?{mode}l" for mode in (2026, 1000, 1003, 1004, 1006, 1015, 1016, 2004, 2048, 1049)
+)
+"""Cancels a half-sent sequence, and resets every mode that Textual sets."""
 
 _ASCII_FALLBACKS = {
     "|": "│┊┃▏▎▊▌▐",
@@ -72,7 +81,7 @@ class TerminalWriter:
 
     def write(self, data: bytes) -> None:
         with self._changed:
-            if len(self._unsent) > MAX_UNSENT:
+            if len(self._unsent) > MAX_UNSENT_BYTES:
                 self.lost = True
             else:
                 self._unsent += data
@@ -100,16 +109,20 @@ class TerminalWriter:
 
 
 class TerminalDriver(LinuxDriver):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.writer = TerminalWriter(self._file.fileno() if self._file else 2)
+    def __init__(self, app: App[None], **options: Any) -> None:
+        super().__init__(app, **options)
+        self.writer = TerminalWriter(2)
         self._unicode = locale_is_utf8()
         self.on_key: Callable[[], object] = lambda: None
         """Called in the input thread, before the event loop hears of a key."""
+        loop = asyncio.get_running_loop()
+        self._watchdog = ExitWatchdog(self.fileno, lambda: loop.call_soon_threadsafe(app.exit), self._restore)
 
     def process_message(self, message: Message) -> None:
         if isinstance(message, Key):
             self.on_key()
+            if message.key == "ctrl+c":
+                self._watchdog.request_exit()
         super().process_message(message)
 
     def write(self, data: str) -> None:
@@ -118,25 +131,24 @@ class TerminalDriver(LinuxDriver):
     def close(self) -> None:
         self.writer.drain()
         super().close()
+        self._watchdog.closed.set()
 
     def run_input_thread(self) -> None:
         while True:
             try:
                 return super().run_input_thread()
-            except UnicodeDecodeError:  # A key such as é, from a terminal that speaks Latin-1.
+            except (ValueError, ArithmeticError):  # An é in Latin-1, or a sequence with impossible numbers.
                 continue
-            except OSError:  # The terminal has hung up, which `on_hangup` deals with.
+            except OSError:  # The terminal has hung up, which the watchdog deals with.
                 return None
 
-    def on_hangup(self, callback: Callable[[], object]) -> None:
-        """SIGHUP does not reach a process that sudo or nohup stands in front of, so watch the line itself."""
-
-        def watch() -> None:
-            line = select.poll()
-            line.register(self.fileno, 0)
-            if any(events & select.POLLHUP for _, events in line.poll()):
-                with contextlib.suppress(RuntimeError):  # The loop has closed already.
-                    self._loop.call_soon_threadsafe(callback)
-
-        if self.input_tty:
-            threading.Thread(target=watch, name="terminal-hangup", daemon=True).start()
+    def _restore(self, message: str) -> None:
+        """Give the terminal back from any thread; Textual's own way works only in the main one."""
+        if not self._watchdog.closed.is_set() and self.attrs_before:
+            self.exit_event.set()
+            with contextlib.suppress(termios.error):
+                termios.tcflush(self.fileno, termios.TCIFLUSH)
+                termios.tcsetattr(self.fileno, termios.TCSANOW, self.attrs_before)
+            self.write(RESTORE)
+        self.write(f"{message}\n")
+        self.writer.drain()

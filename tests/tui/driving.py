@@ -25,6 +25,15 @@ CAPTURED = Path(__file__).with_name("captured.json.zst")
 ADVISORS = ("row-lock-wait", "server-stalled", "slow-log-blind")
 
 
+def mouse(kind, x, y, button=0):
+    return kind(None, x, y, 0, 0, button, False, False, False)
+
+
+def click(x, y):
+    """As a terminal reports it. The pilot's own clicks go past the app, straight to a widget."""
+    return [mouse(events.MouseDown, x, y, 1), mouse(events.MouseUp, x, y, 1)]
+
+
 class Driver:
     def __init__(self, console, pilot):
         self.console, self.pilot = console, pilot
@@ -56,7 +65,8 @@ class Driver:
 
     async def click(self, text):
         y = next(y for y, line in enumerate(self.lines) if text in line)
-        await self.pilot.click(offset=(self.lines[y].index(text), y))
+        for event in click(self.lines[y].index(text), y):
+            self.console.post_message(event)
         await self.pilot.pause()
 
     async def until(self, condition, timeout=60):
@@ -122,7 +132,7 @@ def past_of(ticks, advisors):
 
 
 @cache
-def _captured_past(servers):
+def captured_past(servers):
     return past_of([tick for tick in captured_ticks() if tick.server in servers], few_advisors())
 
 
@@ -135,8 +145,8 @@ def worst_clock(past):
 def replayed(*servers, size=(80, 24), at="incident", preferences=None):
     """The console over the captured ticks, in UTC. `at` is "start", "incident" or "end"."""
     servers = servers or ("db1",)
-    past = _captured_past(servers)
-    clock = {"start": past.span[0], "end": past.span[1]}.get(at) or worst_clock(_captured_past(("db1",)))
+    past = captured_past(servers)
+    clock = {"start": past.span[0], "end": past.span[1]}.get(at) or worst_clock(captured_past(("db1",)))
     preferences = preferences or Preferences()
     preferences.utc = True
     return driving(replay_console(past, few_advisors(), clock, preferences), size)

@@ -14,14 +14,16 @@ COMMAND = str(Path(sys.executable).with_name("mysqltop"))
 
 
 class Terminal(terminal.Terminal):
-    def __init__(self, *arguments, size=(80, 24), controlling=True, stdin=None, **environment):
+    def __init__(
+        self, *arguments, command=(COMMAND,), size=(80, 24), controlling=True, stdin=None, **environment
+    ):
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
         unset = ("COLUMNS", "LINES", "NO_COLOR", "LC_ALL", "LC_CTYPE")
         inherited = {name: value for name, value in os.environ.items() if name not in unset}
         usual = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
         env = inherited | usual | environment
-        super().__init__([COMMAND, *arguments], size=size, controlling=controlling, stdin=stdin, env=env)
+        super().__init__([*command, *arguments], size=size, controlling=controlling, stdin=stdin, env=env)
 
     @property
     def text(self):

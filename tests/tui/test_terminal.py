@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 import termios
 
 import psutil
@@ -10,7 +11,7 @@ import pytest
 
 from mysqltop.sandbox import wait_for
 from mysqltop.store.open import open_past
-from mysqltop.tui.terminal import ASCII, MAX_UNSENT, TerminalWriter
+from mysqltop.tui.terminal import ASCII, MAX_UNSENT_BYTES, TerminalWriter
 from tests.tui.driving import captured_ticks, few_advisors, past_of
 from tests.tui.terminal import Terminal
 
@@ -93,6 +94,80 @@ def test_ctrl_z_and_sigterm_both_give_the_terminal_back(recording):
         assert terminal.restored
 
 
+def test_keys_and_clicks_that_arrive_together_neither_crash_nor_hang_it(recording):
+    outside, beyond = "\x1b[<0;1;24M\x1b[<0;1;24m", "\x1b[<0;200;90M\x1b[<0;200;90m"
+    with Terminal("replay", recording) as terminal:
+        terminal.until("REPLAY")
+        for burst in (
+            ":\r\r",
+            f":{outside}{outside}",
+            ":\x1b[6~\x1b[5~\r",
+            ":\r\r0/a\r",
+            f"s{beyond}\x1b[B\r",
+        ):
+            terminal.send(f"{burst}5")
+            terminal.until("REDO LOG")
+            terminal.send("0")
+            terminal.until("Semaphore waits")
+        terminal.send("\x1b[99999999u")  # No such character.
+        terminal.read(0.5)
+        terminal.until(lambda: terminal.send("5") or "REDO LOG" in terminal.text)
+        terminal.send("\x03")
+        assert terminal.exit_status() == 0
+        assert terminal.restored
+
+
+STUCK = """
+import time
+from mysqltop.cli.main import main
+from mysqltop.tui import shutdown
+from mysqltop.tui.commands import general
+
+def stubborn():
+    while True:
+        try:
+            {body}
+        except BaseException:
+            pass
+
+shutdown.GRACE_SECONDS = 0.5
+general.repaint = lambda console: (console._driver.write("stuck now"), stubborn())
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        ("sum(range(9))", "ctrl-c"),
+        ("time.sleep(1000)", signal.SIGTERM),
+        ("sum(range(9))", signal.SIGHUP),
+        ("sum(range(9))", "hang-up"),
+    ],
+)
+def test_a_signal_ends_a_stuck_console_restores_the_terminal_and_says_where(
+    recording, tmp_path, body, ending
+):
+    script = tmp_path / "stuck.py"
+    script.write_text(STUCK.format(body=body))
+    with Terminal("replay", recording, command=[sys.executable, script], controlling=False) as terminal:
+        terminal.until("REPLAY")
+        terminal.send("\x0c")
+        terminal.until(lambda: b"stuck now" in terminal.received)
+        if ending == "hang-up":
+            terminal.hang_up()
+        elif ending == "ctrl-c":
+            terminal.send("\x03")
+        else:
+            terminal.process.send_signal(ending)
+        assert terminal.exit_status() == 70
+        if ending != "hang-up":
+            assert terminal.restored
+            assert f"stuck in stubborn ({script}, line".encode() in terminal.received
+            modes = dict(re.findall(rb"\x1b\[\?(\d+)([hl])", terminal.received))
+            assert {mode for mode, setting in modes.items() if setting == b"h"} == {b"7", b"25"}
+
+
 def test_a_terminal_that_stops_reading_stops_neither_sampling_nor_leaving(mysql84):
     def samples():
         return mysql84.value(
@@ -159,15 +234,15 @@ def test_saved_text_can_come_on_standard_input_while_keys_come_from_the_terminal
 
 
 def test_unsent_output_is_bounded():
-    reader, writer = os.pipe()
-    writer = TerminalWriter(writer)
+    reading, writing = os.pipe()
+    writer = TerminalWriter(writing)
     for _ in range(100):
         writer.write(b"x" * 100_000)
     assert writer.lost
-    assert writer.backlog <= MAX_UNSENT + 100_000
-    os.close(reader)
+    assert writer.backlog <= MAX_UNSENT_BYTES + 100_000
+    os.close(reading)
     wait_for(lambda: not writer.backlog)
-    os.close(writer)
+    os.close(writing)
 
 
 def test_ascii_stand_ins_keep_every_cell_in_its_place():

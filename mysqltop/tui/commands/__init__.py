@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mysqltop.tui.panels import PANELS
-
-if TYPE_CHECKING:
-    from mysqltop.tui.app import Console
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Command:
         function: Callable[..., Any] = getattr(import_module(f".{module}", __name__), name)
         return function
 
-    def __call__(self, console: "Console", *arguments: object) -> Any:
+    def __call__(self, console: object, *arguments: object) -> Any:
         return self.load()(console, *self.arguments, *arguments)
 
 

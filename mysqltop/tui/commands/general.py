@@ -1,9 +1,13 @@
 """Help, themes, the palette and quitting."""
 
+import inspect
+
 from mysqltop.errors import UsageError
 from mysqltop.tui.app import Console
+from mysqltop.tui.commands import COMMANDS
 from mysqltop.tui.dialogs import Choice
 from mysqltop.tui.drawing.table import Link
+from mysqltop.tui.palette import CommandPalette, Entry
 from mysqltop.tui.themes import builtin_themes, load_theme, user_themes
 
 
@@ -14,8 +18,21 @@ def show_help(console: Console) -> None:
         console.navigator.follow(Link("help", console.panel_state.panel.name))
 
 
-def palette(console: Console) -> None:
-    console.action_command_palette()
+async def palette(console: Console) -> None:
+    entries = [
+        *(
+            Entry(id, each.about, console.keys.get(id, ""))
+            for id, each in COMMANDS.items()
+            if each.in_palette
+        ),
+        *(Entry("server", f"Server {name}", server=name) for name in console.playhead.moment),
+    ]
+    if (chosen := await console.ask(CommandPalette(entries))) is None:
+        return
+    if chosen.server:
+        console.follow(Link("overview", server=chosen.server))
+    elif inspect.isawaitable(outcome := COMMANDS[chosen.command](console)):
+        await outcome
 
 
 async def choose_theme(console: Console) -> None:

@@ -14,7 +14,6 @@ DEFAULT_COMPARISON_SECONDS = 60.0
 
 def toggle(console: Console) -> None:
     console.playhead.toggle()
-    console.playback.play()
 
 
 def step(console: Console, ticks: int) -> None:

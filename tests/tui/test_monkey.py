@@ -1,0 +1,117 @@
+"""No input crashes or hangs the console. `make monkey` is the long run."""
+
+import os
+import time
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from textual import events
+
+from mysqltop.monitor import Monitor
+from mysqltop.tui.dialogs import Dialog
+from mysqltop.tui.launch import live_console, replay_console
+from tests.support.watching import target_of
+from tests.tui.capture import stage_queue
+from tests.tui.driving import captured_past, click, few_advisors, replayed, worst_clock
+from tests.tui.monkey import Monkey, confine, key
+from tests.tui.test_large_fleet import fleet_past
+
+INPUTS = int(os.environ.get("MONKEY_INPUTS", "400"))
+"""For each kind of console."""
+SEED = int(os.environ.get("MONKEY_SEED", "1"))
+ROUND = 2500
+"""Inputs until a new console and a new incident, since the monkey fixes the incident and removes servers."""
+
+pytestmark = pytest.mark.xdist_group("monkey")
+
+
+@pytest.fixture(scope="module")
+def pair(module_sandbox):
+    """Its own, since it kills sessions and changes variables."""
+    return module_sandbox.start_pair("8.4")
+
+
+@pytest.fixture
+def rounds(tmp_path, monkeypatch):
+    async def play(one_round):
+        seen, began, cpu = Counter(), time.monotonic(), time.process_time()
+        for number, done in enumerate(range(0, INPUTS, ROUND)):
+
+            async def loose(console, targets=(), seed=SEED + number, inputs=min(ROUND, INPUTS - done)):  # noqa: B008
+                with monkeypatch.context() as patches:
+                    confine(console, tmp_path, targets, patches)
+                    await (monkey := Monkey(console, seed)).play(inputs)
+                seen.update(monkey.seen)
+
+            await one_round(loose, number)
+        seconds, cpu = time.monotonic() - began, time.process_time() - cpu
+        print(f"\n{INPUTS} inputs from seed {SEED} in {seconds:.0f} s, {cpu:.0f} s of CPU: {dict(seen)}")
+        assert len(seen) > 5
+
+    return play
+
+
+@pytest.mark.timeout(300 + INPUTS)
+@pytest.mark.parametrize("servers", [1, 6], ids=["live", "fleet"])
+async def test_the_monkey_on_live_servers(pair, rounds, servers):
+    targets = [replace(target_of(pair[number % 2]), name=f"db{number}") for number in range(servers + 1)]
+
+    async def one_round(loose, _):
+        pair[0].close_sessions()
+        stage_queue(pair[0])
+        monitor = Monitor(targets[:servers], interval=0.25 if servers == 1 else 1)
+        console = live_console(monitor)
+        async with monitor:
+            await monitor.until(
+                lambda moment: any(f.id == "row-lock-wait" for f in moment["db0"].findings), 60
+            )
+            await loose(console, targets[: 1 if servers == 1 else None])
+
+    await rounds(one_round)
+
+
+@pytest.mark.timeout(300 + INPUTS)
+async def test_the_monkey_in_a_replay(rounds):
+    async def one_round(loose, number):
+        past = fleet_past() if number % 2 else captured_past(("db1", "db2"))
+        await loose(replay_console(past, few_advisors(), worst_clock(past)))
+
+    await rounds(one_round)
+
+
+def keys(text):
+    return [key(name) for name in text.split()]
+
+
+@pytest.mark.parametrize(
+    ("burst", "panel", "filter"),
+    [
+        (lambda: keys(": down enter enter"), "session", ""),
+        (lambda: [key(":"), *click(0, 23), *click(0, 23), key("5")], "redo", ""),
+        (lambda: keys(": pagedown pageup enter"), "overview", ""),
+        (lambda: [key("E"), *click(200, 90), *keys("down escape 5")], "redo", ""),
+        (lambda: keys(": down enter / a p x backspace p enter"), "sessions", "app"),
+        (
+            lambda: [*keys(": f i l t e r space a s enter"), events.Paste("app\nq"), key("enter")],
+            "overview",
+            "app",
+        ),
+        (lambda: [key("/"), *click(5, 5), *click(200, 90), *keys("a enter")], "overview", "a"),
+        (lambda: [key("1"), *click(5, 5), key("enter")], "session", ""),
+    ],
+)
+async def test_a_burst_acts_like_inputs_made_one_by_one(burst, panel, filter):
+    async with replayed() as screen:
+        console = screen.console
+        await Monkey(console, 0).send(burst())
+        await screen.until(lambda: not isinstance(console.screen, Dialog))
+        assert (console.panel_state.panel.name, console.panel_state.filter) == (panel, filter)
+
+
+async def test_keys_between_two_questions_reach_the_second(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with replayed() as screen:
+        await Monkey(screen.console, 0).send([*keys("E enter"), *keys("q 5 enter")])
+        await screen.until("Exported")
+    assert "KILL" in (tmp_path / "q5").read_text()
