@@ -186,11 +186,7 @@ def hosts_blocked(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     if not (rows := now.frame.records(BLOCKED_HOSTS.name)):
         return
-    flush = (
-        "FLUSH LOCAL HOSTS"
-        if now.server.flavor == "mariadb"
-        else "TRUNCATE TABLE performance_schema.host_cache"
-    )
+    flush = now.server.dialect.unblock_hosts_sql
     others = f" and {units.plural(len(rows) - 1, 'other host')}" if len(rows) > 1 else ""
     yield Finding(
         severity="warning",

@@ -101,7 +101,10 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
         ),
         fix=(
             *set_variables_fix(
-                now.frame, "Give purge more threads.", threads, restart=now.server.flavor != "mariadb"
+                now.frame,
+                "Give purge more threads.",
+                threads,
+                restart=now.server.dialect.purge_threads_need_restart,
             ),
             *set_variables_fix(
                 now.frame,

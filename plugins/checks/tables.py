@@ -137,7 +137,7 @@ def page_compression(window: Window, context: Context) -> Iterator[Finding]:
     """Transparent page compression punches a hole in the file for each page. Read on request."""
     now = window.now
     if tables := [table for table in now.derive(_tables) if _is_compressed(table)]:
-        option = "PAGE_COMPRESSED=0" if now.server.flavor == "mariadb" else "COMPRESSION='None'"
+        option = now.server.dialect.page_compression_off
         yield Finding(
             severity="info",
             title=f"Transparent page compression is used by {_several(tables)}",

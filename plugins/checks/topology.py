@@ -71,7 +71,7 @@ def cluster_ddl_blocks(window: Window, context: Context) -> Iterator[Finding]:
         if now.frame.variable("wsrep_osu_method", "wsrep_OSU_method") != "TOI":
             return
         why = "Under total order isolation, no member commits anything until it ends."
-    elif now.frame.variable("group_replication_group_name") and now.server.release < (8, 0, 27):
+    elif now.frame.variable("group_replication_group_name") and now.server.dialect.group_ddl_blocks_applier:
         why = "Each member applies it after this one, and may apply nothing else meanwhile."
     else:
         return

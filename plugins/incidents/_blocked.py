@@ -55,7 +55,7 @@ def finish_xa(xid: str | None, now: Snapshot, session: int | None = None) -> lis
             Fix("Or roll it back by hand.", f"XA ROLLBACK {xid}", risk, manual=True),
             Fix("Or commit it by hand.", f"XA COMMIT {xid}", risk, manual=True),
         ]
-    listing = "XA RECOVER FORMAT='SQL'" if now.server.flavor == "mariadb" else "XA RECOVER CONVERT XID"
+    listing = now.server.dialect.list_prepared_sql
     return [
         *fixes,
         Fix("Or list them, and end it with XA COMMIT or XA ROLLBACK.", listing, risk, manual=True),

@@ -47,10 +47,9 @@ def errant_gtid(window: Window, context: Context) -> Iterator[Finding]:
 
 
 def _inspect(snapshot: Snapshot, errant: str) -> Iterator[Fix]:
-    if snapshot.server.flavor == "mariadb":
-        reader = f"mariadb-binlog -vv --server-id={snapshot.replication.server_id}"
-    else:
-        reader = f"mysqlbinlog -vv --include-gtids='{errant}'"
+    reader = snapshot.server.dialect.binlog_reader.format(
+        gtids=errant, server_id=snapshot.replication.server_id
+    )
     yield Fix(f"Inspect what they changed: run {reader} on this replica's binary logs.")
     variable = "read_only" if snapshot.frame.variable("super_read_only") is None else "super_read_only"
     if not snapshot.frame.enabled(variable):

@@ -30,7 +30,7 @@ def _writes_are_slow(window: Window) -> bool:
     A fast disk frees a page at once. Writes in progress over writes a second is how long each takes.
     """
     recent = window.last(3)
-    if window.now.server.flavor == "mariadb":
+    if window.now.server.dialect.page_cleaner_does_all_writes:
         queued = fmean(past.flushing.pending_writes or 0 for past in recent)
         return queued > (window.rate("Innodb_pages_written", 3) or 0) * SLOW_QUEUE
     pending = [
@@ -68,7 +68,11 @@ def _is_totally_stalled(snapshot: Snapshot) -> bool:
     flushing = snapshot.flushing
     if flushing.free_pages is None or flushing.free_pages > ALMOST_NONE or flushing.flushed_pages_per_second:
         return False
-    writing = flushing.pending_writes if snapshot.server.flavor == "mariadb" else _evicting(snapshot)
+    writing = (
+        flushing.pending_writes
+        if snapshot.server.dialect.page_cleaner_does_all_writes
+        else _evicting(snapshot)
+    )
     if not writing and snapshot.frame.unanswered and snapshot.innodb_status.age > MAX_STATUS_AGE:
         # Our own reads can wait for a page too, and keep InnoDB's status from being read.
         writing = int(snapshot.frame.status("Innodb_data_pending_writes") or 0)

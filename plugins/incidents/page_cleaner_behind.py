@@ -29,7 +29,7 @@ def _queue_is_long(snapshot: Snapshot, written_per_second: float) -> bool:
     if pending < max(least, written_per_second * seconds) or snapshot.innodb_status.age > MAX_STATUS_AGE:
         return False
     # MySQL counts a pass's pages when it ends, and a healthy pass ends within its second.
-    return snapshot.server.flavor == "mariadb" or not snapshot.frame.rate(_FLUSHED)
+    return snapshot.server.dialect.page_cleaner_does_all_writes or not snapshot.frame.rate(_FLUSHED)
 
 
 def _present_pass(window: Window) -> float:

@@ -35,7 +35,7 @@ class Clues:
 
     @cached_property
     def open_tables(self) -> dict[int | None, list[Table]] | None:
-        """By thread id; None when they are not reported."""
+        """The open tables by thread id; None when they are not reported."""
         if "open_tables" not in self._frame.latest or "open_tables" in self._frame.failures:
             return None
         found = defaultdict(list)
@@ -95,8 +95,8 @@ class Clues:
     def _order(self, session: Session) -> tuple[int, int]:
         return self._query_ids.get(session.id) or 0, session.since
 
-    def _blind(self, session: Session, waiter: Session) -> float:
-        """A holder of an explicit lock that left no trace: it fell idle before the wait began."""
+    def _may_hold_unseen(self, session: Session, waiter: Session) -> float:
+        """Score it as the holder of an explicit lock that left no trace: it was idle before the wait."""
         if session.role != "client" or waited_lock(session.state):
             return 0
         quiet = session.idle and self._order(session) <= self._order(waiter)
@@ -125,7 +125,7 @@ class Clues:
         return Holders(found, bool(found), tuple(rest[:MAX_HOLDERS]))
 
     def table_holders(self, waiter: Session, tables: Sequence[Table], exclusive: bool) -> Holders[Session]:
-        """`exclusive`: the waiter conflicts with anyone who has used the table, as DDL does."""
+        """Guess who holds the table. An `exclusive` waiter, such as DDL, conflicts with any user of it."""
 
         def score(session: Session) -> float:
             if session.state == waiter.state and not session.transaction:
@@ -149,7 +149,7 @@ class Clues:
                 if beginning == "begin" and _among(tables, used):
                     return SEEN
             taken = self._frame.status("Com_lock_tables") or self._frame.status("Com_flush")
-            return self._blind(session, waiter) if taken and self.open_tables is None else 0
+            return self._may_hold_unseen(session, waiter) if taken and self.open_tables is None else 0
 
         return self._best(waiter, score)
 
@@ -177,20 +177,23 @@ class Clues:
         return any(self.has_open(s, tables) or self._explicit_lock(s)[0] for s in holders.found)
 
     def table_users(self, waiter: Session, table: Table) -> Holders[Session]:
-        """For engines that lock whole tables, such as MyISAM."""
+        """Guess who uses the table, for engines that lock whole tables, such as MyISAM."""
 
         def score(session: Session) -> float:
             if waited_lock(session.state) == "table":
                 return 0
             if self.has_open(session, [table]):
                 return SEEN
-            return self._blind(session, waiter) if self.open_tables is None else 0
+            return self._may_hold_unseen(session, waiter) if self.open_tables is None else 0
 
         holders = self._best(waiter, score)
         return Holders(holders.found) if self.open_tables is not None else holders
 
     def flush_holders(self, waiter: Session, tables: Sequence[Table]) -> Holders[Session]:
-        """Whoever opens a flushed table has to wait, so those that have it open have the old version."""
+        """Guess whom a table flush waits for.
+
+        Whoever opens a flushed table has to wait, so those that have it open have the old version.
+        """
 
         def score(session: Session) -> float:
             if waited_lock(session.state) == "flush" or not self.has_open(session, tables):
@@ -201,13 +204,13 @@ class Clues:
         proven = self.open_tables is not None and all(s.since <= waiter.since for s in holders.found)
         return Holders(holders.found) if proven and holders.found else holders
 
-    def freezers(self, waiter: Session) -> Holders[Session]:
-        """Who has stopped all writes, or all DDL."""
+    def global_lock_holders(self, waiter: Session) -> Holders[Session]:
+        """Guess who has stopped all writes, or all DDL."""
 
         def score(session: Session) -> float:
             if verb_of(self._explicit_lock(session)[0]) == "freeze":
                 return SEEN
-            return self._blind(session, waiter)
+            return self._may_hold_unseen(session, waiter)
 
         return self._best(waiter, score)
 

@@ -36,7 +36,10 @@ def _waits(
 def inferred_waits(
     frame: Frame, sessions: Sessions, clues: Clues, waiters: Sequence[Session], known: Mapping[int, Table]
 ) -> Iterator[LockWait]:
-    """`known` has the table that a session waits for, where the server says that but not who holds it."""
+    """Infer the holders of locks that the server does not record.
+
+    `known` has the table that a session waits for, where the server says that but not who holds it.
+    """
     by_kind: dict[LockKind | None, list[Session]] = defaultdict(list)
     for waiter in sorted(waiters, key=lambda session: (session.since, session.id)):
         by_kind[waited_lock(waiter.state)].append(waiter)
@@ -51,7 +54,10 @@ def inferred_waits(
 
 
 def _by_table(waiters: Sequence[Session], known: Mapping[int, Table]) -> dict[Table | None, list[Session]]:
-    """A statement that names several tables waits for the one that most others wait for too."""
+    """Group the waiters by the table that they wait for.
+
+    A statement that names several tables waits for the one that most others wait for too.
+    """
     named = {w.id: (known[w.id],) if w.id in known else tables_of(w.statement, w.db) for w in waiters}
     weight: dict[Table, float] = defaultdict(float)
     for waiter in waiters:
@@ -106,15 +112,15 @@ def _table_level(clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]
 
 
 def _global(kind: LockKind, clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]:
-    freezers = [waiter for waiter in waiters if verb_of(waiter.statement) == "freeze"]
-    if freezers:
-        yield from _waits(kind, freezers, None, clues.writers(freezers[0]))
+    global_lock_holders = [waiter for waiter in waiters if verb_of(waiter.statement) == "freeze"]
+    if global_lock_holders:
+        yield from _waits(kind, global_lock_holders, None, clues.writers(global_lock_holders[0]))
     if writers := [waiter for waiter in waiters if verb_of(waiter.statement) != "freeze"]:
-        yield from _waits(kind, writers, None, clues.freezers(writers[0]))
+        yield from _waits(kind, writers, None, clues.global_lock_holders(writers[0]))
 
 
 def _user(frame: Frame, sessions: Sessions, waiters: Sequence[Session]) -> Iterator[LockWait]:
-    """IS_USED_LOCK was asked for one waiter of each name."""
+    """List the waits for user-level locks. IS_USED_LOCK was asked for one waiter of each name."""
     held = dict(select(frame, "user_locks", "waiter", "holder"))
     queues = defaultdict(list)
     for waiter in waiters:

@@ -94,7 +94,7 @@ def read_tickets(frame: Frame, sessions: Sessions, waiters: Sequence[Session]) -
 
 
 def _likely_request(waiter: Session, granted: Mapping[Key, list[Ticket]]) -> tuple[Key, str] | None:
-    """MariaDB's plugin lists only granted locks, so what is asked for is read from the statement."""
+    """Guess the requested lock from the statement, since MariaDB's plugin lists only granted ones."""
     verb = verb_of(waiter.statement)
     if waited_lock(waiter.state) == "backup":
         return ("BACKUP", None, None), "BACKUP_FTWRL1" if verb == "freeze" else "BACKUP_DML"
@@ -142,7 +142,7 @@ def _kind(type: str, request: Ticket, holder: Ticket | None) -> LockKind:
 
 
 def recorded_waits(tickets: Tickets) -> Iterator[LockWait]:
-    """One with no blocker stands for a request whose holder is not on record."""
+    """List the waits on record. One with no blocker is a request whose holder is not on record."""
     for key, requests in tickets.pending.items():
         type, db, name = key
         requests = sorted(
