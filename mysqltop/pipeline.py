@@ -1,11 +1,13 @@
 """Ticks in, diagnoses out: the one path that live sampling, reports and imported text share."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mysqltop.advice.episodes import Episodes
 from mysqltop.advice.loader import Advisors
-from mysqltop.model.changes import changed_variables
+from mysqltop.model.changes import Change
+from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.window import Window, longest_pause
 from mysqltop.readings import Frame, Tick
 from mysqltop.timeline import Diagnosis, Mark
@@ -29,38 +31,40 @@ def _events(before: Frame, after: Frame) -> Iterator[Mark]:
         yield Mark("restart", tick.server, tick.wall, tick.clock, "The server restarted")
 
 
+def _mark_of(change: Change, tick: Tick) -> Mark:
+    if change.kind == "variable":
+        return Mark("variable", tick.server, tick.wall, tick.clock, str(change), change.subject)
+    return Mark("change", tick.server, tick.wall, tick.clock, str(change), change.kind)
+
+
 class Pipeline:
     def __init__(self, advisors: Advisors) -> None:
         self.advisors = advisors
         self.episodes = Episodes()
         self.moment: dict[str, Diagnosis] = {}
         self._windows: dict[str, Window] = {}
-        # Kept apart from the frames, which forget everything at a restart: when most settings change.
-        self._last_with_variables: dict[str, Frame] = {}
+        self._trackers: defaultdict[str, Tracker] = defaultdict(Tracker)
 
     def add(self, tick: Tick) -> Update:
         name = tick.server
-        before = self._windows.get(name)
+        before, tracker = self._windows.get(name), self._trackers[name]
+        tick = tracker.extend(tick, before.now.frame if before else None)
         window = self._windows[name] = before.advance(tick) if before else Window.first(tick)
         frame = window.now.frame
+        tracker.learn(window)
         findings, marks = self.episodes.observe(window.now, self.advisors.diagnose(name, self._windows))
         diagnosis = self.moment[name] = Diagnosis(window, tuple(findings))
         events = _events(before.now.frame, frame) if before else ()
-        return Update(tick, diagnosis, (*events, *self._variable_marks(frame), *marks))
+        return Update(
+            tick, diagnosis, (*events, *(_mark_of(change, tick) for change in tracker.changes), *marks)
+        )
 
     def forget(self, server: str) -> None:
         if server in self._windows:
             self.episodes.forget(self._windows[server].now)
-        for known in (self.moment, self._windows, self._last_with_variables):
+        for known in (self.moment, self._windows, self._trackers):
             known.pop(server, None)
 
-    def _variable_marks(self, frame: Frame) -> list[Mark]:
-        tick = frame.tick
-        if frame.age("variables") != 0:
-            return []
-        before = self._last_with_variables.get(tick.server)
-        self._last_with_variables[tick.server] = frame
-        return [
-            Mark("variable", tick.server, tick.wall, tick.clock, f"{name} changed from {old} to {new}", name)
-            for name, old, new in (changed_variables(before, frame) if before else ())
-        ]
+    def accept_as_normal(self, server: str) -> bool:
+        """Make the server's last seconds its baseline. Return False if they are not known."""
+        return server in self._windows and self._trackers[server].accept(self._windows[server])

@@ -63,13 +63,13 @@ Vitals = Mapping[str, float]
 class Mark(Struct, frozen=True):
     """A point on the timeline. A finding leaves `began` and `ended`, and `worsened` between them."""
 
-    kind: Literal["began", "worsened", "ended", "restart", "gap", "variable", "action"]
+    kind: Literal["began", "worsened", "ended", "restart", "gap", "variable", "change", "action"]
     server: str
     wall: float
     clock: float
     text: str
     id: str = ""
-    """The finding's id, or the variable's name."""
+    """The finding's id, the variable's name, or the kind of change."""
     key: str = ""
     severity: Severity | None = None
 

@@ -1,6 +1,19 @@
-"""Settings that changed between two frames."""
+"""Changes that can explain trouble: DDL, variables, and statements, accounts and programs that are new."""
 
-from mysqltop.readings import Frame, Value
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from mysqltop.model.rows import select
+from mysqltop.model.section import Section
+from mysqltop.model.statements import is_monitoring
+from mysqltop.model.topic import BaseSnapshot, topic
+from mysqltop.parsing.ddl import CHANGE_COUNTERS, is_change
+from mysqltop.parsing.digest_text import readable
+from mysqltop.readings import Frame, Row, Value, columns
 from mysqltop.text import one_line
 
 # Listed among the variables, but they are state that moves by itself.
@@ -39,3 +52,170 @@ def changed_variables(before: Frame, after: Frame) -> list[tuple[str, str, str]]
         for name, value in sorted(new.items())
         if old.get(name, value) != value and name not in NOT_SETTINGS
     ]
+
+
+class Change(Struct, frozen=True):
+    """Something that changed on the server."""
+
+    kind: Literal["ddl", "variable", "statement", "client"]
+    """DDL or a change of privileges; a global variable; a new statement; a new account or program."""
+    time: float
+    """Unix time, by our clock."""
+    subject: str = ""
+    """The variable, the client, or how many statements are new."""
+    db: str | None = None
+    """The statement's default schema."""
+    statement: str | None = None
+    """Without literals."""
+    values: str | None = None
+    """As in "from 0 to 1"."""
+    account: str | None = None
+    """Who set the variable, where the server says."""
+
+    def __str__(self) -> str:
+        text = one_line(readable(self.statement), 300) if self.statement else ""
+        if self.kind == "variable":
+            by = f"(set by {self.account})" if self.account else None
+            return " ".join(filter(None, (self.subject, "changed", self.values, by)))
+        if self.kind == "statement":
+            return (
+                f"New statement: {text}"
+                if self.subject == "1"
+                else f"{self.subject} new statements, such as {text}"
+            )
+        return (
+            f"New {self.subject}"
+            if self.kind == "client"
+            else text or f"{self.subject} ran (its text is not known)"
+        )
+
+
+COLUMNS = Change.__struct_fields__
+MAX_CHANGES = 30
+MAX_CLIENTS = 5000
+_NEW_STATEMENTS_APART = 30.0
+
+
+class Changes(Section, frozen=True, kw_only=True):
+    """The latest changes. DDL from before we connected is included, for up to a day."""
+
+    all: Sequence[Change] = ()
+    """Oldest first."""
+
+
+@topic("changes", export={}, doctor=False)
+def read_changes(snapshot: BaseSnapshot) -> Changes:
+    return Changes(all=[Change(*row) for row in select(snapshot.frame, "changes", *COLUMNS)])
+
+
+def _clock_offset(frame: Frame) -> float:
+    server_time = next(columns(frame, "identity", "server_time"), None)
+    return float(server_time) - frame.latest["identity"].wall if server_time else 0.0
+
+
+class ChangeLog:
+    """Notices changes in the frames of one server."""
+
+    def __init__(self) -> None:
+        self._latest: deque[Change] = deque(maxlen=MAX_CHANGES)
+        self._has_news = False
+        # Frames forget everything at a restart, which is when most variables change.
+        self._with_variables: Frame | None = None
+        self._ddl_until: float | None = None
+        self._statements_until: float | None = None
+        self._is_resting = False
+        self._clients: dict[str, set[str]] = {}
+
+    def observe(self, frame: Frame) -> list[Change]:
+        """Return what has just changed."""
+        is_first = self._ddl_until is None
+        ddl = list(self._ddl(frame))
+        others = [*self._variables(frame), *self._statements(frame), *self._new_clients(frame)]
+        # Digests keep their own first call, so new statements need no place here.
+        if kept := [each for each in (*ddl, *others) if each.kind != "statement"]:
+            self._latest.extend(kept)
+            self._has_news = True
+        is_from_before = is_first and self._ddl_until is not None
+        return others if is_from_before else [*ddl, *others]
+
+    def take_rows(self, is_lost: bool) -> list[Row]:
+        """Return the rows of the `changes` reading, if they have changed or the frame has lost them."""
+        has_news, self._has_news = self._has_news, False
+        return list(map(astuple, self._latest)) if has_news or is_lost else []
+
+    def _variables(self, frame: Frame) -> Iterator[Change]:
+        if frame.age("variables") != 0:
+            return
+        before, self._with_variables = self._with_variables, frame
+        changed = changed_variables(before, frame) if before else []
+        setters = (
+            dict(columns(frame, "origins", "name", "account"))
+            if changed and frame.age("origins") == 0
+            else {}
+        )
+        for name, old, new in changed:
+            yield Change(
+                "variable", frame.tick.wall, name, values=f"from {old} to {new}", account=setters.get(name)
+            )
+
+    def _ddl(self, frame: Frame) -> Iterator[Change]:
+        if frame.age("schema_changes") == 0:
+            until, offset = self._ddl_until or 0.0, _clock_offset(frame)
+            rows = sorted(columns(frame, "schema_changes", "time", "db", "text"), key=lambda row: row[0])
+            self._ddl_until = max([until, *(time for time, _, _ in rows)])
+            for time, db, text in rows:
+                if time > until:
+                    yield Change("ddl", round(time - offset, 1), db=db, statement=text)
+        if frame.age("status") == 0 and not _has_room_for_digests(frame):
+            for counter, name in CHANGE_COUNTERS.items():
+                if frame.rate(counter):
+                    running = (
+                        text for text in columns(frame, "sessions", "info") if text and is_change(text)
+                    )
+                    yield Change("ddl", frame.tick.wall, name, statement=next(map(readable, running), None))
+
+    def _statements(self, frame: Frame) -> Iterator[Change]:
+        if frame.age("digests") != 0:
+            return
+        now = frame.latest["digests"].wall + _clock_offset(frame)
+        until = self._statements_until
+        if until is not None and now - until < _NEW_STATEMENTS_APART and self._is_resting:
+            return
+        self._statements_until = now
+        new = [
+            (time, db, text)
+            for first_seen, calls, time, db, text in columns(
+                frame, "digests", "first_seen", "calls", "microseconds", "db", "text"
+            )
+            if until
+            and first_seen
+            and float(first_seen) > until - 1
+            and text
+            and (calls > 1 or time > 1e6)
+            and not is_change(text)
+            and (db or not is_monitoring(text))
+        ]
+        self._is_resting = bool(new)
+        if new:
+            _, db, text = max(new, key=lambda row: row[0])
+            yield Change("statement", frame.tick.wall, str(len(new)), db, text)
+
+    def _new_clients(self, frame: Frame) -> Iterator[Change]:
+        for source, kind in (("accounts", "account"), ("programs", "program")):
+            if frame.age(source) != 0:
+                continue
+            if source == "accounts":
+                names = {f"{user}@{host}" for user, host in columns(frame, source, "user", "host")}
+            else:
+                names = set(filter(None, columns(frame, source, "program")))
+            known = self._clients.setdefault(source, names)
+            if (new := sorted(names - known)) and len(known) < MAX_CLIENTS:
+                known.update(new)
+                more = f" and {len(new) - 3} more" if len(new) > 3 else ""
+                yield Change("client", frame.tick.wall, one_line(f"{kind} {', '.join(new[:3])}{more}", 200))
+
+
+def _has_room_for_digests(frame: Frame) -> bool:
+    if not frame.enabled("performance_schema") or "schema_changes" in frame.failures:
+        return False
+    return not frame.status("Performance_schema_digest_lost")

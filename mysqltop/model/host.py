@@ -72,6 +72,19 @@ class ZfsArc(Struct, frozen=True):
     metadata_misses_per_second: float | None
 
 
+class BusyProcesses(Struct, frozen=True):
+    """The processes of one name, other than mysqld."""
+
+    name: str
+    """As ps shows it."""
+    count: int
+    """How many of them used a CPU."""
+    pid: int
+    """Of the busiest."""
+    cpu: float
+    """In cores."""
+
+
 class Host(Section, frozen=True, kw_only=True):
     """The machine under mysqld. Shares (CPU, pressure, busy) run from 0 to 1."""
 
@@ -113,6 +126,8 @@ class Host(Section, frozen=True, kw_only=True):
     disks: Sequence[Disk] = ()
     """The data directory's first."""
     volumes: Sequence[Volume] = ()
+    busy_processes: Sequence[BusyProcesses] = ()
+    """The busiest first. They are read only while the CPUs are full, and not with mysqld's own work."""
 
     @property
     def data_disk(self) -> Disk | None:
@@ -275,5 +290,6 @@ def read_host(snapshot: BaseSnapshot) -> Host:
         arc=ZfsArc(machine("arc_size"), machine("arc_limit"), *arc_rates) if machine("arc_size") else None,
         disks=disks,
         volumes=volumes,
+        busy_processes=[BusyProcesses(**row) for row in frame.records("host_cpu_users") if row["name"]],
         **figures,
     )

@@ -1,7 +1,7 @@
 """Statement digests, by what they cost now."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -11,16 +11,15 @@ from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, S
 from mysqltop.model.server import read_server
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading
-from mysqltop.sources.statements import SOURCES
+from mysqltop.sources.statements import MAX_DIGESTS, SOURCES
 
-_COUNTERS = (
+COUNTERS = (
     *("calls", "microseconds", "rows_examined", "rows_sent", "rows_affected"),
-    *("temp_tables", "disk_temp_tables", "full_joins", "no_index", "errors"),
+    *("temp_tables", "disk_temp_tables", "full_joins", "no_index", "errors", "lock_microseconds"),
 )
-MAX_DIGESTS = 500
-"""The most that one reading lists."""
-_NEVER_RUN = (0,) * len(_COUNTERS)
+_NEVER_RUN = (0,) * len(COUNTERS)
 _Counters = dict[tuple[Any, ...], tuple[int, ...]]
+_Growth = tuple[tuple[Any, ...], tuple[int, ...], tuple[int, ...], tuple[Any, ...], float | None]
 _OVERFLOW = "(statements for which the server's digest table has no room)"
 # Our sessions have no default database. Other monitors' statements are left out too.
 _MONITORING = re.compile(
@@ -98,18 +97,7 @@ def read_statements(snapshot: BaseSnapshot) -> Statements:
         return Statements(missing=NEEDS_TWO_READINGS)
 
     seconds = now.clock - before.clock
-    server_time = now.wall + (read_server(snapshot).clock_offset or 0)
-    earlier = _Earlier(frame, before)
-    details = select_from(now, "text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
-    ran = []
-    for (key, counters), detail in zip(_counters(now).items(), details, strict=False):
-        known_for = None if detail[2] is None else max(server_time - float(detail[2]), 0.0)
-        then = earlier.of(key, is_new=known_for is not None and known_for <= seconds + 1)
-        # Fewer calls than before: the table was emptied.
-        then = _NEVER_RUN if then and counters[0] < then[0] else then
-        if then and counters[0] > then[0] and (key[0] or not _MONITORING.match(detail[0] or "")):
-            ran.append((key, counters, then, detail, known_for))
-
+    ran = [each for each in digest_growth(snapshot) if each[0][0] or not is_monitoring(each[3][0] or "")]
     total = sum(max(counters[1] - then[1], 0) for _, counters, then, _, _ in ran)
     digests = sorted((_digest(*found, seconds, total) for found in ran), key=lambda digest: -digest.load)
     missing = source_unavailable(frame, "digests")
@@ -122,8 +110,30 @@ def read_statements(snapshot: BaseSnapshot) -> Statements:
     )
 
 
+def is_monitoring(text: str) -> bool:
+    """Whether a statement without a default schema is one that a monitor sends."""
+    return _MONITORING.match(text) is not None
+
+
+def digest_growth(snapshot: BaseSnapshot) -> Iterator[_Growth]:
+    """Yield the key, new and old counters, texts and age of each digest that has just run."""
+    frame = snapshot.frame
+    now, before = frame.latest["digests"], frame.previous["digests"]
+    seconds = now.clock - before.clock
+    server_time = now.wall + (read_server(snapshot).clock_offset or 0)
+    earlier = _Earlier(frame, before)
+    details = select_from(now, "text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
+    for (key, counters), detail in zip(_counters(now).items(), details, strict=False):
+        known_for = None if detail[2] is None else max(server_time - float(detail[2]), 0.0)
+        then = earlier.of(key, is_new=known_for is not None and known_for <= seconds + 1)
+        # Fewer calls than before: the table was emptied.
+        then = _NEVER_RUN if then and counters[0] < then[0] else then
+        if then and counters[0] > then[0]:
+            yield key, counters, then, detail, known_for
+
+
 def _counters(reading: Reading | None) -> _Counters:
-    return {row[:2]: row[2:] for row in select_from(reading, "db", "digest", *_COUNTERS)}
+    return {row[:2]: row[2:] for row in select_from(reading, "db", "digest", *COUNTERS)}
 
 
 class _Earlier:
@@ -157,7 +167,7 @@ def _digest(
     seconds: float,
     total: int,
 ) -> Digest:
-    growth = (max(new - old, 0) for new, old in zip(counters, then, strict=True))
+    growth = (max(new - old, 0) for new, old in zip(counters[:-1], then[:-1], strict=True))
     calls, microseconds, examined, sent, affected, temp, disk_temp, full_joins, no_index, errors = growth
     text, sample, _, p95, p99 = detail
     return Digest(

@@ -21,6 +21,8 @@ MODULES = (
     "memory",
     "host",
     "statements",
+    "database_time",
+    "changes",
     "workload",
     "file_io",
     "ddl",

@@ -104,6 +104,23 @@ def process(files: Files, pid: int) -> Figures:
     }
 
 
+def cpu_by_process(stats: str) -> dict[int, tuple[str, float]]:
+    """Return the name and the CPU seconds of each process by its pid, from the lines of /proc/PID/stat."""
+    found = {}
+    for line in stats.splitlines():
+        pid, _, name = line.rpartition(")")[0].partition(" (")
+        if pid.isdecimal() and (stat := _stat(line)):
+            found[int(pid)] = (name or "?", (stat[14] + stat[15]) / JIFFY)
+    return found
+
+
+def run_queue_seconds(schedstats: str) -> dict[str, float]:
+    """Return how long each thread has waited for a CPU, from lines of "path:schedstat"."""
+    return {
+        path: int(wait) / 1e9 for path, wait in re.findall(r"^(.+):\d+ (\d+) \d+$", schedstats, re.MULTILINE)
+    }
+
+
 def process_age(files: Files, pid: int) -> float | None:
     stat, uptime = _stat(files.get(f"/proc/{pid}/stat", "")), first_number(files.get("/proc/uptime"))
     return uptime - stat[22] / JIFFY if stat and uptime is not None else None

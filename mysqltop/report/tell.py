@@ -71,7 +71,11 @@ def tell(
         if not (server := watched.get(tick.server)):
             continue
         server.figures.add(tick.clock, tick.interval, vitals)
-        events += (_event(mark) for mark in update.marks if mark.kind in ("restart", "gap", "variable"))
+        events += (
+            _event(mark)
+            for mark in update.marks
+            if mark.kind in ("restart", "gap", "variable", "change") and mark.id != "statement"
+        )
         diagnoses[tick.server] = update.diagnosis
         findings = update.diagnosis.findings
         if any(each.kind == "incident" for each in findings):

@@ -5,6 +5,7 @@ from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_perfo
 
 PAIR = ("name", "value")
 DISK_COLUMNS = ("name", "reads", "writes", "read_bytes", "written_bytes", "read_ms", "write_ms", "busy_ms")
+CPU_USER_COLUMNS = ("name", "count", "pid", "cpu")
 VOLUME_COLUMNS = ("holds", "path", "filesystem", "device", "total", "free")
 
 _FILE_COLUMNS = ("file", "event", "count_read", "count_write", "bytes_read", "bytes_written", "picoseconds")
@@ -46,6 +47,9 @@ SOURCES = (
     _from_the_host("host_facts", "What seldom changes: CPUs, swappiness, allocator"),
     _from_the_host("host_disks", "Counters of the disks under mysqld's directories", DISK_COLUMNS),
     _from_the_host("host_volumes", "Free space under mysqld's directories", VOLUME_COLUMNS),
+    _from_the_host(
+        "host_cpu_users", "The processes that use the CPUs, while those are full", CPU_USER_COLUMNS
+    ),
 )
 
 FILES = (

@@ -6,6 +6,7 @@ from typing import TypeVar
 from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
+from mysqltop.sources.memo import memo
 
 MAX_WAITERS = 250
 MAX_LONG_RUNNING = 10
@@ -23,7 +24,7 @@ def _once_per_reading(work: Callable[[Frame], T]) -> Callable[[Frame], T]:
 
     def remembered(frame: Frame) -> T:
         reading = frame.latest.get("sessions")
-        known: dict[str, T] = {} if reading is None else reading.__dict__
+        known: dict[str, T] = {} if reading is None else memo(reading)
         if work.__name__ not in known:
             known[work.__name__] = work(frame)
         return known[work.__name__]

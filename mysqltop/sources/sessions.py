@@ -120,7 +120,7 @@ _ROWS_READ = (
 )
 _PROGRAMS = (
     "SELECT processlist_id AS id, attr_value AS program FROM performance_schema.session_connect_attrs "
-    "WHERE attr_name = 'program_name' AND processlist_id IN ({sessions})"
+    "WHERE attr_name = 'program_name' LIMIT 5000"
 )
 
 
@@ -227,17 +227,13 @@ SOURCES = (
     ),
     Source(
         "programs",
-        (
-            Query(
-                _PROGRAMS,
-                grants=(PERFORMANCE_SCHEMA,),
-                arguments=lambda f: {"sessions": _sessions_of_interest(f)[:50]},
-            ),
-        ),
-        about="The client programs of sessions that hold a transaction or a lock",
-        every=5,
-        when=lambda frame: knows_threads(frame) and "executions" in frame.latest,
-        order=73,
+        (Query(_PROGRAMS, grants=(PERFORMANCE_SCHEMA,)),),
+        about="The sessions' client programs",
+        every=120,
+        when=knows_threads,
+        trigger=lambda frame: bool(frame.rate("Connections")),
+        min_interval=4,
+        order=58,
         safe_columns=safe("id program"),
     ),
 )

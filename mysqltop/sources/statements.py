@@ -7,12 +7,19 @@ TOTALS_EVERY = 120
 MAX_DIGESTS = 500
 BUSY_THREADS = 8
 
-_COUNTERS = (
-    "schema_name AS db, digest, count_star AS calls, sum_timer_wait DIV 1000000 AS microseconds, "
+COUNTERS = (
+    "count_star AS calls, sum_timer_wait DIV 1000000 AS microseconds, "
     "sum_rows_examined AS rows_examined, sum_rows_sent AS rows_sent, sum_rows_affected AS rows_affected, "
     "sum_created_tmp_tables AS temp_tables, sum_created_tmp_disk_tables AS disk_temp_tables, "
-    "sum_select_full_join AS full_joins, sum_no_index_used AS no_index, sum_errors AS errors"
+    "sum_select_full_join AS full_joins, sum_no_index_used AS no_index, sum_errors AS errors, "
+    "sum_lock_time DIV 1000000 AS lock_microseconds"
 )
+"""What all of performance_schema's statement summaries have in common."""
+COUNTER_COLUMNS = safe(
+    "calls microseconds rows_examined rows_sent rows_affected temp_tables disk_temp_tables "
+    "full_joins no_index errors lock_microseconds"
+)
+_COUNTERS = f"schema_name AS db, digest, {COUNTERS}"
 _TEXT = ", UNIX_TIMESTAMP(first_seen) AS first_seen, LEFT(digest_text, 1024) AS text"
 _MYSQL_8 = (
     ", LEFT(query_sample_text, 1024) AS sample, "
@@ -24,10 +31,7 @@ _RECENT = (
     f" WHERE last_seen >= NOW() - INTERVAL {TOTALS_EVERY + 10} SECOND"
     f" ORDER BY last_seen >= NOW() - INTERVAL 15 SECOND DESC, sum_timer_wait DESC LIMIT {MAX_DIGESTS}"
 )
-_SAFE = safe(
-    "db digest calls microseconds rows_examined rows_sent rows_affected temp_tables disk_temp_tables "
-    "full_joins no_index errors first_seen p95_microseconds p99_microseconds"
-)
+_SAFE = COUNTER_COLUMNS | safe("db digest first_seen p95_microseconds p99_microseconds")
 
 
 def _load_has_changed(frame: Frame) -> bool:

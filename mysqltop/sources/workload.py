@@ -6,7 +6,7 @@ threads. So each is read only as often as its last cost allows, and not at all w
 
 from collections.abc import Callable
 
-from mysqltop.capabilities import MAX_ROWS, MAX_TABLES, has_few_clients, has_few_tables, is_mariadb
+from mysqltop.capabilities import MAX_ROWS, MAX_TABLES, has_few_tables, is_mariadb
 from mysqltop.parsing.ddl import is_ddl
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import knows_threads
@@ -104,23 +104,6 @@ ACCOUNTS = (
         when=has_performance_schema,
         order=87,
         safe_columns=safe("user host connects"),
-    ),
-    _summary(
-        "account_statements",
-        "Statements by account",
-        60,
-        has_few_clients,
-        "user host statements milliseconds rows_examined errors",
-        Query(
-            "SELECT user, host, CAST(SUM(count_star) AS UNSIGNED) AS statements,"
-            f" CAST(SUM(sum_timer_wait {_MILLISECONDS}) AS UNSIGNED) AS milliseconds,"
-            " CAST(SUM(sum_rows_examined) AS UNSIGNED) AS rows_examined,"
-            " CAST(SUM(sum_errors) AS UNSIGNED) AS errors"
-            " FROM performance_schema.events_statements_summary_by_account_by_event_name"
-            " WHERE count_star > 0 AND user IS NOT NULL AND event_name NOT LIKE 'statement/sp/%'"
-            " GROUP BY user, host",
-            grants=_GRANTS,
-        ),
     ),
 )
 

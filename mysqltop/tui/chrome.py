@@ -17,7 +17,15 @@ from mysqltop.tui.playhead import Playhead
 
 WITH_OWN_FINDINGS = ("findings", "finding", "session", "differences")
 ONLY_LIVE = ("fix", "kill", "add-server", "discover")
-MARK_SYMBOLS = {"began": "▲", "worsened": "▲", "restart": "R", "gap": "~", "variable": "v", "action": "x"}
+MARK_SYMBOLS = {
+    "began": "▲",
+    "worsened": "▲",
+    "restart": "R",
+    "gap": "~",
+    "variable": "v",
+    "change": "c",
+    "action": "x",
+}
 
 
 def _fitting(parts: Sequence[tuple[int, Line]], width: int, separator: str = "  ") -> list[Span]:

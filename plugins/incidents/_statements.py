@@ -3,21 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from mysqltop.api import Fix, sql_name, units
+from mysqltop.api import Fix, sql_name
 from mysqltop.api.sessions import Session
-from mysqltop.api.statements import Digest, normalize, tables_of
+from mysqltop.api.statements import normalize, tables_of
 
 _WHERE = re.compile(r"\bWHERE (.*?)(?: (?:GROUP BY|ORDER BY|LIMIT|FOR UPDATE)\b|$)", re.IGNORECASE)
 _COMPARED = re.compile(r"(?:^|\bAND )`?(\w+)`? ?(=|IN\b|[<>]=?|BETWEEN\b) ?\(?[?.]", re.IGNORECASE)
 _MAX_SHAPED = 200
-
-
-def readable(digest: Digest) -> str:
-    """Its sample's shape, or else performance_schema's text without the quotes and padding."""
-    if digest.sample:
-        return normalize(digest.sample)
-    text = re.sub(r"`(\w+)`", r"\1", digest.text)
-    return re.sub(r"(?<=\() | (?=[),])| (?=\. )|(?<= \.) ", "", text).strip()
 
 
 def by_shape(sessions: Iterable[Session]) -> list[tuple[str, list[Session]]]:
@@ -27,16 +19,6 @@ def by_shape(sessions: Iterable[Session]) -> list[tuple[str, list[Session]]]:
         if number < _MAX_SHAPED:
             shapes.setdefault(normalize(session.statement or ""), []).append(session)
     return sorted(shapes.items(), key=lambda pair: (-len(pair[1]), pair[0]))
-
-
-def cost(digest: Digest) -> str:
-    index = ", with no index" if digest.no_index_share >= 0.5 else ""
-    return (
-        f"It runs {units.count(digest.calls_per_second)} times a second, takes "
-        f"{units.duration(digest.latency)} each time and {units.percent(digest.share)} of all "
-        "statement time, and reads "
-        f"{units.count(digest.rows_examined)} rows to return {units.count(digest.rows_sent)}{index}."
-    )
 
 
 def index_advice(shape: str, db: str | None) -> Fix:

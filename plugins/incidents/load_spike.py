@@ -1,118 +1,109 @@
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, units
+from mysqltop.api import Context, Finding, Severity, Snapshot, Window, advisor
+from mysqltop.api.database_time import Comparison, Excess, Recent, compare_recent
 from mysqltop.api.sessions import Session, is_backup
-from mysqltop.api.statements import Digest
 
-from ._statements import by_shape, cost, index_advice, readable
+from ._added_work import added_work_finding
+from ._slowdown import HARM
 
-_SECONDS = 3
-_ROWS_PER_RESULT = 50
-
-
-def _running(snapshot: Snapshot) -> float:
-    """Without the statement that asked."""
-    return max((snapshot.server.threads_running or 0) - 1, 0)
-
-
-def _working(snapshot: Snapshot) -> list[Session]:
-    """Those that wait for a lock, a commit or a timer are some other finding's."""
-    busy = ("running", "sort or temp table")
-    return [s for s in snapshot.sessions.all if s.activity in busy and s.role == "client" and s.statement]
+_PILE_UP_SECONDS = 3
 
 
 @advisor(
     "load-spike",
-    thresholds={"running": 8, "rows": 1000, "critical_running": 64},
+    thresholds={"running": 8, "rows": 1000, "critical_running": 64, **HARM},
     panel="statements",
-    explains=("runaway-query", "concurrency-queue", "temp-table-spill"),
+    explains=("slowdown", "runaway-query", "concurrency-queue", "temp-table-spill"),
+    explained_by=("statement-slower",),
 )
 def load_spike(window: Window, context: Context) -> Iterator[Finding]:
-    """A flood of statements that each read far more than they return piles up running threads.
+    """New work, or many more calls of a statement, has added `sessions` active sessions or more.
 
-    It is raised when `running` sessions stay at work and the statement that takes most of the time reads at
-    least `rows` rows a call. It is critical at `critical_running`.
+    It is a warning when the work fills the CPUs or earlier traffic is `factor` times slower, and otherwise a
+    note. It is a warning at once when `running` sessions pile up on a statement that examines `rows` rows a
+    call or more for little, and critical at `critical_running`.
     """
-    now, limits = window.now, context.thresholds
-    if _running(now) < limits["running"] / 2:
+    if not (recent := compare_recent(window)):
         return
-    recent = window.last(_SECONDS)
-    if sum(_running(snapshot) >= limits["running"] for snapshot in recent) < 2:
+    now, limits, comparison = window.now, context.thresholds, recent.now
+    factor, sessions = limits["factor"], limits["sessions"]
+    severity: Severity = "warning"
+    added: Sequence[Excess] = comparison.added_work
+    if top := _piled_up(recent, limits["running"], limits["rows"]):
+        if top in comparison.scans and top.statement.kind != "rest":
+            return
+        added = [top]
+    elif not (added := _added(comparison)):
         return
-    scanned = sum(window.rate(f"Handler_read_{how}", _SECONDS) or 0 for how in ("rnd_next", "next", "prev"))
-    per_statement = scanned / max(window.rate("Questions", _SECONDS) or 0, 1)
-    if scanned < 100 * limits["rows"]:
-        return
-    working = [session for session in _working(now) if not is_backup(session)]
-    if sum(len(snapshot.derive(_working)) >= limits["running"] for snapshot in recent) < 2 or not working:
-        return
-    shape, sessions = by_shape(working)[0]
-    top = next(iter(now.statements.digests), None)
-    if top and top.share >= 0.3 and _wasteful(top, limits["rows"]):
-        db, sample = top.db, top.sample or sessions[0].statement
-        # A digest's own text spells a table such as `events` in capitals, so a real statement is preferred.
-        if _letters(shape) != _letters(top.text):
-            shape, sample = readable(top), top.sample or readable(top)
-        evidence = [cost(top), _what_changed(window, top), f"Its digest is {top.digest}."]
-        spills = top.disk_temp_tables_per_second > 0
-    elif per_statement >= limits["rows"] and len(sessions) >= min(len(working), 200) / 2:
-        db, sample, spills = sessions[0].db, sessions[0].statement or shape, True
-        evidence = [
-            f"{len(sessions)} of the sessions at work run it, and the server reads "
-            f"{units.count(scanned)} rows a second by scanning, {units.count(per_statement)} a statement."
-        ]
-    else:
-        return
-    accounts = Counter(session.account for session in working).most_common(3)
-    evidence += [_baseline(window), "From " + ", ".join(f"{name} ({n})" for name, n in accounts) + "."]
-    yield Finding(
-        severity="critical" if len(working) >= limits["critical_running"] else "warning",
-        title=f"{len(working)} sessions pile up on a statement that scans: {one_line(shape, 80)}",
-        evidence=tuple(filter(None, evidence)),
-        victims=tuple(session.id for session in working),
-        statement=sample,
-        fix=(
-            index_advice(shape, db),
-            Fix(
-                f"Meanwhile, stop or throttle the client {accounts[0][0]}. Killed statements only come back."
-            ),
-        ),
-        unrelated=() if spills else ("temp-table-spill",),
-    )
+    elif not recent.lasts(
+        lambda c: _harms(c, factor, sessions), lambda c: _harms(c, factor / 1.5, sessions / 2)
+    ):
+        if not recent.lasts(
+            lambda c: c.has_earlier_traffic and _load(c) >= sessions and not c.cpus_are_taken
+        ):
+            return
+        severity = "info"
+    executing = now.derive(_executing_sessions)
+    if severity == "warning" and len(executing) >= limits["critical_running"]:
+        severity = "critical"
+    yield added_work_finding(window, comparison, added, executing, severity)
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.lower()))
+def _executing_sessions(snapshot: Snapshot) -> list[Session]:
+    """Client sessions that are executing, not waiting."""
+    busy = ("running", "sort or temp table")
+    return [s for s in snapshot.sessions.all if s.activity in busy and s.role == "client" and s.statement]
 
 
-def _wasteful(digest: Digest, rows: float) -> bool:
-    returned = max(digest.rows_sent + digest.rows_affected, 1)
-    return digest.rows_examined >= max(rows, returned * _ROWS_PER_RESULT)
+def _piled_up(recent: Recent, running: float, rows: float) -> Excess | None:
+    window = recent.window
+    if (window.now.server.threads_running or 0) <= running / 2 or not (
+        top := recent.now.pile_up(running / 4, rows)
+    ):
+        return None
+    executing = [snapshot.derive(_executing_sessions) for snapshot in window.last(_PILE_UP_SECONDS)]
+    crowded = sum(sum(not is_backup(session) for session in each) >= running for each in executing)
+    return top if crowded >= 2 else None
 
 
-def _what_changed(window: Window, digest: Digest) -> str:
-    if digest.known_for is not None and digest.known_for < 600:
-        return f"It is new: the server first saw it {units.duration(int(digest.known_for))} ago."
-    before = window.ago(120).statements
-    then = next((d for d in before.digests if (d.db, d.digest) == (digest.db, digest.digest)), None)
-    if then is None:
-        quiet = before.missing is None
-        return (
-            "It did not run before this."
-            if quiet
-            else f"Its calls have taken {units.duration(digest.usual_latency)} on average."
-        )
+def _added(comparison: Comparison) -> Sequence[Excess]:
+    """Among statements that are counted together, new work looks like a rise in the mean rows examined."""
+    together = [each for each in comparison.scans if each.statement.kind == "rest"]
+    return [*together, *comparison.added_work]
+
+
+def _load(comparison: Comparison) -> float:
+    together = sum(each.slower for each in comparison.scans if each.statement.kind == "rest")
+    return comparison.added_load + together
+
+
+def _harms(comparison: Comparison, factor: float, sessions: float) -> bool:
+    load = _load(comparison)
+    if load < 0.6 * sessions or comparison.cpus_are_taken:
+        return False
+    if comparison.fills_cpus or load - comparison.added_load >= sessions:
+        return True
+    # Where a plan has gone bad, that is what slows the rest.
+    scanning = sum(each.slower for each in comparison.scans)
+    is_watched = comparison.baseline.kind == "watched"
     return (
-        f"{units.duration(int(window.now.clock - window.ago(120).clock))} ago it ran "
-        f"{units.count(then.calls_per_second)} times a second, took {units.duration(then.latency)} and read "
-        f"{units.count(then.rows_examined)} rows."
+        is_watched
+        and load > scanning
+        and comparison.harm(factor) - scanning >= sessions
+        and _is_heavy(comparison)
     )
 
 
-def _baseline(window: Window) -> str:
-    calmest = min(window.last(300), key=_running)
-    if _running(calmest) > _running(window.now) / 2:
-        return ""
-    ago = units.duration(int(window.now.clock - calmest.clock))
-    return f"Running threads rose from {_running(calmest):.0f} to {_running(window.now):.0f} within {ago}."
+def _is_heavy(comparison: Comparison) -> bool:
+    """When everything is slow, a light new statement takes much time too, and is only another victim."""
+    period = comparison.period
+    works = [each.statement for each in comparison.added_work if each.more_work >= comparison.added_load / 10]
+    rows = sum(each.work.rows_examined + 10 * each.work.rows_affected for each in works) / period.seconds
+    calls = sum(each.work.calls for each in works) / period.seconds
+    return (
+        rows >= 20_000
+        or calls >= comparison.baseline.total.calls_per_second
+        or any(each.running or each.kind == "rest" for each in works)
+        or (comparison.rise("mysqld_cpu") or 0) >= 0.3
+    )

@@ -2,12 +2,12 @@ import re
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, units
-from mysqltop.api.statements import Digest
+from mysqltop.api.database_time import compare_recent
 
-from ._statements import by_shape, cost, readable
+from . import _slowdown as slowdown
+from ._statements import by_shape
 
 _COUNTER = "Created_tmp_disk_tables"
-_SECONDS = 10
 _NEEDS_A_TABLE = re.compile(
     r"\b(?:GROUP BY|DISTINCT|UNION|ORDER BY|OVER)\b|\bFROM ?\( ?SELECT", re.IGNORECASE
 )
@@ -27,36 +27,31 @@ _FIXES = (
 def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
     """A statement keeps writing its temporary tables to disk.
 
-    It is raised when one shape of statement has spilled `tables` tables, goes on doing so, and keeps `load`
+    It is raised when one statement has spilled `tables` tables, goes on doing so, and keeps `load`
     of a session busy.
     """
     now, limits = window.now, context.thresholds
     if not window.rate(_COUNTER, 4):
         return
-    if "digests" not in now.frame.latest:
-        yield from _sampled(window, limits["tables"])
+    recent = compare_recent(window)
+    if recent is None or recent.now.period.estimated:
+        yield from _sampled(window, limits["tables"]) if "digests" not in now.frame.latest else ()
         return
-    # A reading can fall between two slow calls, so the last few count.
-    readings = list(
-        {
-            s.frame.latest["digests"].clock: s for s in window.last(_SECONDS) if "digests" in s.frame.latest
-        }.values()
-    )
-    spilling = [snapshot.derive(_spilling) for snapshot in readings if snapshot.statements.missing is None]
-    latest = {key: digest for found in spilling[-3:] for key, digest in found.items()}
-    for key, digest in sorted(latest.items(), key=lambda pair: -pair[1].load)[:3]:
-        repeats = sum(key in found for found in spilling) >= min(2, len(spilling))
-        if repeats and digest.load >= limits["load"] and digest.disk_temp_tables >= limits["tables"]:
-            rate = digest.disk_temp_tables_per_second
-            yield _finding(now, key, rate, readable(digest), digest.sample, cost(digest))
-
-
-def _spilling(snapshot: Snapshot) -> dict[str, Digest]:
-    return {
-        f"{digest.db}:{digest.digest[:16]}": digest
-        for digest in snapshot.statements.digests
-        if digest.disk_temp_tables_per_second and not _ABOUT_THE_SCHEMA.match(digest.text)
-    }
+    for excess in sorted(recent.now.statements, key=lambda each: -each.load):
+        statement, work = excess.statement, excess.statement.work
+        if (
+            not work.disk_temp_tables
+            or excess.load < limits["load"]
+            or _ABOUT_THE_SCHEMA.match(statement.text)
+        ):
+            continue
+        spilled = work.disk_temp_tables + (statement.lifetime.disk_temp_tables if statement.lifetime else 0)
+        if spilled >= limits["tables"] and (culprit := slowdown.culprit_of(recent.now, excess)):
+            key = f"{statement.db}:{statement.digest[:16]}" if statement.digest else culprit.key
+            rate, why = work.disk_temp_tables / recent.now.period.seconds, slowdown.cost(recent.now, excess)
+            yield _finding(
+                now, key, rate, culprit.text, statement.sample, why, "probably " * culprit.is_estimate
+            )
 
 
 def _sampled(window: Window, tables: float) -> Iterator[Finding]:

@@ -37,8 +37,9 @@ def parties(id):
     if path.suffix != ".py" or BUILT_IN.by_id[id].kind == "config":
         return {}
     text = path.read_text()
-    if "blocked_finding(" in text:
-        text = path.with_name("_blocked.py").read_text()
+    for call, helper in (("blocked_finding(", "_blocked.py"), ("added_work_finding(", "_added_work.py")):
+        if call in text:
+            text = path.with_name(helper).read_text()
     calls = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call))
     given = {word.arg for call in calls if ast.unparse(call.func) == "Finding" for word in call.keywords}
     return {name: (1,) for name in ("sessions", "victims") if name in given}

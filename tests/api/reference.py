@@ -7,7 +7,7 @@ import textwrap
 from functools import cache
 
 from mysqltop import api
-from mysqltop.api import checks, locks, replication, sessions, statements, testing
+from mysqltop.api import checks, database_time, locks, replication, sessions, statements, testing
 from mysqltop.model.section import Section
 from tests.api.surface import is_ours
 
@@ -55,6 +55,17 @@ CORE = {
         _section("cluster"): "kind state has_quorum",
         _section("memory"): "total resident buffer_pool",
         _section("host"): "usable_cpus usable_memory cpu_busy swap_in_per_second filesystem",
+    },
+    "Comparing with what is usual": {
+        database_time.compare_recent: "",
+        database_time.Recent: "now lasts",
+        database_time.Comparison: "period baseline statements victims harm scans added_work added_load",
+        database_time.Excess: "statement usual reason load more_work slower factor errors",
+        database_time.Period: "seconds load estimated total statements accounts sampled",
+        database_time.StatementWork: "key db readable work known_for",
+        database_time.Work: "seconds calls latency rows_examined errors",
+        database_time.Baseline: "kind seconds until total usual",
+        database_time.Usual: "calls_per_second load latency rows_examined error_share",
     },
     "Asking for more": {
         api.Source: "name queries about every when trigger min_interval safe_columns statement_columns",
@@ -113,7 +124,8 @@ def _call(function):
 def member(owner, name):
     """A member as it is written, its type and its description."""
     value = inspect.getattr_static(owner, name, None)
-    if function := getattr(value, "fget", value if inspect.isfunction(value) else None):
+    getter = getattr(value, "fget", None) or getattr(value, "func", None)
+    if function := getter or (value if inspect.isfunction(value) else None):
         call, returns = _call(function)
         return call if function is value else name, returns, function.__doc__ or ""
     declared = (_attributes(base).get(name) for base in owner.__mro__ if is_ours(base))
@@ -121,15 +133,20 @@ def member(owner, name):
 
 
 def _title(value):
-    if value is not Section and inspect.isclass(value) and issubclass(value, Section):
-        return f"snapshot.{value.__name__.lower()}"
+    if (
+        value is not Section
+        and inspect.isclass(value)
+        and hasattr(_NOW, name := value.__name__.lower())
+        and issubclass(value, Section)
+    ):
+        return f"snapshot.{name}"
     return value.__name__.rpartition(".")[2]
 
 
 def _entry(value, names):
     title = _title(value)
     yield f"### {title}"
-    modules = (api, checks, locks, replication, sessions, statements, testing)
+    modules = (api, checks, database_time, locks, replication, sessions, statements, testing)
     if home := next((each.__name__ for each in modules if title in each.__all__), None):
         call = f"\n{' -> '.join(_call(value))}" if inspect.isfunction(value) else ""
         yield f"```python\nfrom {home} import {title}{call}\n```"

@@ -58,9 +58,9 @@ async def test_without_performance_schema_the_remedy_is_given(mariadb):
 def digests(*readings):
     """Each reading is (source, clock, {digest: calls}), of digests that the server has long known."""
     frame = Frame(Tick("db", 0, 0))
-    columns = ("db", "digest", *model._COUNTERS, "first_seen", "text")
+    columns = ("db", "digest", *model.COUNTERS, "first_seen", "text")
     for name, clock, calls in readings:
-        rows = [("shop", key, *[count] * len(model._COUNTERS), -9999, key) for key, count in calls.items()]
+        rows = [("shop", key, *[count] * len(model.COUNTERS), -9999, key) for key, count in calls.items()]
         frame = frame.advance(Tick("db", clock, clock, (Reading(name, clock, clock, columns, rows),)))
     return {digest.digest: digest.calls for digest in Snapshot(frame).statements.digests}
 

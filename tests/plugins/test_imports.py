@@ -17,7 +17,8 @@ def offences(source):
         if isinstance(node, ast.Import):
             yield from (each.name for each in node.names if each.name.split(".")[0] not in PURE_MODULES)
         elif isinstance(node, ast.ImportFrom) and node.level:
-            if node.level > 1 or not (node.module or "").startswith("_"):
+            modules = [node.module] if node.module else [each.name for each in node.names]
+            if node.level > 1 or not all(module.startswith("_") for module in modules):
                 yield f"relative {node.module}"
         elif isinstance(node, ast.ImportFrom) and f"{node.module}.".startswith("mysqltop.api."):
             promised = importlib.import_module(node.module).__all__

@@ -10,14 +10,6 @@ from tests.gauntlet import table, trial
 from tests.gauntlet.trial import Failed, Trial
 
 ROW_LOCK_WAIT = "row-lock-wait"
-NOT_WRITTEN_YET = {
-    "statement-slower",
-    "statements-failing",
-    "cpu-starved",
-    "network-slow",
-    "traffic-drop",
-    "slowdown",
-}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +52,7 @@ def test_every_incident_is_described_and_has_an_advisor():
     advisors = load_advisors(user=False).by_id
     for incident in all_incidents().values():
         assert incident.about or not incident.versions, incident.name
-        if incident.finding and incident.finding not in NOT_WRITTEN_YET:
+        if incident.finding:
             assert set(incident.quick) <= set(advisors[incident.finding].thresholds), incident.name
 
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mysqltop.parsing import procfs
@@ -130,6 +131,14 @@ def _sample(request: Request) -> Sample:
     return Sample(stamp, machine, figures, files, room)
 
 
+def _scheduling(pid: int) -> tuple[str, str]:
+    def read(pattern: str) -> dict[str, str]:
+        return read_files([str(path) for path in Path("/proc").glob(pattern)])
+
+    stats = _recent("stats") or _share("stats", "".join(read("[0-9]*/stat").values()))
+    return stats, "".join(f"{path}:{text}" for path, text in read(f"{pid}/task/*/schedstat").items())
+
+
 class LocalMachine:
     source = "local"
 
@@ -148,3 +157,6 @@ class LocalMachine:
     async def sample(self, request: Request) -> Sample:
         reading: Future[Sample] = _recent(request) or _share(request, _start(lambda: _sample(request)))
         return reading.result() if reading.done() else await asyncio.wrap_future(reading)
+
+    async def scheduling(self, pid: int) -> tuple[str, str]:
+        return await _in_thread(lambda: _scheduling(pid))

@@ -60,3 +60,6 @@ class Machine(Protocol):
         """Those that exist, each with its path without symbolic links."""
 
     async def sample(self, request: Request) -> Sample: ...
+
+    async def scheduling(self, pid: int) -> tuple[str, str]:
+        """Return every process's stat line, and "path:line" for the schedstat of this one's threads."""

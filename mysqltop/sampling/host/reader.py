@@ -8,6 +8,7 @@ from mysqltop.connect.route import Route
 from mysqltop.errors import ServerError
 from mysqltop.readings import Failure, Frame, Reading, Row, Value
 from mysqltop.sampling import clock
+from mysqltop.sampling.host.cpu_users import CpuUsers
 from mysqltop.sampling.host.local import LocalMachine
 from mysqltop.sampling.host.machine import Machine, Sample, Stamp
 from mysqltop.sampling.host.remote import RemoteMachine
@@ -34,6 +35,7 @@ class HostReader:
         self._survey_due = 0.0
         self._retry_after = RETRY_AFTER
         self._started: float | None = None
+        self._cpu_users = CpuUsers()
 
     async def read(self, frame: Frame) -> list[Reading]:
         """Return the host's new readings.
@@ -71,7 +73,8 @@ class HostReader:
             return _failure(
                 frame, f"mysqld's process {self._survey.request.pid} has gone, or may not be read"
             )
-        return [reading for reading in _readings(self._survey, sample) if _is_new(reading, frame)]
+        news = [reading for reading in _readings(self._survey, sample) if _is_new(reading, frame)]
+        return news + await self._cpu_users.read(machine, self._survey.request.pid, frame)
 
 
 def _failure(frame: Frame, message: str) -> list[Reading]:

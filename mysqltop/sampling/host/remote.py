@@ -83,3 +83,10 @@ class RemoteMachine:
         figures = procfs.machine(files, self._page_size) | procfs.extras(files)
         machine = MachineSample(stamp, figures, procfs.disks(files))
         return Sample(stamp, machine, procfs.process(files, request.pid), files, room)
+
+    async def scheduling(self, pid: int) -> tuple[str, str]:
+        found = await self._run(
+            _titled("stats", "cat /proc/[0-9]*/stat | cut -d' ' -f1-30"),
+            _titled("threads", f"grep '' /dev/null /proc/{pid}/task/*/schedstat"),
+        )
+        return found.get("stats", ""), found.get("threads", "")

@@ -1,0 +1,224 @@
+"""Compare a period with the baseline: who suffers, and what is responsible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+
+from mysqltop.model.database_time.baseline import Baseline
+from mysqltop.model.database_time.excess import Excess, excess_of
+from mysqltop.model.database_time.period import LOCK_WAITS, Period, Sample
+
+FACTOR = 3.0
+"""By default traffic suffers when it is this many times slower, with SESSIONS active sessions added."""
+SESSIONS = 0.5
+ERROR_SHARE = 0.05
+PILE_UP = 8
+SLOW_ROUND_TRIP = 0.1
+_NOT_ON_CPU = LOCK_WAITS | {"commit", "network", "sleep"}
+_ROWS_PER_RESULT = 50
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A period against the baseline. Loads are in average active sessions."""
+
+    period: Period
+    """The work that is judged."""
+    baseline: Baseline
+    """What it is compared with."""
+
+    @cached_property
+    def statements(self) -> Sequence[Excess]:
+        """Every statement that ran, those that add most time first."""
+        found = (excess_of(each, self.period, self.baseline) for each in self.period.statements.values())
+        return sorted(found, key=lambda each: (-each.slower - each.more_work, each.statement.key))
+
+    def victims(self, factor: float = FACTOR) -> list[Excess]:
+        """The statements that ran before and are now that many times slower, worst first."""
+        return sorted(
+            (each for each in self.statements if each.suffers(factor)), key=lambda each: -each.slower
+        )
+
+    def harm(self, factor: float = FACTOR) -> float:
+        """The number of active sessions added because those are slower."""
+        return sum(each.slower for each in self.victims(factor))
+
+    def slowing(self, statements: Sequence[Excess] | None = None) -> float | None:
+        """How many times longer these calls take than usual; by default, all that ran before."""
+        known = [each for each in (self.statements if statements is None else statements) if each.usual]
+        known = [each for each in known if each.reason != "more calls" and each.factor > 0]
+        usual = sum(each.load / each.factor for each in known)
+        return sum(each.load for each in known) / usual if usual else None
+
+    @cached_property
+    def scans(self) -> Sequence[Excess]:
+        """The statements that are slower because each call examines more rows, worst first."""
+        slower = [each for each in self.victims(1.5) if each.reason in ("more rows", "slower")]
+        found = [each for each in slower if each.reason == "more rows"]
+        if not found and slower and self._has_uncounted_rows(slower[0]):
+            return slower[:1]
+        return found
+
+    @cached_property
+    def added_work(self) -> Sequence[Excess]:
+        """The statements that are new or are called more often, those that add most first."""
+        added = [each for each in self.statements if each.more_work > 0.01 and each not in self.scans]
+        return sorted(added, key=lambda each: -each.more_work)
+
+    @cached_property
+    def added_load(self) -> float:
+        """The number of active sessions in `added_work`, less those of what it has replaced."""
+        added = sum(each.more_work for each in self.added_work)
+        if self.baseline.kind == "lifetime":
+            return added
+        slower = sum(each.slower for each in self.statements)
+        held_back = sum(
+            max(each.usual.load - each.load + each.slower, 0) for each in self.statements if each.usual
+        )
+        return max(min(added, self.period.load - slower - self.baseline.total.load + held_back), 0.0)
+
+    @cached_property
+    def has_earlier_traffic(self) -> bool:
+        """Whether statements that ran before still run."""
+        rates = (
+            min(
+                each.usual.calls_per_second,
+                each.statement.work.calls / self.period.seconds + each.statement.running,
+            )
+            for each in self.statements
+            if each.usual and each.usual.calls >= 5
+        )
+        return sum(rates) >= 1
+
+    @cached_property
+    def fills_cpus(self) -> bool:
+        """Whether the added work takes the CPUs that the earlier traffic needs."""
+        if self.added_load < SESSIONS or not self.has_earlier_traffic or self.cpus_are_taken:
+            return False
+        levels = self.period.levels
+        waits = [self.period.sampled(attrgetter("wait"), each.statement.key) for each in self.added_work[:10]]
+        sampled = sum(sum(each.values()) for each in waits)
+        waiting = sum(seconds for each in waits for wait, seconds in each.items() if wait in _NOT_ON_CPU)
+        running = self.added_load * (1 - waiting / sampled if sampled else 1)
+        if "cpus" not in levels or "mysqld_cpu" not in levels:
+            return running >= PILE_UP or (running >= 2 and (self.slowing() or 1) >= 1.5)
+        cpus, rise = levels["cpus"], min(self.rise("mysqld_cpu", 0.0) or 0, running)
+        return rise >= cpus / 4 and (
+            running >= 0.9 * cpus or (levels.get("cpu_busy", 0) >= 0.9 and rise >= cpus / 3)
+        )
+
+    @cached_property
+    def cpus_are_taken(self) -> bool:
+        """Whether other processes, or the hypervisor, have taken the CPUs from an unchanged workload."""
+        levels, others = self.period.levels, self.rise("other_cpu")
+        if others is None or levels.get("cpu_busy", 0) < 0.9 or "cpus" not in levels:
+            return False
+        # Clients on the same host take more CPU when they send more.
+        sends_more = (
+            self.period.total.calls > 2.5 * self.baseline.total.calls_per_second * self.period.seconds
+        )
+        return others >= max(0.3 * levels["cpus"], 2 * (self.rise("mysqld_cpu") or 0)) and not sends_more
+
+    @cached_property
+    def new_error_share(self) -> float:
+        """The share of all calls that fail in a way that they did not."""
+        total = self.period.total
+        if total.errors < 3 or self.baseline.total.calls_per_second < 1:
+            return 0.0
+        return sum(each.errors for each in self.statements) * self.period.seconds / total.calls
+
+    @cached_property
+    def link_is_slow(self) -> bool:
+        """Whether even our quickest statement's answer takes far longer than it did."""
+        usual = self.baseline.level("round_trip")
+        return usual is not None and (self.rise("round_trip") or 0) >= max(SLOW_ROUND_TRIP, 2 * usual)
+
+    @cached_property
+    def slow_clients(self) -> Sequence[str]:
+        """The accounts that take far longer between the statements of a transaction, and so send fewer."""
+        period, found = self.period, []
+        for account, seconds in period.in_transaction.items():
+            usual, load = self.baseline.usual("account", account), seconds / period.seconds
+            calls = period.accounts[account].calls if account in period.accounts else None
+            if usual is None and self.baseline.kind == "watched" and not period.accounts:
+                usual, calls = self.baseline.total, period.total.calls
+            is_held_up = usual and calls and calls < usual.calls_per_second * period.seconds / 2
+            if is_held_up and load >= max(SESSIONS, FACTOR * self.baseline.load("in_transaction", account)):
+                found.append(account)
+        return found
+
+    def pile_up(self, sessions: float = PILE_UP, rows: float = 1000) -> Excess | None:
+        """The statement that reads at least `rows` rows a call for little, and has piled up on itself."""
+        period = self.period
+        top = max(self.statements, key=lambda each: each.load, default=None)
+        if top is None or period.load < sessions / 2 or top.load < 0.3 * period.load:
+            return None
+        work, usual = top.statement.work, top.usual
+        is_young = self.baseline.kind == "lifetime" and (top.statement.known_for or 0) < 900
+        is_excess = usual is None or is_young or top.load >= FACTOR * usual.load
+        results = max(work.per_call(work.rows_sent + work.rows_affected), 1)
+        is_wasteful = work.per_call(work.rows_examined) >= max(rows, results * _ROWS_PER_RESULT)
+        return top if is_excess and is_wasteful and top.reason != "lock" else None
+
+    def rise(self, level: str, usual: float | None = None) -> float | None:
+        """How far one of `Period.levels` is above the baseline's, or above `usual` if that has none."""
+        now, learnt = self.period.levels.get(level), self.baseline.level(level)
+        usual = usual if learnt is None else learnt
+        return None if now is None or usual is None else now - usual
+
+    def excess_by(self, kind: str, statement: str | None = None) -> list[tuple[str, float]]:
+        """The sampled load beyond the usual, by "client", "wait" or "sampled" statement, most first."""
+        sampled = self.period.sampled(attrgetter("key" if kind == "sampled" else kind), statement)
+        excess = [
+            (name, seconds / self.period.seconds - self.baseline.load(kind, name))
+            for name, seconds in sampled.items()
+        ]
+        return sorted((pair for pair in excess if pair[1] > 0), key=lambda pair: -pair[1])
+
+    def seen_within(self, excess: Excess) -> Sample | None:
+        """The statement that was seen running for one that stands for several, such as a CALL."""
+        statement, samples = excess.statement, [each for each in self.period.samples if each.text]
+        if statement.kind == "rest":
+            keys = [key for key, _ in self.excess_by("sampled", statement.key)]
+        else:
+            uncounted = self.period.sampled(lambda each: None if each.counted_in else each.key)
+            own = sum(self.period.sampled(attrgetter("key"), statement.key).values())
+            keys = [
+                key for key, time in uncounted.items() if key and time > max(own, statement.work.seconds / 3)
+            ]
+        return next((each for key in keys for each in samples if each.key == key), None)
+
+    def is_harmful(self, factor: float = FACTOR, sessions: float = SESSIONS) -> bool:
+        """Whether earlier traffic suffers, in any way that is known here."""
+        if self.baseline.kind == "lifetime":
+            slower = sum(each.slower for each in self.scans if each.suffers(factor))
+        else:
+            slower = self.harm(factor)
+        starved = self.cpus_are_taken and self.period.levels.get("cpu_wait", 0) >= sessions
+        failing = self.new_error_share > ERROR_SHARE * sessions / SESSIONS
+        return bool(
+            slower >= sessions
+            or failing
+            or starved
+            or self.fills_cpus
+            or self.link_is_slow
+            or self.slow_clients
+            or self.pile_up()
+        )
+
+    @cached_property
+    def is_disturbed(self) -> bool:
+        """Whether it is half way to harmful, which is enough for trouble to count as going on."""
+        return self.is_harmful(2, SESSIONS / 2)
+
+    def _has_uncounted_rows(self, excess: Excess) -> bool:
+        """Rows examined in a stored routine, or by MariaDB's prepared statements, are only in the total."""
+        period, read = self.period, self.rise("rows_read")
+        if read is None or sum(each.more_work for each in self.statements) > excess.slower / 2:
+            return False
+        usual = self.baseline.total
+        counted = period.total.rows_examined / period.seconds - usual.rows_examined * usual.calls_per_second
+        is_unfinished = excess.statement.running > 0
+        calls = 0 if is_unfinished else excess.statement.work.calls / period.seconds
+        return read - max(counted, 0) >= max(50_000, 200 * calls, (self.baseline.level("rows_read") or 0) / 2)

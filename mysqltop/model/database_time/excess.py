@@ -1,0 +1,127 @@
+"""Divide one statement's extra time into more calls and slower calls, and say why they are slower."""
+
+from math import sqrt
+from operator import attrgetter
+from typing import Literal
+
+from msgspec import Struct
+
+from mysqltop.model.database_time.baseline import Baseline, Usual, usual_from
+from mysqltop.model.database_time.period import LOCK_WAITS, Period, StatementWork
+
+Reason = Literal["new", "more calls", "more rows", "lock", "slower", "usual"]
+
+FEWEST_CALLS = 5
+"""With fewer in the baseline, nothing is known about what a call usually costs."""
+_SHORTEST_LATENCY = 20e-6
+_FLOOD = 3
+
+
+class Excess(Struct, frozen=True, gc=False):
+    """One statement against its baseline. Loads are in average active sessions."""
+
+    statement: StatementWork
+    """Its work in the period."""
+    usual: Usual | None
+    """None if it is new."""
+    reason: Reason
+    """`more rows` is its plan or its data, `lock` makes it a victim, and `slower` has a cause beneath it."""
+    load: float
+    """The number of active sessions that it takes now."""
+    more_work: float
+    """The number of those added by calls that were not there before, without their lock waits."""
+    slower: float = 0.0
+    """The number of those added because the usual calls take longer."""
+    factor: float = 1.0
+    """The number of times longer that a call takes."""
+    errors: float = 0.0
+    """Failures a second, beyond its usual share and beyond chance."""
+    lost_index: bool = False
+    """Most calls used an index before, and nearly none do now."""
+
+    @property
+    def latency(self) -> float:
+        """Seconds a call now; if none ends, the age of the oldest."""
+        return self.usual.latency * self.factor if self.usual and self.slower else self.statement.work.latency
+
+    def suffers(self, factor: float) -> bool:
+        """Whether it is that many times slower. A lifetime mean with the trouble in it hides that."""
+        return self.slower > 0 and self.factor >= (min(factor, 1.5) if self.lost_index else factor)
+
+
+def _lock_share(statement: StatementWork, period: Period, waits: dict[str, float]) -> float:
+    work, sampled = statement.work, sum(waits.values())
+    seen = sum(seconds for wait, seconds in waits.items() if wait in LOCK_WAITS) / sampled if sampled else 0.0
+    if not sampled and work.rows_affected:
+        # No sample caught it, and before MySQL 8.0.28 only InnoDB's total has row lock waits.
+        seen = min(
+            period.levels.get("row_lock_load", 0) * period.seconds / max(period.total.seconds, 1e-9), 1
+        )
+    return max(seen, work.lock_seconds / work.call_seconds if work.call_seconds else 0.0)
+
+
+def _new_errors(statement: StatementWork, usual: Usual | None) -> float:
+    work = statement.work
+    if not work.errors:
+        return 0.0
+    if usual is None:
+        # A new statement may be one whose duplicate keys the application expects.
+        return work.errors if work.errors >= 0.9 * work.calls else 0.0
+    if statement.kind == "rest" and usual.error_share == 1:
+        return 0.0
+    share = usual.error_share
+    expected = work.calls * share
+    chance = 4 * sqrt(expected * (1 - share) * (1 + work.calls / max(usual.calls, 1)))
+    return work.errors - expected if work.errors > max(expected + chance, expected * 1.3) else 0.0
+
+
+def _slower_seconds(statement: StatementWork, usual: Usual, period: Period) -> tuple[float, float]:
+    """Return the seconds that its calls took beyond the usual, and how many times longer they are."""
+    work, latency = statement.work, max(usual.latency, _SHORTEST_LATENCY)
+    # One long call among many quick ones is extra work. When few end any more, all are slow.
+    if statement.oldest >= 3 * latency and work.calls < usual.calls_per_second * period.seconds / 2:
+        extra = work.seconds - (work.calls + statement.running) * latency
+        return extra, max(statement.oldest, work.latency) / latency
+    extra = work.call_seconds - work.calls * latency
+    if period.estimated:
+        extra -= 2.5 * sqrt(work.calls * latency + 0.5)
+    return extra * min(work.seconds / max(work.call_seconds, 1e-9), 1), work.latency / latency
+
+
+def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> Excess:
+    work, seconds = statement.work, period.seconds
+    load = work.seconds / seconds
+    usual = baseline.usual("statement", statement.key)
+    if usual is None and baseline.kind == "watched" and statement.lifetime:
+        known_before = (statement.known_for or 0) > period.end - baseline.until + 60
+        usual = (
+            usual_from(statement.lifetime, 1)._replace(calls_per_second=0, load=0) if known_before else None
+        )
+    errors = _new_errors(statement, usual) / seconds
+    if load < 0.002 and usual:
+        return Excess(statement, usual, "usual", load, 0.0, errors=errors)
+    locked = _lock_share(
+        statement, period, period.sampled(attrgetter("wait"), statement.key) if load > 0.05 else {}
+    )
+    if usual is None or usual.calls < FEWEST_CALLS:
+        more = max(load - (usual.load if usual else 0), 0) * (1 - locked)
+        return Excess(statement, usual, "more calls" if usual else "new", load, more, errors=errors)
+
+    extra, factor = _slower_seconds(statement, usual, period)
+    slower = max(extra, 0) / seconds
+    rows, rate = work.per_call(work.rows_examined), work.calls / seconds
+    lost_index = work.per_call(work.no_index) >= max(0.8, usual.no_index_share + 0.4)
+    is_lifetime = baseline.kind == "lifetime"
+    # A lifetime mean mixes all hours and all parameters, so only a far larger change means anything.
+    more_rows = rows >= max(
+        usual.rows_examined * (1.5 if lost_index else 10 if is_lifetime else 3), usual.rows_examined + 50
+    )
+    more = 0.0 if is_lifetime else max(load - slower - usual.load, 0)
+    reason: Reason = "more rows" if more_rows else "lock" if locked >= 0.5 else "slower"
+    if not (more_rows or is_lifetime) and rate > _FLOOD * usual.calls_per_second:
+        # A flood slows itself. Only the calls that were there before are its victims.
+        own = slower * (1 - usual.calls_per_second / rate)
+        reason, more, slower = "more calls", more + own, slower - own
+    elif factor < 1.5:
+        reason = "more calls" if more > slower else "usual"
+    return Excess(statement, usual, reason, load, more * (1 - locked), slower, factor, errors, lost_index)

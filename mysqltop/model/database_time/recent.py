@@ -1,0 +1,112 @@
+"""The last seconds of a window against the baseline, and whether what they show has lasted."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from mysqltop.model.database_time.baseline import read_baseline
+from mysqltop.model.database_time.comparison import Comparison
+from mysqltop.model.database_time.period import Period, merge
+from mysqltop.model.database_time.read import read_period
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.window import Window
+from mysqltop.readings import Reading
+from mysqltop.sources.memo import memo
+
+SPAN = 4.0
+"""Periods are added up until they cover this many seconds."""
+OLDEST = 45.0
+"""Seconds. A period that ended longer ago says nothing about now."""
+_BURST_SESSIONS = 4
+_BURST_SECONDS = 6
+
+
+def _ending(snapshot: Snapshot) -> Reading | None:
+    return snapshot.frame.latest.get("period") or snapshot.frame.latest.get("digests")
+
+
+def _spans(window: Window) -> Iterator[list[Snapshot]]:
+    """Yield, newest first, runs of snapshots whose periods add up to a span."""
+    span: list[Snapshot] = []
+    seconds, last = 0.0, None
+    for snapshot in reversed(window.last(max(OLDEST, 4 * window.now.frame.tick.interval))):
+        if (ending := _ending(snapshot)) is None or ending.clock == last:
+            continue
+        last = ending.clock
+        if (period := read_period(snapshot)).missing:
+            break
+        span.insert(0, snapshot)
+        seconds += period.seconds
+        if seconds >= SPAN:
+            yield span
+            span, seconds = [], 0.0
+    if span:
+        yield span
+
+
+def _compare(window: Window, span: Sequence[Snapshot]) -> Comparison:
+    baseline, periods = read_baseline(window.now), [read_period(snapshot) for snapshot in span]
+    # Each Period is built once, and so stands for its inputs.
+    key = (
+        baseline.kind,
+        baseline.until // 1,
+        baseline.seconds // 1,
+        *(id(each.statements) for each in periods),
+    )
+    known = memo(ending) if (ending := _ending(span[-1])) else {}
+    if known.get("compared") != key:
+        known["compared"], known["comparison"] = key, (Comparison(merge(periods), baseline), periods)
+    comparison: Comparison = known["comparison"][0]
+    return comparison
+
+
+@dataclass(frozen=True)
+class Recent:
+    """The last few seconds of a server against its baseline."""
+
+    window: Window
+    now: Comparison
+    """The last span, of about five seconds."""
+
+    def lasts(
+        self, test: Callable[[Comparison], object], weaker: Callable[[Comparison], object] | None = None
+    ) -> bool:
+        """Whether `test` holds and is no blip: it, or the `weaker` test, holds for the span before as well.
+
+        Once it has held, the weaker test keeps it up for a span. With only one span seen, that one decides.
+        """
+        weaker = weaker or test
+        if not (test(self.now) or weaker(self.now)):
+            return False
+        spans = _spans(self.window)
+        next(spans)
+        before, earliest = (
+            _compare(self.window, span) if (span := next(spans, None)) else None for _ in range(2)
+        )
+        if before is None:
+            return bool(test(self.now))
+        if test(self.now):
+            holds = test(before) or weaker(before)
+        else:
+            holds = test(before) and earliest is not None and (test(earliest) or weaker(earliest))
+        return bool(holds) and not self._is_burst()
+
+    def _is_burst(self) -> bool:
+        """A few seconds of many sessions can fall across two spans."""
+        window = self.window
+        recent = window.last(2 * _BURST_SECONDS - 1)
+        seconds = window.now.clock - recent[0].clock
+        if seconds < _BURST_SECONDS:
+            return False
+        running = [snapshot.frame.status("Threads_running") or 0 for snapshot in recent]
+        floor = min(*running, self.now.baseline.total.load + 2)
+        peak = max(running) - floor
+        raised = sum(count - floor >= peak / 5 for count in running) * seconds / (len(running) - 1)
+        return peak >= _BURST_SESSIONS and raised < _BURST_SECONDS - 0.5
+
+
+def compare_recent(window: Window) -> Recent | None:
+    """Compare the last seconds with the baseline. None while no period is known, or none has ended lately."""
+    period: Period = read_period(window.now)
+    if period.missing or period.age > max(OLDEST, 2 * window.now.frame.tick.interval):
+        return None
+    return Recent(window, _compare(window, next(_spans(window))))

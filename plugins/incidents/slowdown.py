@@ -1,0 +1,150 @@
+from collections.abc import Iterator
+
+from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advisor
+from mysqltop.api.database_time import Comparison, compare_recent
+
+from . import _slowdown as shared
+from ._slowdown import HARM
+
+_CAUSES = (
+    *(
+        "row-lock-wait",
+        "metadata-lock-wait",
+        "table-flush-wait",
+        "global-read-lock",
+        "user-lock-wait",
+        "hot-row",
+    ),
+    *("deadlock", "prepared-xa", "large-rollback", "purge-blocked", "semaphore-wait", "concurrency-queue"),
+    *(
+        "checkpoint-stall",
+        "page-cleaner-behind",
+        "free-page-starvation",
+        "commit-stall",
+        "rocksdb-write-stall",
+    ),
+    *("flow-control", "cluster-member-down", "swapping", "disk-saturated", "disk-full", "server-stalled"),
+)
+_WAITING_FOR = {
+    "row lock": ("row locks", "Look at the lock waits: many short ones add up."),
+    "metadata lock": ("metadata locks", "Look for DDL or LOCK TABLES in the process list."),
+    "other lock": ("table or user locks", "Look at the lock waits."),
+    "commit": ("commits", "Look at the latency of the redo log's and the binary log's disk: iostat -x 1."),
+    "network": ("clients to take their results", "Look at the network, and at the clients' own load."),
+    "sort or temp table": ("sorts and temporary tables", "Look at the disk under tmpdir: iostat -x 1."),
+}
+
+
+@advisor("slowdown", thresholds=HARM, panel="statements", explained_by=_CAUSES)
+def slowdown(window: Window, context: Context) -> Iterator[Finding]:
+    """Statements are `factor` times slower than usual. It says what is known, and what has been ruled out.
+
+    It is a warning when that adds `sessions` active sessions. It is a note when it adds a fifth of that, or
+    when only the server's lifetime counters say so. A finding that explains it takes its place.
+    """
+    recent, limits = compare_recent(window), context.thresholds
+    if recent is None or not recent.now.harm(limits["factor"] / 1.5):
+        return
+    factor, sessions, comparison = limits["factor"], limits["sessions"], recent.now
+    is_watched = comparison.baseline.kind == "watched"
+    severity: Severity
+    if is_watched and recent.lasts(
+        lambda c: c.harm(factor) >= sessions, lambda c: c.harm(factor / 1.5) >= sessions / 2
+    ):
+        severity = "warning"
+    elif recent.lasts(lambda c: c.harm(factor) >= (sessions / 5 if is_watched else sessions)):
+        severity = "info"
+    else:
+        return
+    wait = _main_wait(comparison)
+    if not _has_ended(window, wait):
+        yield _finding(window.now, comparison, factor / 1.5, wait, severity)
+
+
+def _main_wait(comparison: Comparison) -> str | None:
+    victims = comparison.victims(1.5)
+    if (
+        sum(each.slower for each in victims if each.reason == "lock")
+        > sum(each.slower for each in victims) / 2
+    ):
+        return next((wait for wait, _ in comparison.excess_by("wait") if wait.endswith("lock")), "row lock")
+    waits = comparison.excess_by("wait")
+    is_clear = waits and waits[0][1] >= max(
+        0.5 * sum(load for _, load in waits), 1.5 / comparison.period.seconds
+    )
+    return waits[0][0] if is_clear and waits[0][0] in _WAITING_FOR else None
+
+
+def _has_ended(window: Window, wait: str | None) -> bool:
+    """A queue that has just been let go is still in the last period, and would be left without its cause."""
+    if wait is not None and wait.endswith("lock"):
+        return not window.now.locks.waiting and not window.rate("Innodb_row_lock_waits", 1)
+    running = [snapshot.frame.status("Threads_running") or 0 for snapshot in window.last(10)]
+    return max(running) >= min(running) + 6 and max(running[-2:]) <= min(running)
+
+
+def _checks(now: Snapshot, comparison: Comparison, wait: str | None) -> Iterator[tuple[str, bool | None]]:
+    """Yield each cause that was looked for, and whether it is there; None where that cannot be seen."""
+    period, levels = comparison.period, comparison.period.levels
+    is_exact = not period.estimated
+    yield "more rows examined", bool(comparison.scans)
+    yield "new or more frequent statements", comparison.added_load >= 0.3 if is_exact else None
+    yield "lock waits", wait is not None and wait.endswith("lock")
+    yield "slow commits", wait == "commit"
+    yield "buffer pool misses", (comparison.rise("disk_reads") or 0) >= 50 if "disk_reads" in levels else None
+    yield "busy CPUs", levels["cpu_busy"] >= 0.85 if "cpu_busy" in levels else None
+    disk = now.host.data_disk
+    yield "a busy disk", None if disk is None or disk.busy is None else disk.busy >= 0.7
+    yield "swapping", None if now.host.swap_in_per_second is None else now.host.swap_in_per_second > 2**20
+
+
+def _finding(
+    now: Snapshot, comparison: Comparison, factor: float, wait: str | None, severity: Severity
+) -> Finding:
+    victims = comparison.victims(factor)
+    known = [each for each in comparison.statements if each.usual and each.statement.work.calls]
+    is_general = len(victims) >= max(len(known) / 2, 2) or comparison.period.estimated
+    if len(victims) == 1 and not is_general:
+        what = f"{shared.brief(victims[0].statement.readable)} is {shared.before_and_now(victims[0])}"
+    else:
+        subject = (
+            "Statements are"
+            if is_general
+            else f"{len(victims)} of {len(comparison.statements)} statements are"
+        )
+        what = f"{subject} {shared.times(comparison.slowing(victims) or victims[0].factor)} slower than usual"
+    checks = dict(_checks(now, comparison, wait))
+    seen, ruled_out, unseen = (
+        [cause for cause, found in checks.items() if found is state] for state in (True, False, None)
+    )
+    if wait:
+        title = f"{what}, waiting for {_WAITING_FOR[wait][0]}"
+    elif seen:
+        title = f"{what}, with {' and '.join(seen[:2])}; what causes that is not known"
+    else:
+        title = f"{what}, and the cause is not known. Ruled out: {', '.join(ruled_out[:4])}"
+    changes = shared.changes_before(now, comparison)
+    evidence = [
+        f"Ruled out: {', '.join(ruled_out)}." if ruled_out else "",
+        f"Seen as well: {', '.join(seen)}." if seen else "",
+        f"Cannot be seen from here: {', '.join(unseen)}." if unseen else "",
+        *shared.change_lines(now, changes),
+        *(f"{shared.before_and_now(each)}: {each.statement.readable}" for each in victims[:4]),
+        shared.baseline_line(now, comparison),
+    ]
+    fixes = [Fix(_WAITING_FOR[wait][1])] if wait else []
+    if changed := next(
+        (change for change in shared.other_changes(changes) if change.kind == "variable"), None
+    ):
+        fixes.append(
+            Fix(f"Consider setting {changed.subject} back: it was changed {shared.ago(now, changed)}.")
+        )
+    if now.host.missing:
+        fixes.append(Fix("Look at the host's CPUs and disks: run mysqltop there, or with --ssh."))
+    else:
+        fixes.append(
+            Fix("Look beneath the server: the storage's latency (iostat -x 1), and the kernel's log.")
+        )
+    return Finding(
+        severity=severity, title=title, evidence=tuple(filter(None, evidence)), fix=(*fixes, shared.ACCEPT)
+    )
