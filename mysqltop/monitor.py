@@ -15,9 +15,9 @@ from mysqltop.errors import UsageError
 from mysqltop.model.topics import builtin_sources
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.readings import Tick
-from mysqltop.sampling.pace import Pace, stagger
+from mysqltop.sampling.pace import Pace
+from mysqltop.sampling.policy import policy_for, stagger
 from mysqltop.sampling.sampler import Sampler
-from mysqltop.sampling.thrift import LARGE_FLEET
 from mysqltop.sources.replication import heartbeat_source
 from mysqltop.sources.source import Source
 from mysqltop.store.redact import redact_tick
@@ -25,7 +25,7 @@ from mysqltop.timeline import Diagnosis, Mark, Moment, link_servers
 
 T = TypeVar("T")
 
-SAMPLE_PATIENCE = 3.0
+SAMPLE_TIMEOUT = 3.0
 
 
 class Monitor:
@@ -51,7 +51,7 @@ class Monitor:
         self._listeners: list[Callable[[Update], object]] = []
         self._waiting_marks: defaultdict[str, list[Mark]] = defaultdict(list)
         self._running = False
-        self._news = asyncio.Event()
+        self._updated = asyncio.Event()
         self._crash: BaseException | None = None
         for target in targets:
             self.add(target)
@@ -69,8 +69,8 @@ class Monitor:
         return self._samplers[server].route
 
     def connection(self, server: str) -> AbstractAsyncContextManager[Connection]:
-        """For the length of an action. It is not read-only."""
-        return self._samplers[server].lend_connection()
+        """Lend a connection to the sampled server for the length of an action. It is not read-only."""
+        return self._samplers[server].connections.lend()
 
     def add(self, target: Target) -> None:
         if target.name in self._samplers:
@@ -80,13 +80,13 @@ class Monitor:
             heartbeat = heartbeat_source(target.heartbeat_table)
             sources[heartbeat.name] = heartbeat
         self._samplers[target.name] = Sampler(target, sources.values(), self.pace)
-        self._fit_thrift()
+        self._apply_policy()
         if self._running:
             self._start(target.name, delay=0.0)
 
     async def remove(self, server: str) -> None:
         sampler = self._samplers.pop(server)
-        self._fit_thrift()
+        self._apply_policy()
         if loop := self._loops.pop(server, None):
             loop.cancel()
             await asyncio.wait([loop])
@@ -110,13 +110,13 @@ class Monitor:
         """Read all of a server's sources in its next tick: something was just changed there."""
         self._samplers[server].hurry()
 
-    async def sample(self, *, everything: bool = True, patience: float = SAMPLE_PATIENCE) -> Moment:
-        """One tick of every server, now: the alternative to sampling in the background."""
+    async def sample(self, *, everything: bool = True, timeout: float = SAMPLE_TIMEOUT) -> Moment:
+        """Sample every server once, now: the alternative to sampling in the background."""
         samplers = list(self._samplers.values())
         if everything:
             for sampler in samplers:
                 sampler.hurry()
-        ticks = await asyncio.gather(*(sampler.tick(patience) for sampler in samplers))
+        ticks = await asyncio.gather(*(sampler.tick(timeout) for sampler in samplers))
         for tick in sorted(ticks, key=lambda tick: tick.clock):
             self._publish(tick)
         return self.moment
@@ -130,18 +130,17 @@ class Monitor:
                 complete = len(self._moment) == len(self._samplers)
                 if complete and (found := condition(self.moment)):
                     return found
-                self._news.clear()
-                await self._news.wait()
+                self._updated.clear()
+                await self._updated.wait()
 
     async def wait(self) -> None:
-        """Never returns; raises what sampling or a listener raised."""
+        """Wait until sampling or a listener raises, and raise that."""
         await self.until(lambda _: None)
 
     async def __aenter__(self) -> Self:
         self._running = True
         for server, delay in zip(self._samplers, stagger(len(self._samplers), self.interval), strict=True):
-            if len(self._samplers) > LARGE_FLEET:
-                self._samplers[server].shift(delay / self.interval)
+            self._samplers[server].start_late(delay)
             self._start(server, delay)
         return self
 
@@ -159,9 +158,9 @@ class Monitor:
         await asyncio.gather(*loops, return_exceptions=True)
         await asyncio.gather(*(sampler.close() for sampler in self._samplers.values()))
 
-    def _fit_thrift(self) -> None:
+    def _apply_policy(self) -> None:
         for sampler in self._samplers.values():
-            sampler.be_thrifty(len(self._samplers) > LARGE_FLEET)
+            sampler.use_policy(policy_for(len(self._samplers)))
 
     def _start(self, server: str, delay: float) -> None:
         self._loops[server] = asyncio.create_task(self._sample_for_ever(self._samplers[server], delay))
@@ -181,7 +180,7 @@ class Monitor:
                     due += (late // interval + 1) * interval
         except Exception as crash:
             self._crash = crash
-            self._news.set()
+            self._updated.set()
 
     def _publish(self, tick: Tick) -> None:
         update = self._pipeline.add(redact_tick(tick, self.sources) if self._redact else tick)
@@ -193,4 +192,4 @@ class Monitor:
             update = replace(update, marks=(*actions, *update.marks))
         for listener in self._listeners:
             listener(update)
-        self._news.set()
+        self._updated.set()

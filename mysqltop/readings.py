@@ -9,9 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from mysqltop import error_numbers
+
 Value = str | int | float | None
 Row = tuple[Value, ...]
 State = Literal["up", "stalled", "down"]
+Refusal = Literal["limit", "login", "expired", "offline"]
 
 
 class Result(NamedTuple):
@@ -25,7 +28,7 @@ class Failure(Struct, frozen=True):
     message: str
     code: int | None = None
     grant: str | None = None
-    """The GRANT statement that mends it, when a privilege is what is missing."""
+    """The GRANT statement that fixes it, when a privilege is what is missing."""
 
 
 UNANSWERED = Failure("the server has not answered this read")
@@ -86,6 +89,32 @@ class Reading(Struct, frozen=True, dict=True):
         return _Pairs(self.rows)
 
 
+class ServerIdentity(Struct, frozen=True, array_like=True):
+    """What tells one server from another. It outlasts a restart."""
+
+    hostname: str = ""
+    port: str = ""
+    datadir: str = ""
+    id: str = ""
+    """The server_uuid or, on MariaDB, the server_id."""
+
+    @classmethod
+    def from_variables(cls, variables: Mapping[str, Value]) -> "ServerIdentity":
+        id = "server_uuid" if "server_uuid" in variables else "server_id"
+        return cls(*(str(variables.get(name) or "") for name in ("hostname", "port", "datadir", id)))
+
+    def __str__(self) -> str:
+        return f"{self.hostname}:{self.port}"
+
+
+_REFUSALS: dict[Refusal, frozenset[int]] = {
+    "limit": error_numbers.LIMIT_REACHED,
+    "login": error_numbers.LOGIN_REFUSED,
+    "expired": error_numbers.PASSWORD_EXPIRED,
+    "offline": error_numbers.OFFLINE_MODE,
+}
+
+
 class Tick(Struct, frozen=True):
     """What one round of sampling learnt about one server."""
 
@@ -108,6 +137,24 @@ class Tick(Struct, frozen=True):
     interval: float = 1.0
     imported: bool = False
     """True when it was made from saved text, such as InnoDB status or a pt-stalk collection."""
+    error_code: int | None = None
+    """The error number that came with `error`, the server's or the client library's."""
+    identity: ServerIdentity | None = None
+    """The server that was sampled. None before the first login, in saved text and in older recordings."""
+    other_servers: tuple[ServerIdentity, ...] = ()
+    """Those that the same address has also led to, as behind a load balancer."""
+    proxied: bool = False
+    """Whether a proxy chooses the server for each statement, so that readings may come from several."""
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why a server that runs turns us away: a limit, our login, an expired password or offline_mode."""
+        return next((name for name, numbers in _REFUSALS.items() if self.error_code in numbers), None)
+
+    def is_failover_from(self, before: "Tick") -> bool:
+        """Tell whether another server answers at this address than at the earlier tick."""
+        known = before.identity is not None and self.identity is not None
+        return known and self.identity != before.identity and self.started != before.started
 
 
 def number(value: Value) -> int | float | None:
@@ -130,6 +177,17 @@ def counter_rate(now: float | None, before: float | None, seconds: float) -> flo
     return (now - before) / seconds
 
 
+def _outdates_answers(failure: Failure, last: Failure | None) -> bool:
+    """Tell whether a source's old answers must go, so that they cannot pass for live ones.
+
+    One failure may be an accident, but a refusal or a second failure is not. A read that hangs is an
+    incident of its own, whose evidence the last answers are.
+    """
+    if failure.code in error_numbers.DENIED or failure.code in error_numbers.UNSUPPORTED:
+        return True
+    return last is not None and UNANSWERED not in (failure, last)
+
+
 @dataclass(frozen=True, slots=True)
 class Frame:
     """The raw answers known at one sample: each source's last two, and its failure since, if any."""
@@ -144,7 +202,7 @@ class Frame:
         return cls(tick).advance(tick)
 
     def advance(self, tick: Tick) -> "Frame":
-        """The frame after `tick`. Nothing is carried over a restart."""
+        """Return the frame after `tick`. Nothing is carried over a restart or a lasting failure."""
         base = self if tick.started == self.tick.started else Frame(tick)
         latest, previous, failures = dict(base.latest), dict(base.previous), dict(base.failures)
         for source in tick.dropped:
@@ -153,6 +211,9 @@ class Frame:
         for reading in tick.readings:
             source = reading.source
             if reading.failure:
+                if _outdates_answers(reading.failure, failures.get(source)):
+                    latest.pop(source, None)
+                    previous.pop(source, None)
                 failures[source] = reading.failure
                 continue
             failures.pop(source, None)

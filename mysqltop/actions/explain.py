@@ -1,18 +1,19 @@
 """The plan of a statement that is not ours. It is untrusted: even EXPLAIN can run its stored functions."""
 
 import asyncio
-from contextlib import suppress
 
+from mysqltop.actions import guard
 from mysqltop.actions.inspection import Inspection, Record, read_tables, reading, records
-from mysqltop.actions.run import check_allowed, note
+from mysqltop.actions.run import GONE_WITHIN, check_allowed, note
 from mysqltop.actions.statement import as_select
 from mysqltop.advice.indexes.sampled import may_be_cut, server_traits
+from mysqltop.connect.settings import READ_ONLY, sampling_settings
+from mysqltop.error_numbers import NO_SUCH_SESSION
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_text import SECRET, normalize, remove_passwords
-from mysqltop.sampling import lane
 from mysqltop.text import one_line, sql_name
 
 DEADLINE = 5.0
@@ -51,43 +52,64 @@ async def inspect_sample(
     return found
 
 
-async def _kill_our_own(monitor: Monitor, server: str, id: int) -> None:
-    """A hint in the statement can lift the server's time limit, and hanging up does not stop it."""
-    with suppress(ServerError, TimeoutError):
-        async with asyncio.timeout(DEADLINE), monitor.connection(server) as connection:
+async def _kill_our_own(monitor: Monitor, seen: Snapshot, id: int) -> str | None:
+    """Kill our EXPLAIN after its deadline. Return why it may still run, or None once it has gone.
+
+    A hint in the statement can lift the server's time limit, and hanging up does not stop it. Within one
+    run of one server, no other session can have its id.
+    """
+    try:
+        async with asyncio.timeout(DEADLINE + GONE_WITHIN), monitor.connection(seen.name) as connection:
+            if reason := await guard.why_another_server(connection, seen):
+                return reason
             await connection.query(f"KILL {id}")
+            while id in (await guard.sessions_now(connection, seen)).sessions.by_id:
+                pass
+    except ServerError as error:
+        return None if error.code == NO_SUCH_SESSION else str(error)
+    except TimeoutError:
+        return "it has not obeyed KILL"
+    return None
 
 
-async def _run(monitor: Monitor, server: str, db: str | None, sql: str) -> tuple[list[Record], list[str]]:
-    """The plan's rows, and the warnings that say why an index cannot be used."""
+async def _run(monitor: Monitor, seen: Snapshot, db: str | None, sql: str) -> tuple[list[Record], list[str]]:
+    """Return the plan's rows, and the warnings that say why an index cannot be used."""
     # Never a borrowed connection: a stored function can leave anything behind in its session.
-    connection = await monitor.route(server).connect(lane.FIRST_CONNECT_TIMEOUT)
+    connection = await monitor.route(seen.name).connect()
+    sent = False
     try:
         async with asyncio.timeout(DEADLINE):
-            await connection.query(lane.session_settings(monitor.interval))
+            if reason := await guard.why_another_server(connection, seen):
+                raise ServerError(f"nothing was run: {reason}")
+            await connection.query(sampling_settings(monitor.interval))
             await connection.query("SET SESSION sql_mode = DEFAULT, time_zone = DEFAULT")
-            await connection.query(lane.READ_ONLY)
+            await connection.query(READ_ONLY)
             if db:
                 await connection.query(f"USE {sql_name(db)}")
             await connection.query("START TRANSACTION READ ONLY")
+            sent = True
             rows = await records(connection, sql)
             warnings = await records(connection, "SHOW WARNINGS")
             return rows, [each["message"] for each in warnings if each["code"] in _INDEX_NOT_USABLE]
-    except (TimeoutError, asyncio.CancelledError):
-        await _kill_our_own(monitor, server, connection.id)
+    except (TimeoutError, asyncio.CancelledError) as error:
+        left = await _kill_our_own(monitor, seen, connection.id) if sent else None
+        if left and isinstance(error, TimeoutError):
+            message = f"no plan came in {DEADLINE:g} s, and session {connection.id} may still run it: {left}"
+            raise ServerError(message) from None
         raise
     finally:
         await connection.aclose()
 
 
-async def explain(monitor: Monitor, found: Inspection) -> None:
-    """Run `explainable(found)`, which the user has confirmed."""
+async def explain(monitor: Monitor, found: Inspection, seen: Snapshot | None = None) -> None:
+    """Run `explainable(found)`, which the user has confirmed for the server as `seen` shows it."""
     check_allowed(monitor, found.server)
+    seen = seen or monitor.moment[found.server].now
     sql = explainable(found)
     if sql is None:
         raise UsageError("This statement cannot be explained.")
     try:
-        found.take_plan(*await _run(monitor, found.server, found.db, sql))
+        found.take_plan(*await _run(monitor, seen, found.db, sql))
         found.explained, result = sql.removeprefix(EXPLAIN), "Done"
     except (ServerError, TimeoutError) as error:
         reason = _REASONS.get(getattr(error, "code", 0)) or remove_passwords(str(error))

@@ -11,6 +11,7 @@ from mysqltop.actions.statement import outline
 from mysqltop.advice.indexes.advice import IndexAdvice, ServerTraits, cannot_tell
 from mysqltop.advice.indexes.adviser import Case, advise
 from mysqltop.connect.connection import Connection
+from mysqltop.connect.settings import READ_ONLY, sampling_settings
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.model.definitions import TableDefinition, build_definitions, find_definition
 from mysqltop.model.section import Unavailable
@@ -18,7 +19,7 @@ from mysqltop.model.sessions import Session
 from mysqltop.monitor import Monitor
 from mysqltop.parsing.sql_summary import Table
 from mysqltop.parsing.sql_text import remove_passwords
-from mysqltop.sampling import clock, lane
+from mysqltop.sampling import clock
 from mysqltop.sources import definitions
 from mysqltop.text import sql_name, sql_string
 
@@ -109,7 +110,7 @@ async def reading(monitor: Monitor, server: str) -> AsyncIterator[Connection]:
     """A connection with the limits of sampling: read-only, and never long in a lock queue."""
     try:
         async with asyncio.timeout(DEADLINE), monitor.connection(server) as connection:
-            for setting in (lane.session_settings(monitor.interval), lane.READ_ONLY):
+            for setting in (sampling_settings(monitor.interval), READ_ONLY):
                 with suppress(ServerError):
                     await connection.query(setting)
             yield connection

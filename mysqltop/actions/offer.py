@@ -70,7 +70,7 @@ def runs_by_key(fix: Fix) -> bool:
 
 
 def fix_offer(now: Snapshot, fix: Fix) -> Offer:
-    """A fix that kills gets every guard of a kill, whichever plugin wrote it."""
+    """Offer a fix's statement. One that kills gets every guard of a kill, whichever plugin wrote it."""
     if fix.sql is None or fix.manual:
         raise UsageError("This fix needs your judgement, so no key runs it.")
     if kill := _KILL.fullmatch(fix.sql):
@@ -79,6 +79,6 @@ def fix_offer(now: Snapshot, fix: Fix) -> Offer:
 
 
 def enable_offer(now: Snapshot, unavailable: Iterable[Unavailable]) -> Offer:
-    """Only what can be turned off again: a missing grant is not ours to give."""
+    """Offer to turn on what can be turned off again. A missing grant is not ours to give."""
     steps = (Step(missing.sql, missing.undo) for missing in unavailable if missing.sql and missing.undo)
     return Offer(now, tuple(dict.fromkeys(steps)))

@@ -18,10 +18,13 @@ from mysqltop.timeline import Mark
 from mysqltop.units import plural
 
 DEADLINE = 30.0
+GONE_WITHIN = 5.0
+"""How long to wait for the target of a kill to go."""
 RECHECK_AFTER = 0.5
 """A long list of kills reads the sessions again this often."""
 
-Result = Literal["done", "skipped", "failed"]
+Result = Literal["done", "sent", "skipped", "failed"]
+"""A kill that the server has accepted is only `sent` until its target has gone."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,8 @@ class Outcome:
 
     def __str__(self) -> str:
         # The result comes first, since a long statement is cut at the edge of the screen.
-        said = {"done": "Done", "skipped": "Not run", "failed": "Failed"}[self.result]
-        return f"{said}{self.reason and ', ' + self.reason}: {one_line(remove_passwords(self.step.sql), 200)}"
+        word = {"done": "Done", "sent": "Sent", "skipped": "Not run", "failed": "Failed"}[self.result]
+        return f"{word}{self.reason and ', ' + self.reason}: {one_line(remove_passwords(self.step.sql), 200)}"
 
 
 def summary(outcomes: Sequence[Outcome]) -> str:
@@ -45,15 +48,18 @@ def summary(outcomes: Sequence[Outcome]) -> str:
 
 
 def check_allowed(monitor: Monitor, server: str) -> None:
+    """Raise a UsageError unless statements may be run on this server."""
     target = monitor.targets.get(server)
     if target is None:
         raise UsageError(f"{server} is not being watched.")
     if target.read_only:
         raise UsageError(f"Nothing is run on {server}: it is marked read-only here.")
+    if monitor.route(server).proxied:
+        raise UsageError(f"Nothing is run: {guard.THROUGH_A_PROXY}.")
 
 
 async def _run_steps(connection: Connection, offer: Offer, outcomes: list[Outcome]) -> None:
-    """It fills `outcomes` as it goes, so that they survive a lost connection."""
+    """Guard and run each step, filling `outcomes` as it goes so that they survive a lost connection."""
     async with asyncio.timeout(DEADLINE):
         if reason := await guard.why_another_server(connection, offer.seen):
             outcomes += (Outcome(step, "skipped", reason) for step in offer.steps)
@@ -75,7 +81,22 @@ async def _run_steps(connection: Connection, offer: Offer, outcomes: list[Outcom
                 raise
             outcomes[-1] = Outcome(step, "failed", remove_passwords(str(error)))
         else:
-            outcomes[-1] = Outcome(step, "done")
+            unchecked = Outcome(step, "sent", "but its effect could not be checked")
+            outcomes[-1] = unchecked if step.session else Outcome(step, "done")
+
+
+async def _confirm_kills(connection: Connection, offer: Offer, outcomes: list[Outcome]) -> None:
+    """Wait until the target of each kill that was sent has gone, and only then call it done."""
+    deadline = clock.now() + GONE_WITHIN
+    while sent := [index for index, outcome in enumerate(outcomes) if outcome.result == "sent"]:
+        async with asyncio.timeout(DEADLINE):
+            now = await guard.sessions_now(connection, offer.seen)
+        for index in sent:
+            step = outcomes[index].step
+            left = guard.why_not_gone(step, now)
+            outcomes[index] = Outcome(step, "sent", f"but {left}") if left else Outcome(step, "done")
+        if clock.now() >= deadline:
+            return
 
 
 def note(monitor: Monitor, server: str, text: str, outcomes: Sequence[Outcome] = ()) -> None:
@@ -99,7 +120,10 @@ def note(monitor: Monitor, server: str, text: str, outcomes: Sequence[Outcome] =
 
 
 async def perform(monitor: Monitor, offer: Offer) -> list[Outcome]:
-    """One outcome for each step. A step whose server or session is no longer the one offered is skipped."""
+    """Run the offer, and return an outcome for each step.
+
+    A step whose server or session is no longer the one offered is skipped.
+    """
     server = offer.seen.name
     check_allowed(monitor, server)
     outcomes: list[Outcome] = []
@@ -107,6 +131,7 @@ async def perform(monitor: Monitor, offer: Offer) -> list[Outcome]:
     try:
         async with monitor.connection(server) as connection:
             await _run_steps(connection, offer, outcomes)
+            await _confirm_kills(connection, offer, outcomes)
     except (ServerError, TimeoutError) as error:
         reason = str(error) or "the server does not answer"
     finally:

@@ -45,6 +45,7 @@ def build_parser(command: str, named: bool = True) -> Parser:
             "3 a server or file could not be read",
         )
     load(command).add_arguments(parser)
+    parser.add_argument("--debug-log", metavar="FILE", help="log statements, connections and tracebacks")
     if parser.usage is None and parser.get_default("client_options") is not None:
         parser.usage = "%(prog)s [options] [TARGET ...]"
     return parser

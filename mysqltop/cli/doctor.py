@@ -17,7 +17,7 @@ from mysqltop.sources.source import Source
 from mysqltop.sources.tables import ON_REQUEST
 from mysqltop.text import named
 
-PATIENCE = 10.0
+SAMPLE_TIMEOUT = 10.0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,10 +53,10 @@ async def _consult(monitor: Monitor, args: Namespace) -> int:
 
 async def _sample(monitor: Monitor, twice: bool) -> list[Snapshot]:
     """The servers that answer."""
-    moment = await monitor.sample(patience=PATIENCE)
+    moment = await monitor.sample(timeout=SAMPLE_TIMEOUT)
     if twice and any(diagnosis.now.state == "up" for diagnosis in moment.values()):
         await asyncio.sleep(min(monitor.interval, 0.5))  # So that no rate is unknown for want of a reading.
-        moment = await monitor.sample(patience=PATIENCE)
+        moment = await monitor.sample(timeout=SAMPLE_TIMEOUT)
     snapshots = [diagnosis.now for diagnosis in moment.values()]
     for snapshot in snapshots:
         if snapshot.state != "up":

@@ -12,7 +12,7 @@ from mysqltop import __version__
 from mysqltop.cli.commands import COMMANDS, DEFAULT, build_parser, load
 from mysqltop.cli.parser import Secret, hide_passwords, warn
 from mysqltop.connect.address import hide_password
-from mysqltop.errors import MysqltopError, UnreadableError
+from mysqltop.errors import MysqltopError, UnreadableError, UsageError
 
 INTERNAL_ERROR = 70
 """EX_SOFTWARE. Python's own 1 would tell a script that a finding reached --fail-on."""
@@ -20,6 +20,9 @@ INTERNAL_ERROR = 70
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = [Secret(word) for word in (sys.argv[1:] if argv is None else argv)]
+    if sys.platform == "win32":
+        warn("Windows is not supported; run mysqltop under WSL, or on Linux or macOS")
+        return UsageError.exit_status
     if argv is None:
         _hide_from_process_list(words)
     _survive_any_locale()
@@ -58,7 +61,14 @@ def _run(words: Sequence[str]) -> int:
         args = build_parser(command or DEFAULT, named=command is not None).parse(rest)
     except SystemExit as done:  # --help
         return int(done.code or 0)
-    status: int = load(command or DEFAULT).run(args)
+    with contextlib.ExitStack() as stack:
+        if args.debug_log is not None:
+            from mysqltop import debug_log
+
+            stack.enter_context(
+                debug_log.writing_to(args.debug_log, lambda text: hide_passwords(text, words))
+            )
+        status: int = load(command or DEFAULT).run(args)
     return status
 
 

@@ -84,7 +84,7 @@ async def _read_schema(monitor: Monitor) -> None:
     for server in monitor.targets:
         for source in ON_REQUEST:
             monitor.request(server, source)
-    await monitor.sample(patience=SCHEMA_TIMEOUT)
+    await monitor.sample(timeout=SCHEMA_TIMEOUT)
 
 
 async def _from_servers(monitor: Monitor, output: _Output, count: int, schema: bool) -> None:

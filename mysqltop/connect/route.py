@@ -1,14 +1,19 @@
-"""The way to one server: its SSH tunnel and its password command, if it has them."""
+"""The way to one server: its SSH tunnel, its password command, and the proof that it is still that server."""
 
 import asyncio
 import time
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
-from mysqltop.connect.connection import CONNECT_TIMEOUT, SERVER_LOST, Connection, connect
+from msgspec import structs
+
+from mysqltop.connect.connection import CONNECT_TIMEOUT, Connection, connect
 from mysqltop.connect.password_command import run_password_command
+from mysqltop.connect.streams import NoGreetingError
 from mysqltop.connect.target import Target
 from mysqltop.errors import ServerError
+from mysqltop.readings import ServerIdentity
 
 if TYPE_CHECKING:
     from mysqltop.connect.ssh import Link
@@ -18,16 +23,33 @@ PASSWORD_LIFE = 300.0
 """Cloud tokens last 15 minutes or more."""
 REFUSED_PASSWORD_LIFE = 5.0
 """After a refusal or a failure the command runs again, but not at every attempt."""
+TRIES_PER_SERVER, MAX_TRIES = 6, 40
+"""Looking for our server ends when one other has answered that often, or after that many logins in all."""
+ANOTHER_SERVER = "another server now answers at this address"
+
+
+class OtherServerError(ServerError):
+    """New connections keep reaching another server than the one that we have been talking to."""
+
+    def __init__(self, identity: ServerIdentity) -> None:
+        super().__init__(ANOTHER_SERVER)
+        self.identity = identity
 
 
 class Shell(Protocol):
     async def run(self, script: str) -> str:
-        """What a POSIX sh script prints on the SSH host. Raises ServerError."""
+        """Run a POSIX sh script on the SSH host, and return what it prints. Raises ServerError."""
 
 
 class Route:
     def __init__(self, target: Target) -> None:
         self.target = target
+        self.identity: ServerIdentity | None = None
+        """The server that the first connection reached, and that every later one must."""
+        self.other_servers: tuple[ServerIdentity, ...] = ()
+        """Those that the address led to while ours could still be reached."""
+        self.proxied = False
+        """Whether a proxy chooses the server for each statement, so that nothing can be proved."""
         self._link: Link | None = None
         self._password: asyncio.Task[str] | None = None
         self._password_time = 0.0
@@ -35,14 +57,50 @@ class Route:
 
     @property
     def shell(self) -> Shell | None:
-        """None unless the target is reached through SSH."""
+        """The shell on the SSH host, or None without SSH."""
         return self._ssh().shell if self.target.ssh else None
 
     async def connect(self, timeout: float = CONNECT_TIMEOUT) -> Connection:
-        """SSH, the password command and the login each get `timeout` seconds.
+        """Connect to the same server as before, trying again where the address leads to several.
 
-        The first two go on when time is up, so that the next attempt finds them done.
+        SSH, the password command and each login get `timeout` seconds. The first two go on when time
+        is up, so that the next attempt finds them done.
         """
+        reached: Counter[ServerIdentity] = Counter()
+        while True:
+            connection = await self._connect_to_any(timeout)
+            identity = connection.identity
+            self.identity = self.identity or identity
+            self.proxied |= connection.proxied
+            if identity == self.identity or self.proxied:
+                self.note_other_servers(*reached, identity)
+                return connection
+            await connection.aclose()
+            reached[identity] += 1
+            if reached[identity] >= TRIES_PER_SERVER or reached.total() >= MAX_TRIES:
+                raise OtherServerError(identity)
+
+    def note_other_servers(self, *identities: ServerIdentity) -> None:
+        """Remember that the address also leads to these."""
+        known = dict.fromkeys((*self.other_servers, *identities))
+        self.other_servers = tuple(each for each in known if each != self.identity)[:MAX_TRIES]
+
+    def check_variables(self, answered: ServerIdentity) -> None:
+        """Compare who gave the global variables with who answered the login."""
+        ours = self.identity
+        if ours is None or not (answered.hostname and answered.port):
+            return
+        if (answered.hostname, answered.port) != (ours.hostname, ours.port):
+            self.proxied = True
+            self.note_other_servers(answered)
+        elif not self.proxied and ours.id.isdigit() and answered.id.isdigit():
+            self.identity = structs.replace(ours, id=answered.id)  # SET GLOBAL server_id.
+
+    def follow(self, identity: ServerIdentity) -> None:
+        """Take this server for ours from now on."""
+        self.identity, self.other_servers, self.proxied = identity, (), False
+
+    async def _connect_to_any(self, timeout: float) -> Connection:
         tunnel = await self._tunnel(timeout) if self.target.ssh else None
         try:
             return await connect(await self._with_password(timeout), timeout, tunnel)
@@ -52,7 +110,7 @@ class Route:
             if self._link and (master := self._link.master):
                 if not master.ready:
                     raise self._link.error(master.failure()) from None
-                if error.code == SERVER_LOST and "closed before any greeting" in str(error):
+                if isinstance(error, NoGreetingError):
                     reason = master.refusal() or "the tunnel was closed"
                     raise self._link.error(f"cannot connect to {self.target.address}: {reason}") from None
             raise

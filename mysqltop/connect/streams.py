@@ -18,6 +18,10 @@ _BUFFER_LIMIT = 1 << 20
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
+class NoGreetingError(ServerError):
+    """The other end hung up without a word, as a tunnel does that cannot reach the server."""
+
+
 async def open_stream(target: Target, tunnel: str | None) -> Stream:
     path = tunnel or target.socket
     try:
@@ -34,7 +38,10 @@ async def open_stream(target: Target, tunnel: str | None) -> Stream:
 
 
 async def _addresses(host: str) -> list[str]:
-    """In a thread of its own: in the shared pool, slow names would hold up the rest, and our exit."""
+    """Resolve a name in a thread of its own.
+
+    In the shared pool, slow names would hold up the rest, and our exit.
+    """
     for family in (socket.AF_INET, socket.AF_INET6):
         with contextlib.suppress(OSError):
             socket.inet_pton(family, host.partition("%")[0])
@@ -53,7 +60,7 @@ async def _addresses(host: str) -> list[str]:
 
 
 def _keep_alive(link: socket.socket) -> None:
-    """The kernel then notices in half a minute, not two hours, that a link died under a hanging read."""
+    """Have the kernel notice in half a minute, not two hours, that a link died under a hanging read."""
     link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in (("TCP_KEEPIDLE", 15), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 3)):
         if hasattr(socket, name):

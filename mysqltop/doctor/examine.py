@@ -7,13 +7,13 @@ from typing import Any
 
 from mysqltop.connect.connection import Connection
 from mysqltop.doctor.grants import Privilege, privileges_for, sql_account
+from mysqltop.error_numbers import DENIED
 from mysqltop.errors import ServerError
 from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Topic
 from mysqltop.model.topics import builtin_topics
 from mysqltop.monitor import Monitor
-from mysqltop.sampling.question import DENIED
 from mysqltop.sources.source import Source
 
 PROBE_SECONDS = 10.0

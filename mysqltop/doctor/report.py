@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from mysqltop.connect.connection import AUTOCOMMIT
+from mysqltop.connect import settings
 from mysqltop.doctor.examine import Problem
 from mysqltop.doctor.grants import (
     FAMILIES,
@@ -14,7 +14,7 @@ from mysqltop.doctor.grants import (
 )
 from mysqltop.model.server import Server, product
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.sampling import lane, watchdog
+from mysqltop.sampling import connection, watchdog
 from mysqltop.sources.source import Source
 from mysqltop.sources.tables import ON_REQUEST
 from mysqltop.text import one_line, printable
@@ -66,10 +66,12 @@ def list_statements(sources: Iterable[Source], interval: float) -> Iterator[str]
     yield "-- Of several under one heading, the first that suits the server is used."
     yield ""
     yield "-- At the start of each connection (all of these)"
-    yield from map(_statement, (AUTOCOMMIT, lane.session_settings(interval), lane.READ_ONLY))
+    yield from map(_statement, (settings.AUTOCOMMIT, settings.NO_SYNC_WAIT, settings.IDENTIFY))
+    yield "-- Here a session that init_connect has touched is reset, with COM_RESET_CONNECTION."
+    yield from map(_statement, (settings.sampling_settings(interval), settings.READ_ONLY))
     yield ""
     yield "-- To keep an idle connection"
-    yield _statement(lane.KEEP_ALIVE)
+    yield _statement(connection.KEEP_ALIVE)
     yield ""
     yield "-- To tell a hanging statement from a dead link"
     yield _statement(watchdog.LIST_THREADS)
@@ -80,7 +82,7 @@ def list_statements(sources: Iterable[Source], interval: float) -> Iterator[str]
             yield from dict.fromkeys(_statement(query.sql) for query in source.queries)
     yield ""
     yield "-- Only by `mysqltop doctor`, to try the account's privileges (all of these)"
-    yield _statement(lane.ACTION_SETTINGS)
+    yield _statement(settings.ACTION_SETTINGS)
     yield from (_statement(probe) for privilege in PRIVILEGES for probe in privilege.probes)
 
 

@@ -62,17 +62,25 @@ class Inbox:
             self._frame = None
 
     def restarted(self, status: Reading, connection_id: int | None, reconnected: bool = False) -> bool:
-        """Whether this is another run of mysqld than the last status came from; if so, forget that one."""
+        """Tell whether mysqld has restarted since the last status, and if so forget its earlier run."""
         uptime = number(status.pairs.get("Uptime")) or 0
         run = _Run(uptime, status.clock, connection_id, number(status.pairs.get("Com_show_status")))
         last, self._last_status = self._last_status, run
         if last is not None and _is_same_run(last, run, status.took, reconnected):
             return False
-        self._started = round(status.wall - uptime, 3)
+        self._forget(started=round(status.wall - uptime, 3))
+        return last is not None
+
+    def forget_server(self) -> None:
+        """Forget all that was read, because another server answers from now on."""
+        self._last_status = None
+        self._forget(started=None)
+
+    def _forget(self, started: float | None) -> None:
+        self._started = started
         self._readings.clear()
         self._dropped.clear()
         self._frame = None
-        return last is not None
 
     def take(self, **state: Any) -> Tick:
         tick = self._tick(state)

@@ -21,22 +21,10 @@ LONGEST_PAUSE = 0.25
 LOOK_AGAIN = 0.01
 SLICE = 0.008
 """After this much sampling in one round of the event loop, the rest waits for answers and keys."""
-STAGGER = 0.02
-WAVES = 10
-
-
-def stagger(servers: int, interval: float) -> list[float]:
-    """When in the interval each server's tick begins.
-
-    Many go in a few waves: running the same code for several in a row takes a fifth less CPU.
-    """
-    together = max(math.ceil(servers / WAVES), 1)
-    apart = min(STAGGER * together, interval / WAVES)
-    return [index // together * apart for index in range(servers)]
 
 
 class Pace:
-    """Sampling shares one thread with the keyboard, so it must leave that thread some rest."""
+    """Schedules sampling on the thread that it shares with the keyboard."""
 
     def __init__(self, interval: float) -> None:
         self._wanted = interval
@@ -53,15 +41,18 @@ class Pace:
         return round(self._wanted * self._stretch, 3)
 
     def give_way(self) -> None:
-        """A key is on its way to the event loop. Any thread may say so."""
+        """Pause sampling, because a key is on its way to the event loop. Any thread may call it."""
         self._giving_way_until = time.monotonic() + GIVE_WAY
 
     def carry_on(self) -> None:
-        """The key is answered."""
+        """Resume sampling, because the key is answered."""
         self._giving_way_until = time.monotonic() + SENDING
 
     async def after_keys(self) -> None:
-        """It looks again after every wait: a whole wave that went on unasked would hold up the next key."""
+        """Wait until no key is unanswered.
+
+        It looks again after every wait: a whole wave that went on unasked would hold up the next key.
+        """
         now = began = time.monotonic()
         while self._insisting_until <= now < self._giving_way_until:
             # Time spent queueing behind other servers' turns is no pause.
@@ -72,6 +63,7 @@ class Pace:
         self._last_turn = now
 
     async def turn(self) -> None:
+        """Wait for a share of the event loop's time."""
         # In a queue, or one that has waited could lose every slice to newcomers.
         async with self._queue:
             await self.after_keys()
@@ -86,12 +78,15 @@ class Pace:
         self._slice_ends = math.inf
 
     def set_aside(self, cpu_seconds: float) -> None:
-        """Work that fills what sampling leaves of the thread is no reason to sample less."""
+        """Leave this CPU time out of the measure: work that only fills idle time is no strain."""
         if self._mark:
             self._mark = (self._mark[0], self._mark[1] + cpu_seconds)
 
     def measure(self, late: float) -> None:
-        """`late` is how long after its time a tick began: on a starved machine, CPU time tells nothing."""
+        """Note that a tick began `late` seconds after its time, and adjust the interval now and then.
+
+        On a starved machine, CPU time alone tells nothing.
+        """
         now, cpu = time.monotonic(), time.thread_time()
         self._lateness.append(late)
         if self._mark and now - self._mark[0] < MEASURE_OVER:

@@ -1,137 +1,119 @@
-"""Sampling one server over two connections.
+"""Sampling one server: carrying out what `plan` decides, and reporting each tick.
 
-A statement that hangs keeps its lane and is never sent again until it returns; meanwhile another lane
-takes over whatever does not wait on the same thing. A tick reports what has arrived by its deadline,
-so ticks never queue up.
+A tick reports what has arrived by its deadline, so ticks never queue up.
 """
 
 import asyncio
+import logging
 import math
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 
+from mysqltop import error_numbers
 from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
-from mysqltop.errors import ServerError
-from mysqltop.readings import UNANSWERED, Failure, Reading, State, Tick
-from mysqltop.sampling import clock, thrift
+from mysqltop.readings import UNANSWERED, Failure, Reading, ServerIdentity, Tick
+from mysqltop.readings import State as ServerState
+from mysqltop.sampling import clock, plan
+from mysqltop.sampling.connection import ConnectionLost, SamplingConnection
+from mysqltop.sampling.connections import RETRY_EXTRA_CONNECTION, Connections
 from mysqltop.sampling.host import HostReader
 from mysqltop.sampling.inbox import Inbox
-from mysqltop.sampling.lane import ACTION_SETTINGS, FIRST_CONNECT_TIMEOUT, NO_ROOM, Lane
-from mysqltop.sampling.lanes import PATIENCE, STALLED_AFTER, Lanes, hangs_after_status
 from mysqltop.sampling.pace import Pace
-from mysqltop.sampling.question import LinkLost, Question
+from mysqltop.sampling.plan import STALLED_AFTER, Decision, Role, State
+from mysqltop.sampling.policy import USUAL, Policy
+from mysqltop.sampling.source_reader import SourceReader
 from mysqltop.sampling.watchdog import OVERTAKEN, Watchdog
 from mysqltop.sources.source import Source
 from mysqltop.store.scrub import remove_passwords
 from mysqltop.text import one_line
 
+log = logging.getLogger(__name__)
+
 FIRST_ANSWER = 2.5
 FIRST_ANSWER_OVER_SSH = 15.0
 HEAD_START = 0.3
-"""How long the second lane waits for the first, whose readings are its signals."""
-RETRY_SECOND_CONNECTION = 30.0
+"""How long the slow connection waits for the fast one, whose readings are its signals."""
 INTERRUPTED = Failure("the connection went before this read was answered")
+NO_ANSWER = Failure("the server does not answer")
 
 
 class Sampler:
     def __init__(self, target: Target, sources: Iterable[Source], pace: Pace) -> None:
         self.target = target
         self.route = Route(target)
-        self.interval = interval = pace.interval
+        self.interval = pace.interval
+        self.connections = Connections(self.route, self.interval, self._forget_server)
+        self._fast, self._slow, self._spare = self.connections
         self._pace = pace
-        self._thrifty = False
+        self._policy = USUAL
         self._sources = sorted((each for each in sources if each.queries), key=lambda source: source.order)
-        self._questions = [Question(source) for source in self._sources]
-        self._blocking = [each for each in self._questions if each.source.blocks_on]
-        self._never_blocking = [each for each in self._questions if not each.source.blocks_on]
-        self._requests: list[Question] = []
-        self._lanes = Lanes(self.route, interval)
-        self._quick, self._other, self._spare = self._lanes
-        self._hung: list[Question] = []
+        self._readers = [SourceReader(source) for source in self._sources]
+        self._blocking = [each for each in self._readers if each.source.blocks_on]
+        self._never_blocking = [each for each in self._readers if not each.source.blocks_on]
+        self._requests: list[SourceReader] = []
+        self._hung: list[SourceReader] = []
         self._inbox = Inbox(target.name)
         self._host = HostReader(self.route)
         self._host_round: asyncio.Task[None] | None = None
         self._host_asked = -math.inf
-        self._watchdog = Watchdog(list(self._lanes), lambda: Lane(self.route, interval))
+        self._watchdog = Watchdog(self.connections)
         self._status_wanted_since: float | None = None
-        self._answered: float | None = None
+        self._status_failure: Failure | None = None
         self._status_came_by: Connection | None = None
+        self._answered: float | None = None
+        self._state: ServerState | None = None
 
-    def be_thrifty(self, thrifty: bool) -> None:
-        """Take up the cadences for a large fleet, or the usual ones again."""
-        if thrifty != self._thrifty:
-            self._thrifty = thrifty
-            for question, source in zip(self._questions, self._sources, strict=True):
-                question.source = thrift.thrifty(source) if thrifty else source
-            for lane in self._lanes:
-                # It dates an answer a little late, which is worth it only when dozens arrive at once.
-                lane.before_parsing = self._pace.after_keys if thrifty else None
+    def use_policy(self, policy: Policy) -> None:
+        if policy is not self._policy:
+            self._policy = policy
+            for reader, source in zip(self._readers, self._sources, strict=True):
+                reader.source = policy.adapt(source)
+            for connection in self.connections:
+                connection.before_parsing = self._pace.after_keys if policy.parses_after_keys else None
 
-    def shift(self, phase: float) -> None:
-        """Bring each source's cadence forward by this share of its period."""
-        for question in self._questions:
-            question.phase = phase
+    def start_late(self, delay: float) -> None:
+        """Note that this server's ticks begin `delay` seconds into each interval."""
+        for reader in self._readers:
+            reader.phase = self._policy.phase(delay, self.interval)
 
     def request(self, source: Source) -> None:
         """Read a source once, in the next tick."""
         if all(waiting.source.name != source.name for waiting in self._requests):
-            self._requests.append(Question(source))
+            self._requests.append(SourceReader(source))
 
     def hurry(self) -> None:
         """Read every source in the next tick, whatever its cadence."""
-        for question in self._questions:
-            question.hurry()
+        for reader in self._readers:
+            reader.hurry()
 
-    @asynccontextmanager
-    async def lend_connection(self) -> AsyncIterator[Connection]:
-        """A new connection or, on a server with no room for one, a sampling connection that is idle."""
-        try:
-            connection = await self.route.connect(FIRST_CONNECT_TIMEOUT)
-        except ServerError as error:
-            idle = self._lanes.idle_connection(clock.now())
-            if error.code not in NO_ROOM or idle is None:
-                raise
-            yield idle
-            return
-        try:
-            await asyncio.wait_for(connection.query(ACTION_SETTINGS), FIRST_CONNECT_TIMEOUT)
-            yield connection
-        finally:
-            await connection.aclose()
-
-    async def tick(self, patience: float | None = None) -> Tick:
+    async def tick(self, timeout: float | None = None) -> Tick:
+        """Start the rounds that are due, and report what has arrived within `timeout` seconds."""
         await self._pace.turn()
-        began = clock.now()
-        patience = self._usual_patience(began) if patience is None else patience
-        if self._status_wanted_since is None:
+        began, wanted_since = clock.now(), self._status_wanted_since
+        if timeout is None:
+            timeout = plan.tick_timeout(None if wanted_since is None else began - wanted_since)
+        if wanted_since is None:
             self._status_wanted_since = began
             if self._answered is None:
-                patience = max(patience, FIRST_ANSWER_OVER_SSH if self.target.ssh else FIRST_ANSWER)
+                timeout = max(timeout, FIRST_ANSWER_OVER_SSH if self.target.ssh else FIRST_ANSWER)
         self._raise_crashes()
-        self._watchdog.look_from_outside(began, self._inbox.frame)
+        self._watchdog.check_from_outside(began, self._inbox.frame)
 
-        rounds = []
-        if not self._quick.busy:
-            self._quick.round = asyncio.create_task(self._quick_round())
-        if self._quick.round and (self._quick.waited(began) < STALLED_AFTER or self._status_is_late(began)):
-            rounds.append(self._quick.round)
-        if not self._other.busy:
-            self._other.round = asyncio.create_task(self._other_round())
-            rounds.append(self._other.round)
-        # Hanging up on a spare that waits would leave its thread in the server, and the next spare's too.
-        if not self._spare.busy:
-            if self._lanes.need_the_spare(began):
-                self._spare.round = asyncio.create_task(self._spare_round())
-                rounds.append(self._spare.round)
-            else:
-                await self._spare.close()
-        if rounds:
-            await asyncio.wait(rounds, timeout=patience)
-        if self._host_is_due(began):
+        planned = plan.plan_tick(self.connections.activities(began), self._status_is_late(began))
+        for role in planned.start:
+            work = (self._fast_round, self._slow_round, self._spare_round)[role]
+            self.connections[role].round = asyncio.create_task(work())
+        if planned.close_spare:
+            await self._spare.close()
+        if rounds := [task for role in planned.wait_for if (task := self.connections[role].round)]:
+            await asyncio.wait(rounds, timeout=timeout)
+
+        host_unread_for = began - self._host_asked + self.interval / 2
+        if self._policy.host_is_due(self._inbox.frame, host_unread_for, self._status_wanted_since is None):
             self._host_asked = began
-            await self._read_host(max(began + patience - clock.now(), 0.05))
+            await self._read_host(max(began + timeout - clock.now(), 0.05))
         # Before the tick gets its time, so that ticks are diagnosed in the order in which they replay.
         await self._pace.turn()
         self._raise_crashes()
@@ -141,144 +123,155 @@ class Sampler:
         helpers = [task for task in (self._watchdog.task, self._host_round) if task]
         for task in helpers:
             task.cancel()
-        await asyncio.gather(*helpers, *(lane.close() for lane in self._lanes), return_exceptions=True)
+        await asyncio.gather(*helpers, *(each.close() for each in self.connections), return_exceptions=True)
         await self.route.close()
 
-    def _usual_patience(self, now: float) -> float:
-        """A tick ends early to tell that the server has stalled."""
-        since = self._status_wanted_since
-        until_stalled = 0.0 if since is None else since + STALLED_AFTER - now
-        return min(PATIENCE, until_stalled + 0.05) if until_stalled > 0 else PATIENCE
+    def _takes_over(self, role: Role) -> bool:
+        return plan.takes_over(role, self.connections.activities(clock.now()))
 
-    def _host_is_due(self, now: float) -> bool:
-        if not self._thrifty or self._status_wanted_since is not None:
-            return True
-        return thrift.host_is_due(self._inbox.frame, now - self._host_asked + self.interval / 2)
-
-    async def _quick_round(self) -> None:
-        lane, other = self._quick, self._other
+    async def _fast_round(self) -> None:
+        fast = self._fast
         # A connection that was killed while idle is replaced within the same tick.
         for _ in range(2):
-            if not lane.connected:
-                if not await lane.open():
+            if not fast.connected:
+                if not await self.connections.open(fast):
                     return
                 self.hurry()
-            with suppress(LinkLost):
-                await self._ask(lane, blocking=False)
-                if other.asking and other.waited(clock.now()) > STALLED_AFTER:
-                    await self._ask(lane, blocking=True)
-                await self._watchdog.look_through(lane)
+            with suppress(ConnectionLost):
+                await self._read_due(self._never_blocking, fast)
+                if self._takes_over(Role.FAST):
+                    await self._read_blocking(fast)
+                await self._watchdog.check_through(fast)
                 return
 
-    async def _other_round(self) -> None:
-        quick, lane = self._quick, self._other
-        await self._let_quick_go_first()
+    async def _slow_round(self) -> None:
+        slow = self._slow
+        await self._let_fast_go_first()
         for _ in range(2):
-            if not lane.connected and not await self._open_second():
-                await self._ask_on_the_only_connection()
+            if not slow.connected and not await self._open_slow():
+                await self._read_on_the_only_connection()
                 return
-            with suppress(LinkLost):
-                if quick.waited(clock.now()) > OVERTAKEN:
-                    # Shows the watchdog that the link works, before this lane too may hang.
-                    await lane.keep_alive(unused_for=0)
-                if not quick.connected or quick.waited(clock.now()) > STALLED_AFTER:
-                    await self._ask(lane, blocking=False)
-                await self._ask(lane, blocking=True)
-                await self._watchdog.look_through(lane)
-                await lane.keep_alive()
+            with suppress(ConnectionLost):
+                if self._fast.waited(clock.now()) > OVERTAKEN:
+                    # Shows the watchdog that the link works, before this connection too may hang.
+                    await slow.keep_alive(unused_for=0)
+                if self._takes_over(Role.SLOW):
+                    await self._read_due(self._never_blocking, slow)
+                await self._read_blocking(slow)
+                await self._watchdog.check_through(slow)
+                await slow.keep_alive()
                 return
-
-    async def _let_quick_go_first(self) -> None:
-        """While connecting, for its whole round, unless a read in it hangs."""
-        quick = self._quick
-        if quick.round and quick.waited(clock.now()) < STALLED_AFTER:
-            connecting = not quick.connected and not self._other.connected
-            await asyncio.wait([quick.round], timeout=HEAD_START)
-            while connecting and quick.busy and not hangs_after_status(quick, clock.now()):
-                await asyncio.wait([quick.round], timeout=HEAD_START)
 
     async def _spare_round(self) -> None:
-        lane = self._spare
-        if lane.connected or await lane.open():
-            with suppress(LinkLost):
-                await self._ask(lane, blocking=False)
-                await self._watchdog.look_through(lane)
+        spare = self._spare
+        if spare.connected or await self.connections.open(spare):
+            with suppress(ConnectionLost):
+                await self._read_due(self._never_blocking, spare)
+                await self._watchdog.check_through(spare)
 
-    async def _open_second(self) -> bool:
-        quick, lane = self._quick, self._other
-        if not quick.connected or clock.now() < lane.retry_at:
+    async def _let_fast_go_first(self) -> None:
+        """Wait a little for the fast round or, while connecting, for all of it unless a read in it hangs."""
+        fast = self._fast
+        if fast.round and fast.waited(clock.now()) < STALLED_AFTER:
+            connecting = not fast.connected and not self._slow.connected
+            await asyncio.wait([fast.round], timeout=HEAD_START)
+            while connecting and (now := fast.activity(clock.now())).in_round:
+                if now.is_past_status and now.state >= State.LATE:
+                    break
+                await asyncio.wait([fast.round], timeout=HEAD_START)
+
+    async def _open_slow(self) -> bool:
+        slow = self._slow
+        if not self._fast.connected or clock.now() < slow.retry_at:
             return False
-        if await lane.open():
+        if await self.connections.open(slow):
             return True
-        lane.retry_at = clock.now() + RETRY_SECOND_CONNECTION
+        slow.retry_at = clock.now() + RETRY_EXTRA_CONNECTION
         return False
 
-    async def _ask_on_the_only_connection(self) -> None:
-        quick = self._quick
-        if quick.round:
-            await asyncio.wait([quick.round], timeout=STALLED_AFTER)
-        if quick.connected and not quick.busy:
+    async def _read_on_the_only_connection(self) -> None:
+        fast = self._fast
+        if fast.round:
+            await asyncio.wait([fast.round], timeout=STALLED_AFTER)
+        if fast.connected and not fast.in_round:
 
             async def borrowed_round() -> None:
-                with suppress(LinkLost):
-                    await self._ask(quick, blocking=True)
+                with suppress(ConnectionLost):
+                    await self._read_blocking(fast)
 
-            quick.round = asyncio.create_task(borrowed_round())
-            await asyncio.wait([quick.round], timeout=STALLED_AFTER)
+            fast.round = asyncio.create_task(borrowed_round())
+            await asyncio.wait([fast.round], timeout=STALLED_AFTER)
 
-    async def _ask(self, lane: Lane, *, blocking: bool) -> None:
-        now = clock.now()
-        for question in self._blocking if blocking else self._never_blocking:
+    async def _read_blocking(self, connection: SamplingConnection) -> None:
+        await self._read_due(self._blocking, connection)
+        requests = self._requests
+        while requests and not plan.is_held_back(requests[0].source, self.connections.in_flight):
+            await self._read_due([requests.pop(0)], connection)
+
+    async def _read_due(self, readers: Iterable[SourceReader], connection: SamplingConnection) -> None:
+        now, in_flight = clock.now(), self.connections.in_flight
+        for reader in readers:
+            source = reader.source
+            if in_flight and plan.is_held_back(source, in_flight):
+                continue
             try:
-                if self._lanes.may_ask(question) and self._is_due(question, now):
-                    await self._read(question, lane)
-                    await self._pace.turn()
-                    now = clock.now()
-            except LinkLost:
+                decision = reader.decide(self._inbox.frame, now, self.interval)
+                if decision is Decision.DROP:
+                    self._inbox.drop(source.name)
+                if decision is not Decision.READ:
+                    continue
+                await self._read(reader, connection)
+            except ConnectionLost:
                 raise
             except Exception as error:
                 # A source's conditions may be a plugin's code, and must cost only that source.
-                message = f"source {question.source.name} failed: {type(error).__name__}: {error}"
-                self._inbox.put(question.failed(Failure(one_line(message, 200))))
-        while blocking and self._requests and self._lanes.may_ask(self._requests[0]):
-            if self._is_due(request := self._requests.pop(0), clock.now()):
-                await self._read(request, lane)
+                log.debug("source %s failed", source.name, exc_info=True)
+                message = f"source {source.name} failed: {type(error).__name__}: {error}"
+                self._inbox.put(reader.failed(Failure(one_line(message, 200))))
+            await self._pace.turn()
+            now, in_flight = clock.now(), self.connections.in_flight
 
-    def _is_due(self, question: Question, now: float) -> bool:
-        if question.dormant(now, self.interval):
-            return False
-        frame = self._inbox.frame
-        if question.wanted(frame):
-            return question.due(frame, now, self.interval)
-        self._inbox.drop(question.source.name)
-        return False
-
-    async def _read(self, question: Question, lane: Lane) -> None:
-        lane.asking = question
+    async def _read(self, reader: SourceReader, connection: SamplingConnection) -> None:
+        connection.reader = reader
         try:
-            if reading := await question.ask(lane.run, self._inbox.frame):
-                self._receive(remove_passwords(reading, question.source), lane)
+            if reading := await reader.read(connection.run, self._inbox.frame):
+                self._receive(remove_passwords(reading, reader.source), connection)
         finally:
-            lane.asking = None
+            connection.reader = None
 
-    def _receive(self, reading: Reading, lane: Lane) -> None:
+    def _receive(self, reading: Reading, connection: SamplingConnection) -> None:
         if reading.source == "status":
+            self._status_failure = reading.failure
+            if reading.failure:
+                return
             self._status_wanted_since, self._answered = None, reading.wall
-            if not reading.failure and self._has_restarted(reading, lane):
-                self._other.retry_at = 0.0
-                for question in self._questions:
-                    question.reset()
+            if self._has_restarted(reading, connection):
+                self._slow.retry_at = 0.0
+                self._reset_readers()
+        elif reading.source == "variables" and not reading.failure:
+            self.route.check_variables(ServerIdentity.from_variables(reading.pairs))
         self._inbox.put(reading)
 
-    def _has_restarted(self, status: Reading, lane: Lane) -> bool:
-        if (connection := lane.connection) is None:
+    def _has_restarted(self, status: Reading, connection: SamplingConnection) -> bool:
+        if (session := connection.session) is None:
             return False
-        before, self._status_came_by = self._status_came_by, connection
+        before, self._status_came_by = self._status_came_by, session
         # The spare's id is the highest, and going back to a lower one would look like a restart.
-        connection_id = None if lane is self._spare else connection.id
-        return self._inbox.restarted(status, connection_id, reconnected=connection is not before)
+        session_id = None if connection is self._spare else session.id
+        return self._inbox.restarted(status, session_id, reconnected=session is not before)
 
-    async def _read_host(self, patience: float) -> None:
+    def _reset_readers(self) -> None:
+        for reader in self._readers:
+            reader.reset()
+
+    def _forget_server(self) -> None:
+        if self._host_round:
+            self._host_round.cancel()
+        self._inbox.forget_server()
+        self._reset_readers()
+        self._status_wanted_since = self._status_wanted_since or clock.now()
+
+    async def _read_host(self, timeout: float) -> None:
         async def read() -> None:
             await self._pace.turn()
             for reading in await self._host.read(self._inbox.frame):
@@ -286,10 +279,10 @@ class Sampler:
 
         if self._host_round is None or self._host_round.done():
             self._host_round = asyncio.create_task(read())
-            await asyncio.wait([self._host_round], timeout=patience)
+            await asyncio.wait([self._host_round], timeout=timeout)
 
     def _raise_crashes(self) -> None:
-        for task in (*[lane.round for lane in self._lanes], self._host_round, self._watchdog.task):
+        for task in (*[each.round for each in self.connections], self._host_round, self._watchdog.task):
             if task and task.done() and not task.cancelled():
                 task.result()
 
@@ -297,40 +290,54 @@ class Sampler:
         return self._status_wanted_since is not None and now - self._status_wanted_since >= STALLED_AFTER
 
     def _delay_is_ours(self, now: float) -> bool:
-        """On an overloaded machine a round can outlast its tick, and the status has not even been asked."""
-        quick = self._quick
+        """Tell whether the status has not even been asked, as when this machine is overloaded."""
+        fast = self._fast
         return (
-            quick.connected
-            and quick.connection is self._status_came_by
-            and not self._lanes.status_is_held_up(now)
+            fast.connected
+            and fast.session is self._status_came_by
+            and not self._status_failure
+            and not plan.status_is_held_up(self.connections.activities(now))
         )
+
+    def _server_state(self, now: float) -> tuple[ServerState, Failure | None]:
+        if self._status_wanted_since is None:
+            return "up", None
+        if (refusal := self._fast.error) and not self.connections.session_ids:
+            return "down", Failure(str(refusal), refusal.code)
+        if self._status_failure and self._status_failure.code not in error_numbers.INTERRUPTED:
+            return "down", self._status_failure
+        if self._status_is_late(now) and not self._delay_is_ours(now):
+            return "stalled", NO_ANSWER
+        return "up", None
 
     def _report(self) -> Tick:
         now = clock.now()
-        state: State = "up"
-        error = None
-        if self._status_wanted_since is not None:
-            refusal = self._quick.error
-            if refusal and not any(lane.connected for lane in self._lanes):
-                state, error = "down", str(refusal)
-            elif self._status_is_late(now) and not self._delay_is_ours(now):
-                state, error = "stalled", "the server does not answer"
+        state, failure = self._server_state(now)
+        self.connections.log_changes(now)
+        if state != self._state:
+            self._state = state
+            log.debug("%s is %s%s", self.target.name, state, f": {failure.message}" if failure else "")
         if state == "up":
             self._report_hanging_sources(now)
         return self._inbox.take(
             state=state,
-            error=error,
+            error=failure and failure.message,
+            error_code=failure and failure.code,
             since=None if state == "up" else self._answered,
-            own_sessions=self._lanes.session_ids,
+            own_sessions=self.connections.session_ids,
             interval=self.interval,
+            identity=self.route.identity,
+            other_servers=self.route.other_servers,
+            proxied=self.route.proxied,
         )
 
     def _report_hanging_sources(self, now: float) -> None:
-        hung, self._hung = self._hung, self._lanes.hanging(now)
-        told = self._inbox.frame.unanswered if hung or self._hung else []
-        for question in self._hung:
-            if question.source.name not in told:
-                self._inbox.put(question.failed(UNANSWERED))
-        for question in hung:
-            if question.source.name in told and question not in self._hung:
-                self._inbox.put(question.failed(INTERRUPTED))
+        hanging = [e.reader for e in self.connections if e.reader and e.waited(now) > STALLED_AFTER]
+        before, self._hung = self._hung, hanging
+        told = self._inbox.frame.unanswered if before or hanging else []
+        for reader in hanging:
+            if reader.source.name not in told:
+                self._inbox.put(reader.failed(UNANSWERED))
+        for reader in before:
+            if reader.source.name in told and reader not in hanging:
+                self._inbox.put(reader.failed(INTERRUPTED))

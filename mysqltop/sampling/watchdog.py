@@ -7,15 +7,15 @@ its thread is gone or idle.
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from mysqltop.capabilities import is_mysql_57
 from mysqltop.errors import ServerError
 from mysqltop.readings import Frame, number
 from mysqltop.sampling import clock
-from mysqltop.sampling.lane import Lane
-from mysqltop.sampling.question import LinkLost
+from mysqltop.sampling.connection import ConnectionLost, SamplingConnection
+from mysqltop.sampling.connections import Connections
 
 # Unlike information_schema.processlist, it needs no temporary table, so it answers when InnoDB does not.
 LIST_THREADS = "SHOW PROCESSLIST"
@@ -24,62 +24,64 @@ SUSPECT_UNLIKELY_AFTER = 10.0
 """When the first silent read is known to hang, or a later one was answered, the link is an unlikely cause."""
 SUSPECT_UNLIKELY_ON_57_AFTER = 300.0
 OVERTAKEN = 0.1
-LOOK_EVERY = 15.0
-WITNESS_DEADLINE = 30.0
+CHECK_EVERY = 15.0
+PROBE_DEADLINE = 30.0
 ANSWER_IN_TRANSIT = 3
 
 
-async def _drop_dead(silent: Sequence[Lane], witness: Lane) -> None:
-    waits = [(lane, lane.waiting_since) for lane in silent]
-    rows = (await witness.run(LIST_THREADS)).rows
-    working = {number(r[0]) for r in rows if r[4] != "Sleep" or (number(r[5]) or 0) < ANSWER_IN_TRANSIT}
-    for lane, since in waits:
-        if lane.connection and lane.waiting_since == since and lane.connection.id not in working:
-            await lane.close()
-
-
 class Watchdog:
-    def __init__(self, lanes: Sequence[Lane], new_lane: Callable[[], Lane]) -> None:
-        self._lanes, self._new_lane = lanes, new_lane
-        self._last_look = -math.inf
-        self._witnessed: float | None = None
+    def __init__(self, connections: Connections) -> None:
+        self._connections = connections
+        self._last_check = -math.inf
+        self._probed: float | None = None
         self.task: asyncio.Task[None] | None = None
 
-    async def look_through(self, lane: Lane) -> None:
-        """A lane that answers asks about those that are silent: at once about each, then now and again."""
-        now, last = clock.now(), self._last_look
-        silent = [each for each in self._lanes if each.waited(now) > SUSPECT_AFTER and each.connected]
-        if any(each.waited(last) <= SUSPECT_AFTER or now - last >= LOOK_EVERY for each in silent):
-            self._last_look = now
+    async def check_through(self, answering: SamplingConnection) -> None:
+        """Ask about the silent connections on one that answers: at once about each, then now and again."""
+        now, last = clock.now(), self._last_check
+        silent = [each for each in self._connections if each.waited(now) > SUSPECT_AFTER and each.connected]
+        if any(each.waited(last) <= SUSPECT_AFTER or now - last >= CHECK_EVERY for each in silent):
+            self._last_check = now
             with suppress(ServerError):
-                await _drop_dead(silent, lane)
+                await self._close_dead(silent, answering)
 
-    def look_from_outside(self, now: float, frame: Frame) -> None:
-        """With every lane silent, a new connection asks, and only once.
+    def check_from_outside(self, now: float, frame: Frame) -> None:
+        """Ask on a new connection if all are silent, and only once.
 
         On MySQL 5.7 no thread can end while SHOW GLOBAL STATUS hangs, so each further one would stay.
         """
-        silent = [lane for lane in self._lanes if lane.connected]
+        silent = [each for each in self._connections if each.connected]
         if not silent or (self.task and not self.task.done()):
             return
-        if any(lane.waited(now) < SUSPECT_AFTER for lane in silent):
+        if any(each.waited(now) < SUSPECT_AFTER for each in silent):
             return
-        first = max(silent, key=lambda lane: lane.waited(now))
+        first = max(silent, key=lambda each: each.waited(now))
         since = first.waiting_since or now
-        may_hang = first.asking is not None and first.asking.source.blocks_on is not None
-        unlikely = may_hang or any(lane.last_answered > since + OVERTAKEN for lane in silent)
-        patience = SUSPECT_UNLIKELY_ON_57_AFTER if is_mysql_57(frame) else SUSPECT_UNLIKELY_AFTER
-        if since != self._witnessed and (not unlikely or now - since > patience):
-            self.task = asyncio.create_task(self._witness(silent, first))
+        may_hang = first.reader is not None and first.reader.source.blocks_on is not None
+        unlikely = may_hang or any(each.last_answered > since + OVERTAKEN for each in silent)
+        delay = SUSPECT_UNLIKELY_ON_57_AFTER if is_mysql_57(frame) else SUSPECT_UNLIKELY_AFTER
+        if since != self._probed and (not unlikely or now - since > delay):
+            self.task = asyncio.create_task(self._probe(silent, first))
 
-    async def _witness(self, silent: Sequence[Lane], first: Lane) -> None:
-        witness, since = self._new_lane(), first.waiting_since
+    async def _probe(self, silent: Sequence[SamplingConnection], first: SamplingConnection) -> None:
+        probe, since = self._connections.new(), first.waiting_since
         try:
-            while first.waiting_since == since and not await witness.open():
+            while first.waiting_since == since and not await self._connections.open(probe):
                 await asyncio.sleep(1)
-            if witness.connected:
-                self._witnessed = since
-                with suppress(ServerError, LinkLost, TimeoutError):
-                    await asyncio.wait_for(_drop_dead(silent, witness), WITNESS_DEADLINE)
+            if probe.connected and first.waiting_since == since:
+                self._probed = since
+                with suppress(ServerError, ConnectionLost, TimeoutError):
+                    await asyncio.wait_for(self._close_dead(silent, probe), PROBE_DEADLINE)
         finally:
-            await witness.close()
+            await probe.close()
+
+    async def _close_dead(self, silent: Sequence[SamplingConnection], answering: SamplingConnection) -> None:
+        # A proxy may run our statement in any session of any server, so no id tells where it is.
+        if self._connections.route.proxied:
+            return
+        waits = [(each, each.waiting_since) for each in silent]
+        rows = (await answering.run(LIST_THREADS)).rows
+        working = {number(r[0]) for r in rows if r[4] != "Sleep" or (number(r[5]) or 0) < ANSWER_IN_TRANSIT}
+        for each, since in waits:
+            if each.session and since and each.waiting_since == since and each.session.id not in working:
+                await each.close()

@@ -65,7 +65,7 @@ async def _check_first_answer(monitor: Monitor) -> None:
     """Raise if the only server refuses us. One that is stalled or full is an incident to be watched."""
     (diagnosis,) = (await monitor.until(lambda moment: moment)).values()
     tick = diagnosis.now.frame.tick
-    if tick.state == "down" and "too many connections" not in (tick.error or "").lower():
+    if tick.state == "down" and tick.refusal != "limit":
         raise UnreadableError(named(tick.server, tick.error or "cannot connect"))
 
 

@@ -2,7 +2,13 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 
-LOGIN_REFUSED = ("access denied", "not allowed to connect", "is blocked", "account is locked", "expired")
+_REFUSALS = {
+    "limit": "Connections are full, or the account has reached a limit of its own. "
+    "Log in with an administrator's account, or by the admin port.",
+    "login": "The server runs, but refuses our login. Check the account and its password.",
+    "expired": "Our account's password has expired. Set a new one with ALTER USER.",
+    "offline": "offline_mode is ON. Log in with an account that has CONNECTION_ADMIN or SUPER.",
+}
 LINK_RULED_OUT = 4
 """By then the sampler has replaced the connections whose threads are not executing in the server."""
 _HANG_READS = ("free-page-starvation", "checkpoint-stall", "semaphore-wait", "disk-full")
@@ -34,17 +40,16 @@ def _error_log(snapshot: Snapshot) -> str:
 
 
 def _what_to_look_at(now: Snapshot) -> tuple[Fix, ...]:
-    error = (now.frame.tick.error or "").lower()
     if now.state == "stalled":
         return (
             Fix("On its host, see if mysqld is stopped, swapping or waiting for disk: top, vmstat 1, dmesg."),
             Fix(f"Read {_error_log(now)} for long semaphore waits."),
             Fix("If mysqld answers on its own host, the network on the way is at fault."),
         )
-    if "too many connections" in error or "max_user_connections" in error:
-        return (Fix("Connections are full. Log in with an administrator's account, or by the admin port."),)
-    if any(words in error for words in LOGIN_REFUSED):
-        return (Fix("The server runs, but refuses our login. Check the account and its password."),)
+    if refusal := now.frame.tick.refusal:
+        return (Fix(_REFUSALS[refusal]),)
+    if now.frame.tick.own_sessions:
+        return (Fix("The server runs, but refuses SHOW GLOBAL STATUS, which every diagnosis needs."),)
     return (
         Fix(f"See whether mysqld runs, and read the end of {_error_log(now)}."),
         Fix("If the log just ends, look for the out-of-memory killer: dmesg -T | grep -i oom"),
@@ -58,6 +63,8 @@ def _unreachable(now: Snapshot) -> Finding:
     )
     if now.state == "stalled":
         title = f"The server has not answered{for_how_long}"
+    elif tick.refusal or tick.own_sessions:
+        title = f"The server has refused us{for_how_long}: {tick.error}"
     else:
         title = f"The server cannot be reached{for_how_long}: {tick.error}"
     return Finding(
@@ -105,7 +112,7 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
         return
     # Only a restart that we saw: a server that was started before we came is no incident.
     before = [each for each in window.snapshots if each.frame.tick.started not in (None, started)]
-    if before:
+    if before and not now.frame.tick.is_failover_from(before[-1].frame.tick) and not now.frame.tick.proxied:
         yield Finding(
             severity="warning",
             key="restart",
@@ -121,7 +128,7 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
     "server-stalled", thresholds={"restart_seconds": 60}, when_unreachable=True, explained_by=_HANG_READS
 )
 def server_stalled(window: Window, context: Context) -> Iterator[Finding]:
-    """The server has stopped answering some or all reads, cannot be reached, or has just restarted.
+    """The server has stopped answering some or all reads, refuses us, cannot be reached, or has restarted.
 
     It gives since when, and the last state seen. A restart is shown for `restart_seconds`.
     """

@@ -21,7 +21,7 @@ class Looking:
         self.monitor = monitor
 
     async def now(self):
-        (diagnosis,) = (await self.monitor.sample(patience=30)).values()
+        (diagnosis,) = (await self.monitor.sample(timeout=30)).values()
         return diagnosis.now
 
     async def at(self, session):

@@ -27,8 +27,8 @@ async def look(server, requests=()):
     try:
         for source in requests:
             monitor.request(target.name, source)
-        await monitor.sample(patience=60)
-        return (await monitor.sample(patience=60))[target.name].now.frame
+        await monitor.sample(timeout=60)
+        return (await monitor.sample(timeout=60))[target.name].now.frame
     finally:
         await monitor.close()
 
@@ -88,7 +88,7 @@ async def minute_of(server, work):
     try:
         for _ in range(4):
             work()
-            await monitor.sample(patience=60)
+            await monitor.sample(timeout=60)
     finally:
         await monitor.close()
     window = None

@@ -8,8 +8,8 @@ from mysqltop.advice.loader import load_advisors
 from mysqltop.cli.main import main
 from mysqltop.doctor.examine import XA_RECOVER_DENIED
 from mysqltop.doctor.grants import PRIVILEGES
+from mysqltop.error_numbers import DENIED
 from mysqltop.model.topics import builtin_sources
-from mysqltop.sampling.question import DENIED
 from mysqltop.sources.schema import ON_REQUEST
 from tests.connect.helpers import write
 

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from mysqltop.api import Query, Source
-from mysqltop.sampling import question, watchdog
+from mysqltop.sampling import source_reader, watchdog
 from tests.faults.link import Link
 from tests.support.watching import reading, watch
 
@@ -23,8 +23,8 @@ NAMES = {source.name for source in SOURCES}
 @pytest.fixture
 def link(sandbox, mariadb, monkeypatch):
     # Each silent connection must be looked at when its own time has come, and no source may rest.
-    monkeypatch.setattr(watchdog, "LOOK_EVERY", math.inf)
-    monkeypatch.setattr(question, "SLOW", math.inf)
+    monkeypatch.setattr(watchdog, "CHECK_EVERY", math.inf)
+    monkeypatch.setattr(source_reader, "SLOW", math.inf)
     with Link(mariadb, sandbox.port()) as link:
         yield link
 

@@ -28,7 +28,7 @@ async def sampling(server, **options):
     async def sample(*requests):
         for source in requests:
             monitor.request(server.name, source)
-        return (await monitor.sample(patience=60))[server.name].now
+        return (await monitor.sample(timeout=60))[server.name].now
 
     sample.monitor = monitor
     try:

@@ -108,7 +108,7 @@ async def test_a_server_is_not_stalled_because_this_machine_is_too_busy_to_ask(
             await watching.until(lambda now: now.frame.unanswered)
 
         async def turn():
-            if "_quick_round" in asyncio.current_task().get_coro().__qualname__:
+            if "_fast_round" in asyncio.current_task().get_coro().__qualname__:
                 await free.wait()
 
         monkeypatch.setattr(watching.monitor.pace, "turn", turn)

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mysqltop.sampling import pace
-from mysqltop.sampling.pace import LONGEST_STRETCH, WAVES, Pace, stagger
+from mysqltop.sampling.pace import LONGEST_STRETCH, Pace
+from mysqltop.sampling.policy import WAVES, stagger
 
 
 @given(st.integers(0, 500), st.sampled_from([0.1, 1.0, 60.0]))

@@ -4,7 +4,7 @@ import pytest
 
 from mysqltop.api import Query, Source
 from mysqltop.monitor import Monitor
-from mysqltop.sampling.thrift import LARGE_FLEET
+from mysqltop.sampling.policy import LARGE_FLEET
 from mysqltop.sandbox import wait_for
 from tests.support.watching import reading, target_of, threads_of, watch
 
@@ -23,8 +23,8 @@ async def test_two_connections_that_hold_nothing(server):
 async def test_every_built_in_source_answers_on_a_stock_server(server):
     monitor = Monitor([target_of(server)])
     try:
-        await monitor.sample(patience=60)
-        (diagnosis,) = (await monitor.sample(patience=60)).values()
+        await monitor.sample(timeout=60)
+        (diagnosis,) = (await monitor.sample(timeout=60)).values()
     finally:
         await monitor.close()
     assert diagnosis.now.frame.failures == {}

@@ -27,7 +27,7 @@ HOST_INCIDENTS = ("swapping", "disk-saturated", "disk-full", "memory-limit")
 async def one_tick(server):
     monitor = Monitor([target_of(server)])
     try:
-        tick = (await monitor.sample(patience=60))[server.name].now.frame.tick
+        tick = (await monitor.sample(timeout=60))[server.name].now.frame.tick
     finally:
         await monitor.close()
     return replace(tick, readings=tuple(r for r in tick.readings if r.source in ("status", "variables")))

@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from operator import add, sub
+from operator import add, attrgetter, sub
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from mysqltop.readings import Failure, Frame, Reading, Row, State, Tick
+from mysqltop.readings import Failure, Frame, Reading, Row, ServerIdentity, State, Tick
 from mysqltop.store.recording.numbers import pack_numbers, unpack_numbers
 from mysqltop.store.recording.tables import Delta, diff, patch
 from mysqltop.timeline import Vitals
@@ -40,6 +40,10 @@ class Condition(Struct, frozen=True, array_like=True):
     interval: float
     imported: bool | None = None
     """None in a file that is older than this mark."""
+    error_code: int | None = None
+    identity: ServerIdentity | None = None
+    other_servers: tuple[ServerIdentity, ...] = ()
+    proxied: bool = False
 
 
 class Head(Struct, array_like=True):
@@ -85,6 +89,7 @@ Base = tuple[list[tuple[str, Shape, Delta]], bytes]
 _PAYLOAD = msgspec.msgpack.Decoder(Payload)
 _CHART = msgspec.msgpack.Decoder(_Chart)
 _BASE = msgspec.msgpack.Decoder(Base)
+_condition_of = attrgetter(*Condition.__struct_fields__)
 _LATEST_TIME = 2e11  # Within what datetime can show.
 
 
@@ -177,9 +182,7 @@ class PayloadWriter:
         self._vital_codes: list[int] = []
 
     def pack(self, tick: Tick, vitals: Vitals, carried: Sequence[Reading] = ()) -> bytes:
-        condition = Condition(
-            tick.state, tick.error, tick.since, tick.started, tick.own_sessions, tick.interval, tick.imported
-        )
+        condition = Condition(*_condition_of(tick))
         readings = (*carried, *tick.readings)
         known = {name: vital_code(value) for name, value in vitals.items() if math.isfinite(value)}
         names, codes = tuple(known), list(known.values())

@@ -6,6 +6,7 @@ from mysqltop.actions.offer import fix_offer, runs_by_key
 from mysqltop.actions.run import note
 from mysqltop.advice.finding import Finding, Fix
 from mysqltop.errors import UsageError
+from mysqltop.model.snapshot import Snapshot
 from mysqltop.monitor import Monitor
 from mysqltop.text import one_line
 from mysqltop.timeline import Moment
@@ -18,7 +19,7 @@ from mysqltop.tui.selection import finding_in_view, plan_in_view
 VERDICT_SECONDS = 30
 
 
-def _runnable(console: Console) -> tuple[str, Finding, list[Fix]]:
+def _runnable(console: Console) -> tuple[Moment, str, Finding, list[Fix]]:
     live_monitor(console, console.server)
     found = finding_in_view(console)
     if found is None:
@@ -27,28 +28,35 @@ def _runnable(console: Console) -> tuple[str, Finding, list[Fix]]:
     fixes = [fix for fix in finding.fix if runs_by_key(fix)]
     if not fixes:
         raise UsageError("No key runs this finding's fixes: they need your judgement.")
-    return server, finding, fixes
+    return console.playhead.moment, server, finding, fixes
 
 
-async def _report_outcome(console: Console, monitor: Monitor, server: str, finding: Finding) -> None:
+async def _report_outcome(console: Console, monitor: Monitor, seen: Snapshot, finding: Finding) -> None:
     def ended(moment: Moment) -> bool:
-        diagnosis = moment.get(server)
+        diagnosis = moment.get(seen.name)
         if diagnosis is None or diagnosis.now.state != "up":
             return False
-        return all((each.id, each.key) != (finding.id, finding.key) for each in diagnosis.findings)
+        # After a failover the finding is out of sight, which is not to say that it has ended.
+        if diagnosis.now.frame.tick.is_failover_from(seen.frame.tick):
+            return False
+        present = (each for root in diagnosis.findings for each in root.chain)
+        return all((each.id, each.key) != (finding.id, finding.key) for each in present)
 
     try:
         await monitor.until(ended, VERDICT_SECONDS)
         verdict, role = f"It worked: {finding.id} has ended", "ok"
     except TimeoutError:
-        verdict, role = f"The fix ran, but {finding.id} goes on after {VERDICT_SECONDS} s", "warning"
+        verdict = f"The fix ran, but {finding.id} was not seen to end in {VERDICT_SECONDS} s"
+        role = "warning"
     console.show_notice(f"{verdict}.", role)
-    note(monitor, server, verdict)
+    note(monitor, seen.name, verdict)
 
 
-async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> None:
-    offer = fix_offer(live_snapshot(console, fix.server or server), fix)
-    monitor = live_monitor(console, offer.seen.name)
+async def _run(console: Console, seen: Moment, server: str, finding: Finding, fix: Fix) -> None:
+    """Confirm and run a fix. Its guards compare with `seen`, the moment at which the key was pressed."""
+    target = fix.server or server
+    monitor, now = live_monitor(console, target), live_snapshot(console, target)
+    offer = fix_offer(seen[target].now if target in seen else now, fix)
     position = finding.fix.index(fix)
     first = finding.fix[position - 1].text if fix.follows and position else None
     about = [
@@ -62,7 +70,7 @@ async def _run(console: Console, server: str, finding: Finding, fix: Fix) -> Non
     if fix.restart:
         console.show_notice(f"{outcomes[0]}. It takes effect at the next restart.", "ok")
     else:
-        await _report_outcome(console, monitor, server, finding)
+        await _report_outcome(console, monitor, seen[server].now, finding)
 
 
 async def _follow_advice(console: Console, found: Inspection, fixes: list[Fix]) -> None:
@@ -81,12 +89,12 @@ async def run_safest(console: Console) -> None:
     if planned := plan_in_view(console):
         await _follow_advice(console, *planned)
         return
-    server, finding, fixes = _runnable(console)
-    await _run(console, server, finding, fixes[0])
+    seen, server, finding, fixes = _runnable(console)
+    await _run(console, seen, server, finding, fixes[0])
 
 
 async def choose(console: Console) -> None:
-    server, finding, fixes = _runnable(console)
+    seen, server, finding, fixes = _runnable(console)
     labels = {str(index): one_line(f"{fix.text}  {fix.sql}", 200) for index, fix in enumerate(fixes)}
     if (chosen := await console.ask(Choice("Which fix? The safest comes first", labels))) is not None:
-        await _run(console, server, finding, fixes[int(chosen)])
+        await _run(console, seen, server, finding, fixes[int(chosen)])

@@ -53,7 +53,7 @@ def _subject(console: Console) -> int | Digest:
 
 
 async def _offer_to_explain(console: Console, found: Inspection) -> None:
-    live_snapshot(console, found.server)
+    seen = live_snapshot(console, found.server)
     sql = explainable(found)
     if sql is None:
         raise UsageError("This statement has no plan, or its whole text is not known.")
@@ -61,7 +61,7 @@ async def _offer_to_explain(console: Console, found: Inspection) -> None:
     if await console.ask(Confirm(f"Explain it on {found.server}?", lines, console.role_styles, "run it")):
         monitor = live_monitor(console, found.server)
         console.show_notice("Explaining…")
-        await explain(monitor, found)
+        await explain(monitor, found, seen)
         console.show_notice("")
         console.panel_state.set_mode(console.panel_state.panel.first_mode)
 

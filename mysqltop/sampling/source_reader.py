@@ -1,31 +1,21 @@
-"""One source on one server: when it is due, and which of its alternatives the server accepts."""
+"""Reading one source on one server, with the first of its queries that the server accepts."""
 
 import math
 from collections.abc import Awaitable, Callable
 
+from mysqltop.error_numbers import DENIED, GLOBAL_PRIVILEGE_DENIED, NO_SUCH_TABLE, UNSUPPORTED
 from mysqltop.errors import ServerError
 from mysqltop.readings import Failure, Frame, Reading, Result
 from mysqltop.sampling import clock
+from mysqltop.sampling.plan import Decision, History, decide
 from mysqltop.sources.source import Argument, Query, Source
 from mysqltop.text import sql_string
-
-GLOBAL_PRIVILEGE_DENIED = 1227
-DENIED = frozenset({GLOBAL_PRIVILEGE_DENIED, 1044, 1142, 1143})
-NO_SUCH_TABLE = frozenset({1049, 1146})
-UNSUPPORTED = NO_SUCH_TABLE | frozenset({1046, 1054, 1064, 1109, 1193, 1235, 1286, 1305})
 
 RETRY_REFUSED = 10.0
 RETRY_UNSUPPORTED = 600.0
 SLOW = 0.25
 REST_PER_SLOW_SECOND = 5
 LONGEST_REST = 30.0
-RARE = 30.0
-EARLY_SECOND_READING = 10.0
-"""A source with at most this cadence is read in both of the first two ticks, so its rates show at once."""
-
-
-class LinkLost(Exception):
-    """The connection went, which says nothing about the source."""
 
 
 def _literal(value: Argument) -> str:
@@ -52,65 +42,39 @@ def _grant(query: Query, code: int | None, frame: Frame) -> str | None:
     return f"GRANT {grant} TO {sql_string(user)}@{sql_string(host)}"
 
 
-class Question:
+class SourceReader:
+    """Reads one source, and remembers when it did and which queries were refused."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.phase = 0.0
-        """One period is shorter by this share, so that a fleet's servers do not all come due together."""
-        self._always_applies = any(query.applies is None for query in source.queries)
+        """One period is shorter by this share, so that servers do not all come due together."""
         self.reset()
 
     def reset(self) -> None:
         """Forget what was learnt: this may be another server now."""
-        self._asked = -math.inf
-        self._prompted = False
-        self._answers = 0
+        self._history = History()
         self._last_took = 0.0
-        self._resting_until = -math.inf
         self._refused: dict[int, tuple[float, Failure]] = {}
 
     def hurry(self) -> None:
         """Make it due, and give refused alternatives another try."""
-        self._asked = -math.inf
+        self._history.asked_at = -math.inf
         self._refused = {
             index: refusal for index, refusal in self._refused.items() if refusal[1].code not in DENIED
         }
 
-    def waits_behind(self, other: "Question | None") -> bool:
-        """Whether asking this while `other` is unanswered could hang on the same thing."""
-        if other is None:
-            return False
-        return other is self or bool(
-            self.source.blocks_on and other.source.blocks_on == self.source.blocks_on
-        )
+    def decide(self, frame: Frame, now: float, interval: float) -> Decision:
+        """Decide what to do about the source, and remember a trigger that came too early."""
+        decision = decide(self.source, self._history, frame, now, interval)
+        if decision is Decision.DEFER:
+            self._history.triggered = True
+        return decision
 
-    def dormant(self, now: float, interval: float) -> bool:
-        """Between a rare source's readings, not even its conditions are worth looking at."""
-        source = self.source
-        return source.every >= RARE and not source.trigger and now - self._asked < source.every - interval
-
-    def wanted(self, frame: Frame) -> bool:
-        source = self.source
-        if source.when and not source.when(frame):
-            return False
-        return self._always_applies or any(query.applies and query.applies(frame) for query in source.queries)
-
-    def due(self, frame: Frame, now: float, interval: float) -> bool:
-        source = self.source
-        if now < self._resting_until:
-            return False
-        # Half a tick of slack, or jitter would add a whole tick to every period.
-        if now - self._asked >= source.every - interval / 2 or not source.every:
-            return True
-        if self._answers == 1 and (source.min_interval or source.every) <= EARLY_SECOND_READING:
-            return True
-        self._prompted = self._prompted or bool(source.trigger and source.trigger(frame))
-        return self._prompted and now - self._asked >= source.min_interval
-
-    async def ask(self, run: Callable[[str], Awaitable[Result]], frame: Frame) -> Reading | None:
-        """The answer or the failure; None if it is the same refusal as before, without asking again."""
+    async def read(self, run: Callable[[str], Awaitable[Result]], frame: Frame) -> Reading | None:
+        """Return the answer or the failure; None if an earlier refusal stands and nothing was sent."""
         failures = []
-        tried = self._prompted = False
+        tried = self._history.triggered = False
         for index, query in enumerate(self.source.queries):
             if query.applies and not query.applies(frame):
                 continue
@@ -124,9 +88,9 @@ class Question:
             except ServerError as error:
                 failures.append(self._note_failure(index, error, began, frame))
                 continue
-            self._answers += 1
+            self._history.answers += 1
             return self._reading(began, frame, result, query.name)
-        self._asked = clock.now()
+        self._history.asked_at = clock.now()
         if not failures or (not tried and self.source.name in frame.failures):
             return None
         # An alternative for another version is the least telling of the failures.
@@ -149,7 +113,7 @@ class Question:
 
     def _reading(self, began: float, frame: Frame, result: Result, query: str) -> Reading:
         now = clock.now()
-        self._asked = began - (self.phase * self.source.every if self._answers == 2 else 0)
+        self._history.asked_at = began - (self.phase * self.source.every if self._history.answers == 2 else 0)
         self._rest_if_slow(now - began, frame)
         source = self.source
         took = round(now - began, 3)
@@ -166,4 +130,4 @@ class Question:
         # One slow answer may be a pause of the whole server; two in a row are the source's own cost.
         cost, self._last_took = min(took, self._last_took), took
         if cost > SLOW:
-            self._resting_until = clock.now() + min(cost * REST_PER_SLOW_SECOND, LONGEST_REST)
+            self._history.resting_until = clock.now() + min(cost * REST_PER_SLOW_SECOND, LONGEST_REST)
