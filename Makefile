@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+SEEDS ?= 1000-1059
 
-.PHONY: demo test quick monkey lint gauntlet bench docs clean system-packages
+.PHONY: demo test quick monkey lint gauntlet gauntlet-cases gauntlet-seeds gauntlet-hour recordings bench docs clean system-packages
 
 demo: $(VENV)/.demo
 	@$(BIN)/mysqltop demo $(INCIDENT)
@@ -22,8 +23,21 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-gauntlet: $(VENV)/.dev system-packages
+# One after another, since each measures time, and all three even if one fails.
+gauntlet:
+	@$(MAKE) --keep-going --jobs=1 gauntlet-cases gauntlet-seeds gauntlet-hour
+
+gauntlet-cases: $(VENV)/.dev system-packages
 	$(BIN)/python -m tests.gauntlet --variants-once --retry $(ARGS)
+
+gauntlet-seeds: $(VENV)/.dev system-packages
+	$(BIN)/python -m tests.gauntlet.record --seeds $(SEEDS) --into build/gauntlet
+
+gauntlet-hour: $(VENV)/.dev system-packages
+	$(BIN)/python -m tests.gauntlet.record --hour 6 --into build/gauntlet
+
+recordings: $(VENV)/.dev system-packages
+	$(BIN)/python -m tests.gauntlet.record $(ARGS)
 
 bench: $(VENV)/.dev system-packages
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -21,7 +21,7 @@ from mysqltop.sandbox.template import template
 
 
 class Sandbox:
-    """All that it starts ends when it is closed, or when this process ends in any way."""
+    """Starts servers and programs, and ends them when it is closed or this process ends in any way."""
 
     def __init__(self) -> None:
         self.servers: list[Server] = []
@@ -32,7 +32,7 @@ class Sandbox:
         self.directory = self._janitor.directory
 
     def port(self) -> int:
-        """A free loopback port, kept for this sandbox."""
+        """Reserve a free loopback port for this sandbox."""
         claim = reserve_port()
         self._ports.append(claim)
         return int(claim.getsockname()[1])
@@ -74,7 +74,7 @@ class Sandbox:
         if small_disk:
             server.mount_small_disk(small_disk)
         if os.geteuid() == 0 and any(name.startswith("wsrep") for name in options):
-            self._give_up_root(server)
+            self._run_as_nobody(server)
         server.launch(wait)
         return server
 
@@ -85,7 +85,7 @@ class Sandbox:
         replica_options: Options | None = None,
         slow_disk: bool = False,
     ) -> tuple[Server, Server]:
-        """A source and its replica. Both get `options`."""
+        """Start a source and its replica. Both get `options`."""
         own = {**(options or {}), **(replica_options or {})}
         source = self.start(version, options, slow_disk, replication=True, wait=False)
         replica = self.start(version, own, slow_disk, replication=True)
@@ -93,8 +93,11 @@ class Sandbox:
         replicate(replica, source)
         return source, replica
 
-    def _give_up_root(self, server: Server) -> None:
-        """Galera's rsync daemon, when started by root, runs as nobody and cannot write the data."""
+    def _run_as_nobody(self, server: Server) -> None:
+        """Hand the server to the user nobody.
+
+        Galera's rsync daemon, when started by root, runs as nobody and could not write the data.
+        """
         account = pwd.getpwnam("nobody")
         server.options["user"] = account.pw_name
         server.error_log.touch()
@@ -106,7 +109,7 @@ class Sandbox:
         if self._closed:
             return
         self._closed = True
-        self._janitor.sweep()
+        self._janitor.clean_up()
         for relay in self._relays:
             relay.close()
         for server in self.servers:

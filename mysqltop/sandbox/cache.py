@@ -17,7 +17,7 @@ def cache_directory() -> Path:
 
 
 def cached(name: str, build: Callable[[Path], object]) -> Path:
-    """The directory `name`, built by the first process to ask. An interrupted build starts afresh."""
+    """Return the directory `name`, built by the first process to ask. An interrupted build starts afresh."""
     directory = cache_directory() / name
     if (directory / _FINISHED).exists():
         return directory

@@ -20,7 +20,7 @@ _GALERA_LIBRARIES = (
 def start_cluster(
     sandbox: Sandbox, program: str | Path, size: int = 3, options: Options | None = None
 ) -> list[Server]:
-    """Members that have all joined. The first takes writes."""
+    """Start a cluster, and return its members once all have joined. The first takes writes."""
     start = _start_galera if find_program(program).version == "mariadb" else _start_group
     members = start(sandbox, program, size, options or {})
     wait_until_whole(members)
@@ -29,7 +29,10 @@ def start_cluster(
 
 def wait_until_whole(members: Sequence[Server]) -> None:
     wait_for(
-        lambda: all(_sees(member) == len(members) for member in members), 180, "the cluster to form", 0.2
+        lambda: all(_members_seen_by(member) == len(members) for member in members),
+        180,
+        "the cluster to form",
+        0.2,
     )
 
 
@@ -40,8 +43,8 @@ def rejoin(member: Server) -> None:
         member.sql("START GROUP_REPLICATION")
 
 
-def _sees(member: Server) -> int:
-    """How many working members this one counts."""
+def _members_seen_by(member: Server) -> int:
+    """Count the working members, as this one sees them."""
     if member.version == "mariadb":
         return member.status("wsrep_cluster_size") if member.status("wsrep_local_state") == 4 else 0
     online = "SELECT COUNT(*) FROM performance_schema.replication_group_members WHERE member_state = 'ONLINE'"

@@ -21,7 +21,7 @@ from mysqltop.sandbox.server import Server
 from mysqltop.sandbox.waiting import SandboxError
 from mysqltop.timeline import Moment
 
-CALM_SECONDS = 3.0
+HEALTHY_SECONDS = 3.0
 """How long the user sees a healthy server first."""
 REMINDER_SECONDS = 12.0
 _HEADINGS = {"row": "Incidents", "variant": "Variants", "slowdown": "Slowdowns", "healthy": "Healthy servers"}
@@ -43,7 +43,7 @@ def catalogue() -> str:
 
 
 def choose(name: str, program: str | Path | None) -> tuple[Incident, str | Path]:
-    """The incident and the server to stage it on, or one line on why it cannot be."""
+    """Find the incident and the server to stage it on, or raise one line on why it cannot be."""
     known = all_incidents()
     if name not in known:
         near = "".join(f"did you mean {other}? " for other in difflib.get_close_matches(name, known, 1))
@@ -60,7 +60,10 @@ def choose(name: str, program: str | Path | None) -> tuple[Incident, str | Path]
 async def remind(
     monitor: Monitor, id: str, tell: Callable[[str, str], object], every: float = REMINDER_SECONDS
 ) -> None:
-    """Some findings take a minute, and a screen that says OK for so long looks like a failed demo."""
+    """Tell the user to wait, until the finding is raised.
+
+    Some findings take a minute, and a screen that says OK for so long looks like a failed demo.
+    """
 
     def raised(moment: Moment) -> bool:
         return any(id in (found.id, *found.folded) for each in moment.values() for found in each.findings)
@@ -88,7 +91,7 @@ class Demo:
         self._monitor = monitor
 
     async def begin(self) -> None:
-        """Returns once there is a server to show. Staging goes on."""
+        """Start staging, and return once there is a server to show."""
         self._loop = asyncio.get_running_loop()
         self._ready: asyncio.Future[None] = self._loop.create_future()
         threading.Thread(target=self._run, daemon=True).start()
@@ -110,7 +113,7 @@ class Demo:
     @contextlib.contextmanager
     def _baseline(self) -> Iterator[None]:
         text = f"All is well for {BASELINE_SECONDS:.0f} s, while mysqltop learns what is usual."
-        self._soon(self._loop.call_later, CALM_SECONDS, lambda: self.tell(text, "info"))
+        self._soon(self._loop.call_later, HEALTHY_SECONDS, lambda: self.tell(text, "info"))
         yield
 
     def _announce(self) -> None:
@@ -131,7 +134,7 @@ class Demo:
     def _watch(self, servers: Sequence[Server]) -> None:
         if servers:
             self._soon(self._add, servers)
-            time.sleep(CALM_SECONDS)
+            time.sleep(HEALTHY_SECONDS)
 
     def _add(self, servers: Sequence[Server]) -> None:
         for server in servers:

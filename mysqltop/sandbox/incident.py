@@ -60,7 +60,7 @@ class Expected:
 
 
 class Stage:
-    """What staging code works with."""
+    """The servers of one staged incident, and the means to have mysqltop watch them."""
 
     server: Server
     """The server, or the source. With needs="nothing", the first one started."""
@@ -97,7 +97,7 @@ class Stage:
         return server
 
     def start(self, options: Options | None = None, slow_disk: bool = False, **how: Any) -> Server:
-        """One more server of this version. The arguments are those of `Sandbox.start`."""
+        """Start one more server of this version. The arguments are those of `Sandbox.start`."""
         return self.add(self.sandbox.start(self.program, options, slow_disk, **how))
 
     def watch(self, *servers: Server) -> None:
@@ -168,7 +168,7 @@ class Incident:
 
     @property
     def versions(self) -> list[str]:
-        """Those that can show it, the preferred one first."""
+        """The versions that can show it, the preferred one first."""
         return sorted((v for v in VERSIONS if v not in self.cannot), key=lambda v: v != self.prefer)
 
     @property
@@ -230,7 +230,7 @@ def unstageable(name: str, why: str) -> Incident:
 
 
 def all_incidents() -> dict[str, Incident]:
-    """Everything declared under sandbox/incidents/, by name."""
+    """Find everything declared under sandbox/incidents/, by name."""
     package = importlib.import_module("mysqltop.sandbox.incidents")
     return by_name(
         declared

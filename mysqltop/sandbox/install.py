@@ -38,7 +38,7 @@ class Program:
 
 
 def find_tool(name: str, package: str) -> Path:
-    """A program of the system, or one line on what to install."""
+    """Find a program of the system, or raise one line on what to install."""
     path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin", "/usr/libexec"])
     if found := shutil.which(name, path=path):
         return Path(found)
@@ -46,7 +46,7 @@ def find_tool(name: str, package: str) -> Path:
 
 
 def find_program(version: str | Path, progress: bool = False) -> Program:
-    """One of VERSIONS, installed if need be, or the mysqld at a path."""
+    """Find one of VERSIONS, installed if need be, or the mysqld at a path."""
     if isinstance(version, Path):
         return _identify(version)
     if version == "mariadb":

@@ -18,6 +18,8 @@ from typing import Any
 
 
 class Janitor:
+    """Owns a temporary directory, and the processes that `spawn` starts."""
+
     def __init__(self) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, tempfile.gettempdir()],
@@ -40,13 +42,13 @@ class Janitor:
         self._children.append(child)
         return child
 
-    def sweep(self) -> None:
+    def clean_up(self) -> None:
         for child in self._children:
             child.kill()
             child.wait()
         assert self._process.stdin
         shutil.rmtree(self.directory, ignore_errors=True)
-        # The janitor goes last, with any grandchildren, in case the owner is killed while it sweeps.
+        # The janitor goes last, with any grandchildren, in case the owner is killed while it cleans up.
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
@@ -54,7 +56,7 @@ class Janitor:
         shutil.rmtree(self.directory, ignore_errors=True)
 
 
-def _keep_watch(parent: str) -> None:
+def _clean_up_after_owner(parent: str) -> None:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     directory = Path(tempfile.mkdtemp(prefix="mysqltop-", dir=parent))
@@ -75,4 +77,4 @@ def _keep_watch(parent: str) -> None:
 
 
 if __name__ == "__main__":
-    _keep_watch(sys.argv[1])
+    _clean_up_after_owner(sys.argv[1])

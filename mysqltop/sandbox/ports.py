@@ -10,7 +10,7 @@ _PORTS = range(20000, 32000)
 
 
 def reserve_port() -> socket.socket:
-    """A UDP socket whose port is free for TCP. Holding it keeps other sandboxes off that number."""
+    """Bind a UDP socket to a port that is free for TCP. Holding it keeps other sandboxes off that number."""
     for port in random.SystemRandom().sample(_PORTS, 500):
         claim = socket.socket(type=socket.SOCK_DGRAM)
         try:

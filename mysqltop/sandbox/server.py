@@ -32,8 +32,11 @@ def last_error(log: Path) -> str:
 
 
 class Server:
-    """Its accounts share `password`: root and backup may do anything, repl may replicate, and
-    app, batch and report may do anything but administer."""
+    """A throwaway mysqld, with its sessions and background load.
+
+    Its accounts share `password`: root and backup may do anything, repl may replicate, and
+    app, batch and report may do anything but administer.
+    """
 
     host = "127.0.0.1"
 
@@ -83,7 +86,7 @@ class Server:
         return other
 
     def client_file(self, user: str = "root") -> Path:
-        """For a client's --defaults-file, which keeps the password off the command line."""
+        """Write a client's --defaults-file, which keeps the password off the command line."""
         path = self.directory / f"{user}.cnf"
         path.touch(0o600)
         path.write_text(
@@ -135,7 +138,7 @@ class Server:
         return int(self.sql("SHOW GLOBAL STATUS LIKE %s", [name])[0][1])
 
     def state_of(self, session: Session) -> str:
-        """What the process list says that it is doing; empty when it is idle or gone."""
+        """The session's State in the process list; empty when it is idle or gone."""
         return next((r["state"] or "" for r in self.records("SHOW PROCESSLIST") if r["id"] == session.id), "")
 
     def create_user(self, name: str, *grants: str) -> str:
@@ -146,7 +149,7 @@ class Server:
         return self.url_for(name)
 
     def session(self, user: str = "app", db: str | None = "shop", **login: Any) -> Session:
-        """A new connection. Further arguments go to pymysql.connect."""
+        """Open a connection. Further arguments go to pymysql.connect."""
         session = self._connect(user, db, **login)
         self._sessions.append(session)
         return session
@@ -190,7 +193,7 @@ class Server:
     # The process
 
     def mount_small_disk(self, megabytes: int) -> None:
-        """From the next launch: a tmpfs in a mount namespace of its own, which needs no root."""
+        """Put the binary logs on a small tmpfs from the next launch, in a mount namespace (no root)."""
         point = self.directory / "logs"
         point.mkdir()
         script = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && exec "$@"'
@@ -252,7 +255,7 @@ class Server:
         wait_for(answers, 240, f"{self.program.mysqld} to start")
 
     def freeze(self) -> None:
-        """SIGSTOP: connections stay open, and nothing answers."""
+        """Send SIGSTOP: connections stay open, and nothing answers."""
         self.frozen = True
         os.kill(self.pid, signal.SIGSTOP)
         wait_for(lambda: psutil.Process(self.pid).status() == psutil.STATUS_STOPPED, every=0.005)
@@ -262,7 +265,7 @@ class Server:
         self.frozen = False
 
     def kill(self) -> None:
-        """SIGKILL. The data stays, for `restart`."""
+        """Send SIGKILL. The data stays, for `restart`."""
         if self._process:
             self._process.kill()
             self._process.wait()
@@ -276,7 +279,7 @@ class Server:
             stale.unlink(missing_ok=True)
 
     def shut_down(self) -> None:
-        """A clean shutdown. The data stays, for `restart`."""
+        """Shut down cleanly. The data stays, for `restart`."""
         if self._process and self.running:
             self.thaw()
             if self._disk:

@@ -16,7 +16,7 @@ Rows = list[tuple[Any, ...]]
 
 
 class Session:
-    """Autocommit is on. A refused statement raises pymysql's error."""
+    """A client connection with autocommit on. A refused statement raises pymysql's error."""
 
     def __init__(self, kill: Callable[[int], None], **login: Any) -> None:
         self._kill = kill
@@ -32,21 +32,21 @@ class Session:
     def open(self) -> bool:
         return bool(self._connection.open)
 
-    def _ask(self, sql: str | bytes, arguments: Sequence[Any] | None) -> tuple[list[str], Rows]:
+    def _query(self, sql: str | bytes, arguments: Sequence[Any] | None) -> tuple[list[str], Rows]:
         with self._lock, self._connection.cursor() as cursor:
             cursor.execute(sql, arguments)
             return [column[0] for column in cursor.description or ()], list(cursor.fetchall())
 
     def run(self, sql: str | bytes, arguments: Sequence[Any] | None = None) -> Rows:
-        return self._ask(sql, arguments)[1]
+        return self._query(sql, arguments)[1]
 
     def records(self, sql: str, arguments: Sequence[Any] | None = None) -> list[dict[str, Any]]:
-        """Rows by column name, in lower case."""
-        columns, rows = self._ask(sql, arguments)
+        """Run a query, and return its rows by column name, in lower case."""
+        columns, rows = self._query(sql, arguments)
         return [dict(zip(map(str.lower, columns), row, strict=True)) for row in rows]
 
     def value(self, sql: str, arguments: Sequence[Any] | None = None) -> Any:
-        """The first column of the first row, or None."""
+        """Run a query, and return the first column of its first row, or None."""
         rows = self.run(sql, arguments)
         return rows[0][0] if rows else None
 

@@ -46,7 +46,7 @@ def _visit(chance: random.Random) -> list[str]:
 
 
 def start_light_load(server: Server) -> Load:
-    """Everyday load, in a schema of its own so that it gets in the way of no staged incident."""
+    """Start everyday load, in a schema of its own so that it gets in the way of no staged incident."""
     for statement in _WEB:
         server.sql(statement)
     return server.load(_visit, sessions=3, pause=0.1, db="web", seconds=6 * 3600)

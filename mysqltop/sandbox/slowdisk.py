@@ -35,7 +35,7 @@ class SlowDisk:
         draft.replace(self._switch)
 
     def block(self, operations: str, path_part: str) -> None:
-        """Like `delay`, until `release`."""
+        """Hold up these operations until `release`."""
         self.delay(operations, path_part, 0)
 
     def release(self) -> None:

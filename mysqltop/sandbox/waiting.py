@@ -16,7 +16,7 @@ class SandboxError(UnreadableError):
 def wait_for(
     condition: Callable[[], T | None], timeout: float = 60, what: str = "", every: float = 0.05
 ) -> T:
-    """The condition's first true value.
+    """Poll the condition, and return its first true value.
 
     To poll innodb_trx, pass `every=0.2`: the server refreshes that table only after a pause.
     """

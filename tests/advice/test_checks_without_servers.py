@@ -207,6 +207,7 @@ _ODD = st.sampled_from(
 
 
 @given(st.randoms(use_true_random=False), st.lists(_ODD, min_size=1, max_size=3))
+@pytest.mark.slow
 def test_no_check_fails_on_odd_values(random, values):
     names = sorted(set(re.findall(r"\b[A-Za-z]+(?:_[a-z]+)+\b", _TEXT)))
     offset = random.randrange(3)

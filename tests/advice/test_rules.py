@@ -147,6 +147,7 @@ _WORDS = (
 
 
 @given(st.lists(st.sampled_from(_WORDS.split()), max_size=9).map(" ".join) | st.text(max_size=20))
+@pytest.mark.slow
 def test_any_text_is_refused_or_gives_plain_data(text):
     with suppress(RuleError):
         assert isinstance(value(text), str | int | float | None)

@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import re
 import tempfile
 import time
 import traceback
@@ -22,14 +23,13 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload([__name__, "mysqltop.tui.app", "textual.pilot"])
 
 
-def find_incident(name):
-    """A declared incident, or a generated one such as seed-7 or varied-2-of-6."""
-    match name.split("-"):
-        case ["seed", seed]:
-            return generator.generate(int(seed))
-        case ["varied", number, "of", servers]:
-            return varied.part_of_the_hour(int(number), int(servers))
-    return all_incidents()[name]
+def generated(name):
+    """The incident with a name such as seed-7 or varied-2-of-6, or None."""
+    if seed := re.fullmatch(r"seed-(\d+)", name):
+        return generator.generate(int(seed[1]))
+    if part := re.fullmatch(r"varied-([1-9]\d*)-of-([1-9]\d*)", name):
+        return varied.part_of_the_hour(int(part[1]), int(part[2]))
+    return None
 
 
 def _trial(incident, version, record, unjudged, **how):
@@ -42,7 +42,7 @@ def _trial(incident, version, record, unjudged, **how):
 
 def _try(turn, name, version, record=None, unjudged=0, **how):
     try:
-        incident = find_incident(name)
+        incident = generated(name) or all_incidents()[name]
         trial = _trial(incident, version, record, unjudged, turn=Turn(turn), **how)
         seconds = asyncio.new_event_loop().run_until_complete(trial.run())
         if record:

@@ -11,6 +11,7 @@ from functools import partial
 from mysqltop.sandbox import Expected, slowdown
 from mysqltop.sandbox.incidents.slowdowns.new_work import ENOUGH_TO_FILL_CPUS
 from mysqltop.sandbox.incidents.slowdowns.resources import starve_of_cpu
+from mysqltop.sandbox.incidents.slowdowns.statements import KEEPS_ITS_PLAN
 from mysqltop.sandbox.incidents.slowdowns.traffic import deploy, expect, plant_stale_statistics
 from tests.gauntlet import application as templates
 from tests.gauntlet.application import ROWS_PER_OWNER, Application, Table
@@ -233,4 +234,5 @@ def generate(seed):
     staging.__doc__ = f"{cause.about}. Decoys: {', '.join(names) or 'none'}."
     light = cause.finding in ("statements-failing", "commit-stall")
     how = {"heavy": not light, "alone": kind is cpu_taken, "slow_disk": kind is slow_fsync}
-    return slowdown(f"seed-{seed}", cause.finding, **how)(staging)
+    cannot = KEEPS_ITS_PLAN if kind is stale_statistics else {}
+    return slowdown(f"seed-{seed}", cause.finding, cannot=cannot, **how)(staging)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tests.gauntlet import runner
 from tests.gauntlet.case import RECORDINGS
-from tests.gauntlet.cell import find_incident
 from tests.gauntlet.judge import judge
 
 
@@ -35,12 +34,11 @@ def parse_arguments():
 
 def main():
     parser, args = parse_arguments()
-    generated = [f"seed-{seed}" for seed in args.seeds]
-    generated += [f"varied-{number + 1}-of-{args.hour}" for number in range(args.hour)]
-    declared = runner.choose(parser, args.names) if args.names or not generated else []
+    names = [*args.names, *(f"seed-{seed}" for seed in args.seeds)]
+    names += [f"varied-{number + 1}-of-{args.hour}" for number in range(args.hour)]
     cells = [
         (incident, version)
-        for incident in (*declared, *map(find_incident, generated))
+        for incident in runner.choose(parser, names)
         for version in args.version or incident.versions[:1]
         if version in incident.versions
     ]

@@ -11,7 +11,7 @@ import psutil
 
 from mysqltop.sandbox import VERSIONS
 from mysqltop.sandbox.incident import all_incidents
-from tests.gauntlet.cell import run_cell
+from tests.gauntlet.cell import generated, run_cell
 from tests.gauntlet.turns import CAN_OVERLAP
 
 BUSY_PERCENT = 75
@@ -27,7 +27,7 @@ def add_arguments(parser):
         "names",
         nargs="*",
         metavar="NAME",
-        help="incidents, topics, 'rows', 'variants' or 'healthy'; all if none",
+        help="incidents, topics, rows, variants, slowdowns, healthy or seed-N; all if none",
     )
     add("-v", "--version", action="append", choices=VERSIONS, help="only these versions")
     add(
@@ -44,9 +44,11 @@ def _labels(incident):
 
 def choose(parser, names):
     known = all_incidents()
-    if unknown := set(names).difference(*map(_labels, known.values())):
-        parser.error(f"no incident or topic named {', '.join(sorted(unknown))}")
-    return [each for each in known.values() if not names or _labels(each) & set(names)]
+    others = sorted(set(names).difference(*map(_labels, known.values())))
+    if unknown := [name for name in others if not generated(name)]:
+        parser.error(f"no incident or topic named {', '.join(unknown)}")
+    declared = [each for each in known.values() if not names or _labels(each) & set(names)]
+    return [*declared, *map(generated, others)]
 
 
 def _may_join(incident, running, busy):

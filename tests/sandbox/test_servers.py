@@ -127,6 +127,7 @@ def test_an_interrupted_build_starts_afresh_and_a_finished_one_is_kept(tmp_path,
     assert [path.name for path in built.glob("[a-z]*")] == ["whole"]
 
 
+@pytest.mark.slow
 def test_processes_that_ask_at_once_build_once(tmp_path, monkeypatch):
     monkeypatch.setenv("MYSQLTOP_CACHE", str(tmp_path))
     script = (

@@ -12,6 +12,7 @@ from tests.store.test_pt_stalk import SAMPLE
 STATUS = next(SAMPLE.glob("*-innodbstatus1")).read_bytes()
 
 
+@pytest.mark.slow
 def test_saved_status_on_standard_input_is_diagnosed():
     done = mysqltop("report", "-", "--format", "json", input=STATUS.replace(b"\n", b"\r\n"))
     (episode,) = json.loads(done.stdout)["episodes"]
@@ -25,6 +26,7 @@ def test_imported_text_loses_its_passwords(tmp_path):
     assert "Pw7" not in stored
 
 
+@pytest.mark.slow
 def test_a_recording_can_come_through_a_pipe_and_leaves_no_copy(tmp_path):
     data = save(tmp_path / "r", live_windows(made_up_ticks(5))).read_bytes()
     (tmp_path / "tmp").mkdir()

@@ -72,6 +72,7 @@ def test_a_whole_collection_has_rates_locks_and_the_host():
 
 
 @pytest.mark.parametrize("change", ["cut", "crlf", "alone", "garbage"])
+@pytest.mark.slow
 def test_each_file_may_be_cut_converted_or_alone(tmp_path, change):
     for number, original in enumerate(sorted(SAMPLE.iterdir())):
         copy = tmp_path / str(number)

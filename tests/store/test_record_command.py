@@ -98,6 +98,7 @@ def test_a_directory_rotates_and_deletes_only_its_own_files(mysql84, tmp_path):
     assert len(ticks_in(tmp_path)) == sum(len(ticks_in(path)) for path in own()) > 0
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_recorded_and_fails_the_run(tmp_path):
     done = mysqltop("record", tmp_path / "no.sock", "-o", tmp_path / "r", "--duration", "1s")
     assert (done.returncode, b"never answered" in done.stderr) == (3, True)

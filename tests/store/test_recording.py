@@ -55,6 +55,7 @@ def past(request, windows, tmp_path):
     return Recording(tmp_path / "r")
 
 
+@pytest.mark.slow
 def test_a_window_is_the_same_live_played_stepped_back_and_jumped_to(past, windows):
     for window in (*windows[300:], *windows[70:50:-1], *random.Random(1).sample(windows, 25)):
         assert comparable(past.window_at("db1:3306", window.now.clock + 0.1)) == comparable(window)
@@ -120,6 +121,7 @@ def test_a_file_cut_anywhere_keeps_every_whole_tick(tmp_path, whole, windows):
 
 
 @pytest.mark.parametrize("harm", ["flip", "zero", "remove", "insert"])
+@pytest.mark.slow
 def test_damage_anywhere_costs_a_segment_at_most_and_is_told(tmp_path, whole, windows, harm):
     live = {window.now.clock: window.now.frame for window in windows}
     marked = [record.start + 12 for record in list(records.read_records(whole))[1:] if record.kind < 8]

@@ -23,6 +23,7 @@ TABLES = st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=6)
 @settings(max_examples=300)
 @given(st.lists(TABLES, min_size=1, max_size=4))
 @example([[(1, 2**64 - 1, None)], [(1, 0, 0)], [(1, 2**70, "0")], [(1, "7", 5)]])
+@pytest.mark.slow
 def test_any_series_of_tables_comes_back(tables):
     writer, reader = PayloadWriter({}), PayloadReader("db", {})
     for clock, rows in enumerate(tables):

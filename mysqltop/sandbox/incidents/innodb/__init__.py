@@ -1,1 +1,1 @@
-"""Trouble inside InnoDB: deadlocks, purge, redo, flushing, latches and queues."""
+"""Trouble inside InnoDB: deadlocks, purge, redo, the page cleaner, semaphores and queues."""

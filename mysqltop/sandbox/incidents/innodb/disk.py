@@ -1,4 +1,4 @@
-"""Redo, flushing and latches, mostly over a slow disk."""
+"""Checkpoints, the page cleaner and semaphore waits, mostly over a slow disk."""
 
 import random
 from typing import Any

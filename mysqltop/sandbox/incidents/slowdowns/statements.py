@@ -123,7 +123,10 @@ def index_dropped_without_performance_schema(stage: Stage) -> Expected:
     return replace(_drop_index(stage), words=["purchases", "estimate"], or_finding=["load-spike"])
 
 
-@slowdown("stale-statistics", "statement-slower", heavy=True)
+KEEPS_ITS_PLAN = {"mariadb": "Its optimizer keeps this join's plan, whatever the statistics say."}
+
+
+@slowdown("stale-statistics", "statement-slower", heavy=True, cannot=KEEPS_ITS_PLAN)
 def stale_statistics(stage: Stage) -> Expected:
     """A table is reopened with statistics from when it had one row, and a join now scans it."""
     server = stage.server
