@@ -6,10 +6,9 @@ from pathlib import Path
 from mysqltop import units
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
-from mysqltop.cli.past_options import add_past_arguments, chosen_range
+from mysqltop.cli.past_options import add_past_arguments, chosen_range, open_paths
 from mysqltop.cli.progress import Progress
 from mysqltop.store.excerpt import write_excerpt
-from mysqltop.store.open import open_past
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     advisors = options.load_advisors(args)
-    past = open_past(args.path, advisors)
+    past = open_paths(args, advisors)
     start, end = chosen_range(args, past)
     with Progress("copying", start, end) as progress:
         ticks = write_excerpt(

@@ -5,13 +5,12 @@ from argparse import ArgumentParser, Namespace
 
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
-from mysqltop.cli.past_options import add_past_arguments, chosen_range
+from mysqltop.cli.past_options import add_past_arguments, chosen_range, open_paths
 from mysqltop.cli.progress import Progress
 from mysqltop.report.as_html import as_html
 from mysqltop.report.as_json import as_json
 from mysqltop.report.as_markdown import as_markdown
 from mysqltop.report.tell import tell
-from mysqltop.store.open import open_past
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     advisors = options.load_advisors(args)
     reported = len(advisors.problems)
-    past = open_past(args.path, advisors)
+    past = open_paths(args, advisors)
     start, end = chosen_range(args, past)
     with Progress("diagnosing", start, end) as progress:
         story = tell(past, advisors, start, end, servers=args.server, redact=args.redact, progress=progress)

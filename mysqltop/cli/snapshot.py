@@ -9,6 +9,7 @@ from mysqltop.advice.engine import Advisors
 from mysqltop.advice.finding import SEVERITY_RANK, Severity
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
+from mysqltop.cli.past_options import add_path_arguments, open_paths
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.export.formats import FORMATS, renderer
 from mysqltop.monitor import Monitor
@@ -34,9 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--count", type=options.checked(_count), metavar="N", help="N snapshots; as json, one document a line"
     )
     parser.add_argument("--fail-on", choices=("warning", "critical"), help="exit 1 on such a finding")
-    parser.add_argument(
-        "--from", dest="file", metavar="FILE", help="a recording or saved text; - reads the input"
-    )
+    add_path_arguments(parser, "--from")
     parser.add_argument("--at", metavar="TIME", help="with --from: ISO 8601 or HH:MM:SS (the last moment)")
     parser.add_argument("--redact", action="store_true", help="leave no literal in statements and errors")
     parser.add_argument(
@@ -108,12 +107,11 @@ async def _from_servers(monitor: Monitor, output: _Output, count: int, schema: b
 def _from_file(args: Namespace, advisors: Advisors) -> Iterator[Moment]:
     """The moments to print. With --count, that many ticks from --at, or else the last that many."""
     from mysqltop.store.moments import moment_at, redacted_moment_at
-    from mysqltop.store.open import open_past
     from mysqltop.store.times import parse_time
 
-    past = open_past(args.file, advisors)
+    past = open_paths(args, advisors)
     if past.span is None:
-        raise UnreadableError(f"{args.file} holds no complete sample")
+        raise UnreadableError(f"{args.paths[0]} holds no complete sample")
     count, server = args.count or 1, past.servers[0]
     clock = parse_time(args.at, past) if args.at else past.span[1]
     if not args.at and count > 1:
@@ -128,14 +126,14 @@ def _from_file(args: Namespace, advisors: Advisors) -> Iterator[Moment]:
 
 
 def run(args: Namespace) -> int:
-    if args.file is None and args.at is not None:
+    if args.paths is None and args.at is not None:
         raise UsageError("--at goes with --from")
-    if args.file is not None and (args.targets or args.schema):
+    if args.paths is not None and (args.targets or args.schema):
         raise UsageError("--from reads a file, so it takes no TARGET and no --schema")
     advisors = options.load_advisors(args)
     output = _Output(args, advisors)
     reported = len(advisors.problems)
-    if args.file is not None:
+    if args.paths is not None:
         for moment in _from_file(args, advisors):
             output.show(moment)
     else:

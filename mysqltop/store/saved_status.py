@@ -42,8 +42,8 @@ def _with_time(text: str) -> tuple[str, datetime | None]:
     return text, status.printed or status.stamp(DEADLOCK) or status.stamp(FOREIGN_KEY)
 
 
-def _statuses(text: str) -> Iterator[tuple[str, datetime | None]]:
-    """In the order of the text."""
+def statuses(text: str) -> Iterator[tuple[str, datetime | None]]:
+    """Each status and logged deadlock in restored text, in order, with the time that it gives."""
     position = 0
     spans = list(outputs(text))
     for start, end in (*spans, (len(text), len(text))):
@@ -71,7 +71,7 @@ def read_saved_status(data: bytes | str, server: str, fallback_time: float = 0.0
     comes just after what precedes it, or at `fallback_time`.
     """
     text = restore(data if isinstance(data, str) else decode(data))
-    found = [(_unix_time(stamp), status) for status, stamp in _statuses(text)]
+    found = [(_unix_time(stamp), status) for status, stamp in statuses(text)]
     wall = next((time for time, _ in found if time is not None), fallback_time)
     timed = []
     for time, status in found:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from mysqltop.model.innodb_status import read_innodb_status
 from mysqltop.model.locks import graph
 from mysqltop.model.locks.clues import Clues
 from mysqltop.model.locks.inferred import inferred_waits
@@ -104,11 +105,22 @@ def _unavailable(snapshot: BaseSnapshot) -> dict[str, Unavailable]:
         None if uses_status(snapshot) else _failure(frame, "transactions")
     )
     unavailable = {
-        "row": row,
+        "row": row or _row_locks_not_in_file(snapshot),
         "metadata": _metadata_unavailable(snapshot),
         "prepared": _prepared_unavailable(snapshot),
     }
     return {name: missing for name, missing in unavailable.items() if missing}
+
+
+def _row_locks_not_in_file(snapshot: BaseSnapshot) -> Unavailable | None:
+    frame = snapshot.frame
+    if not frame.tick.imported or "transactions" in frame.latest:
+        return None
+    status, waits = read_innodb_status(snapshot), frame.status("Innodb_row_lock_current_waits")
+    if waits == 0 or status.transactions or status.history_list_length is not None:
+        return None
+    known = f"{waits} wait for rows, but which and for whom is" if waits else "waits for rows are"
+    return Unavailable(f"{known} not in this file", "add the output of SHOW ENGINE INNODB STATUS")
 
 
 def _prepared_unavailable(snapshot: BaseSnapshot) -> Unavailable | None:

@@ -68,6 +68,8 @@ class StoredPast(ABC):
     """`entries` and `ticks` may run in another thread; the rest belongs to one."""
 
     def __init__(self) -> None:
+        self.notes: Sequence[str] = ()
+        """What was assumed in order to read it, such as a time zone."""
         self._spans: dict[str, tuple[float, float]] = {}
         self._marks: list[Mark] = []
         self._cursors: dict[str, _Cursor] = {}

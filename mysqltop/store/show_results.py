@@ -1,14 +1,20 @@
-"""pt-stalk's results, as the readings that our own sources would have given."""
+"""Results that a client printed, as the readings that our own sources would have given."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from zlib import crc32
 
 from mysqltop.readings import Reading, Row, Value
-from mysqltop.store.client_output import Record
+from mysqltop.store.client_output import PAIR, Record
 
 SEEN_ONLY_WITH_ROWS = frozenset({"transactions", "row_lock_waits", "row_locks", "metadata_locks"})
 """The client prints nothing for an empty result, so a round without one of these has none."""
+_LOWER_CASE_COUNTERS = {"wsrep_local_state", "wsrep_cluster_size", "rocksdb_rows_read"}
+_LISTS_SESSIONS = re.compile(r"\s*+(?:show|select)\b.{0,500}?\bprocesslist\b", re.IGNORECASE | re.DOTALL)
+_COLLECTS = re.compile(
+    r"\s*+(?:show\b|select\b.{0,2000}?\b(?:information|performance)_schema\b)", re.IGNORECASE | re.DOTALL
+)
 
 
 def as_utc(local: str | None) -> float | None:
@@ -18,19 +24,42 @@ def as_utc(local: str | None) -> float | None:
         return None
 
 
+def pairs_reading(pairs: Sequence[Row], time: float) -> Reading:
+    """Status counters or variables, whichever these are: only counters begin with a capital."""
+    names = [str(name) for name, _ in pairs]
+    if all(name.isupper() for name in names):  # As information_schema spells them.
+        is_status = not {"UPTIME", "QUESTIONS", "THREADS_RUNNING"}.isdisjoint(names)
+        names = [name.capitalize() if is_status and name[:5] != "WSREP" else name.lower() for name in names]
+    counters = sum(name[0].isupper() for name in names)
+    is_status = counters > len(names) / 4 or not _LOWER_CASE_COUNTERS.isdisjoint(names)
+    rows = [(name, value) for name, (_, value) in zip(names, pairs, strict=True)]
+    return Reading("status" if is_status else "variables", time, time, PAIR, rows)
+
+
+def _not_the_collector(rows: Sequence[Record]) -> list[Record]:
+    """The sessions, without the one that listed them and those that its account had just sent to SHOW."""
+    brief = [row for row in rows if row.get("time") in ("0", "1")]
+    users = {row.get("user") for row in brief if _LISTS_SESSIONS.match(row.get("info") or "")}
+    own = {
+        row.get("id") for row in brief if row.get("user") in users and _COLLECTS.match(row.get("info") or "")
+    }
+    return [row for row in rows if _integer(row.get("id")) and row.get("id") not in own]
+
+
 def table_readings(results: Sequence[list[Record]], time: float, zone: float) -> Iterator[Reading]:
-    """`zone` is how far the times that the server prints are ahead of UTC."""
+    """The results that we have a source for. `zone` is how far the times in them are ahead of UTC."""
 
     def reading(source: str, query: str, records: Sequence[Mapping[str, Value]]) -> Reading:
-        columns = tuple(records[0])
+        columns = tuple(records[0] if records else _session({}, 0))
         rows: list[Row] = [tuple(map(record.get, columns)) for record in records]
         return Reading(source, time, time, columns, rows, query=query)
 
     for result in results:
         columns = result[0].keys()
         if {"id", "command", "time"} <= columns:
-            if sessions := [_session(row, time) for row in result if _integer(row.get("id"))]:
-                yield reading("sessions", "processlist", sessions)
+            yield reading(
+                "sessions", "processlist", [_session(row, time) for row in _not_the_collector(result)]
+            )
         elif "trx_mysql_thread_id" in columns:
             yield reading("transactions", "", [_transaction(row, zone) for row in result])
         elif "requesting_trx_id" in columns:
@@ -60,7 +89,7 @@ def _renamed(row: Record, names: Mapping[str, str]) -> dict[str, Value]:
 
 
 def _integer(text: str | None) -> int | None:
-    return int(text) if text and len(text) < 21 and text.isascii() and text.isdigit() else None
+    return int(text) if text and len(text) < 19 and text.isascii() and text.isdigit() else None
 
 
 def _session(row: Record, time: float) -> dict[str, Value]:
