@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -121,21 +122,21 @@ class ChangeLog:
         self._has_news = False
         # Frames forget everything at a restart, which is when most variables change.
         self._with_variables: Frame | None = None
-        self._ddl_until: float | None = None
+        self._ddl: set[Row] | None = None
         self._statements_until: float | None = None
         self._is_resting = False
         self._clients: dict[str, set[str]] = {}
 
     def observe(self, frame: Frame) -> list[Change]:
         """Return what has just changed."""
-        is_first = self._ddl_until is None
-        ddl = list(self._ddl(frame))
+        is_first = self._ddl is None
+        ddl = list(self._schema(frame))
         others = [*self._variables(frame), *self._statements(frame), *self._new_clients(frame)]
         # Digests keep their own first call, so new statements need no place here.
         if kept := [each for each in (*ddl, *others) if each.kind != "statement"]:
             self._latest.extend(kept)
             self._has_news = True
-        is_from_before = is_first and self._ddl_until is not None
+        is_from_before = is_first and self._ddl is not None
         return others if is_from_before else [*ddl, *others]
 
     def take_rows(self, is_lost: bool) -> list[Row]:
@@ -158,14 +159,13 @@ class ChangeLog:
                 "variable", frame.tick.wall, name, values=f"from {old} to {new}", account=setters.get(name)
             )
 
-    def _ddl(self, frame: Frame) -> Iterator[Change]:
+    def _schema(self, frame: Frame) -> Iterator[Change]:
         if frame.age("schema_changes") == 0:
-            until, offset = self._ddl_until or 0.0, _clock_offset(frame)
-            rows = sorted(columns(frame, "schema_changes", "time", "db", "text"), key=lambda row: row[0])
-            self._ddl_until = max([until, *(time for time, _, _ in rows)])
-            for time, db, text in rows:
-                if time > until:
-                    yield Change("ddl", round(time - offset, 1), db=db, statement=text)
+            rows = sorted(columns(frame, "schema_changes", "time", "db", "text", "calls"), key=itemgetter(0))
+            known, self._ddl = self._ddl or set(), set(rows)
+            for row in rows:
+                if row not in known:
+                    yield Change("ddl", round(row[0] - _clock_offset(frame), 1), db=row[1], statement=row[2])
         if frame.age("status") == 0 and not _has_room_for_digests(frame):
             for counter, name in CHANGE_COUNTERS.items():
                 if frame.rate(counter):

@@ -98,7 +98,8 @@ _PREPARED = (
     + COUNTERS.replace("count_star", "count_execute").replace("sum_timer_wait", "sum_timer_execute")
     + " FROM performance_schema.prepared_statements_instances p"
     " JOIN performance_schema.threads t ON t.thread_id = p.owner_thread_id"
-    f" WHERE p.count_execute > 0 AND p.statement_name IS NULL LIMIT {MAX_PREPARED}"
+    # MySQL 8 looks a bare IS NULL up in its index, and finds nothing.
+    f" WHERE p.count_execute > 0 AND COALESCE(p.statement_name, '') = '' LIMIT {MAX_PREPARED}"
 )
 # A syntax error's message quotes the statement from the middle, where a password cannot be recognised.
 _FAILED = (

@@ -18,7 +18,7 @@ from mysqltop.api.statements import Table, tables_of
 
 HARM = {"factor": 3, "sessions": 0.5}
 """Traffic suffers when it is `factor` times slower, and that adds `sessions` active sessions."""
-ACCEPT = Fix("If this is how things are meant to be now, accept it as normal: press N in the console.")
+ACCEPT = Fix("If this is how things are meant to be now, accept it as normal: press B in the console.")
 
 _SELECT_LIST = re.compile(r"^SELECT .{12,}? FROM ", re.IGNORECASE)
 _COLUMN_LIST = re.compile(

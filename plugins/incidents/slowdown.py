@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advisor
-from mysqltop.api.database_time import Comparison, compare_recent
+from mysqltop.api.database_time import Comparison, Excess, compare_recent
 
 from . import _slowdown as shared
 from ._slowdown import HARM
@@ -43,22 +43,32 @@ def slowdown(window: Window, context: Context) -> Iterator[Finding]:
     when only the server's lifetime counters say so. A finding that explains it takes its place.
     """
     recent, limits = compare_recent(window), context.thresholds
-    if recent is None or not recent.now.harm(limits["factor"] / 1.5):
+    if recent is None or not _harm(recent.now, limits["factor"] / 1.5):
         return
     factor, sessions, comparison = limits["factor"], limits["sessions"], recent.now
     is_watched = comparison.baseline.kind == "watched"
     severity: Severity
     if is_watched and recent.lasts(
-        lambda c: c.harm(factor) >= sessions, lambda c: c.harm(factor / 1.5) >= sessions / 2
+        lambda c: _harm(c, factor) >= sessions, lambda c: _harm(c, factor / 1.5) >= sessions / 2
     ):
         severity = "warning"
-    elif recent.lasts(lambda c: c.harm(factor) >= (sessions / 5 if is_watched else sessions)):
+    elif recent.lasts(lambda c: _harm(c, factor) >= (sessions / 5 if is_watched else sessions)):
         severity = "info"
     else:
         return
     wait = _main_wait(comparison)
     if not _has_ended(window, wait):
         yield _finding(window.now, comparison, factor / 1.5, wait, severity)
+
+
+def _victims(comparison: Comparison, factor: float) -> list[Excess]:
+    """A statement that scans is no victim: `statement-slower` tells of it."""
+    scans = [each for each in comparison.scans if each.statement.kind != "rest"]
+    return [each for each in comparison.victims(factor) if each not in scans]
+
+
+def _harm(comparison: Comparison, factor: float) -> float:
+    return sum(each.slower for each in _victims(comparison, factor))
 
 
 def _main_wait(comparison: Comparison) -> str | None:
@@ -101,7 +111,7 @@ def _checks(now: Snapshot, comparison: Comparison, wait: str | None) -> Iterator
 def _finding(
     now: Snapshot, comparison: Comparison, factor: float, wait: str | None, severity: Severity
 ) -> Finding:
-    victims = comparison.victims(factor)
+    victims = _victims(comparison, factor)
     known = [each for each in comparison.statements if each.usual and each.statement.work.calls]
     is_general = len(victims) >= max(len(known) / 2, 2) or comparison.period.estimated
     if len(victims) == 1 and not is_general:
@@ -120,7 +130,7 @@ def _finding(
     if wait:
         title = f"{what}, waiting for {_WAITING_FOR[wait][0]}"
     elif seen:
-        title = f"{what}, with {' and '.join(seen[:2])}; what causes that is not known"
+        title = f"{what}, amid {' and '.join(seen[:2])}"
     else:
         title = f"{what}, and the cause is not known. Ruled out: {', '.join(ruled_out[:4])}"
     changes = shared.changes_before(now, comparison)
