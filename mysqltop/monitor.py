@@ -101,6 +101,13 @@ class Monitor:
         """Put an action on the timeline, with its server's next update."""
         self._waiting_marks[mark.server].append(mark)
 
+    def accept_as_normal(self, server: str) -> None:
+        """Make the server's last seconds its baseline, from its next tick on."""
+        if not self._pipeline.accept_as_normal(server):
+            raise UsageError(f"{server} has not been sampled lately, so there is nothing to accept")
+        now = self._moment[server].now
+        self.mark(Mark("action", server, now.wall, now.clock, "The present load was accepted as normal"))
+
     def request(self, server: str, source: Source) -> None:
         """Read a source that is too costly to sample, once, in the server's next tick."""
         self.sources.setdefault(source.name, source)

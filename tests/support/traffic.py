@@ -48,7 +48,9 @@ class Traffic:
                 "rows_examined": calls * call.rows,
                 "rows_sent": calls,
                 "no_index": calls * (call.rows > 10_000),
-                "errors": sum(self._chance.random() < call.failing for _ in range(calls)) if call.failing else 0,
+                "errors": sum(self._chance.random() < call.failing for _ in range(calls))
+                if call.failing
+                else 0,
             }
             counters = self._counters.setdefault(text, dict.fromkeys(COUNTERS, 0))
             self._first_seen.setdefault(text, since)

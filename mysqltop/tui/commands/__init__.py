@@ -66,6 +66,7 @@ _COMMANDS = (
         "depth", "p", "Plan, tables, transaction and locks", ".actions.inspection:in_depth", label="plan"
     ),
     Command("read", "r", "Read now: table sizes, or this view again", ".actions.inspection:read_now"),
+    Command("accept", "B", "Accept the present load as the baseline", "servers:accept_as_normal"),
     _navigation("up", "up", "Up a line", "move", -1),
     _navigation("down", "down", "Down a line", "move", 1),
     _navigation("page-up", "pageup", "Up a page", "turn", -1),

@@ -77,3 +77,15 @@ async def discover(console: Console) -> None:
         for name in chosen:
             monitor.add(found[name])
         console.navigator.go("fleet", fleet=True)
+
+
+async def accept_as_normal(console: Console) -> None:
+    """Make the last seconds the baseline, so that a new level of load or latency is no longer raised."""
+    monitor, server = _monitor(console), console.server
+    lines: list[Line] = [
+        ["Take the last seconds of ", strong(server), " as its baseline?"],
+        "The old baseline is forgotten. Nothing changes on the server.",
+    ]
+    if await console.ask(Confirm("Accept as normal", lines, console.role_styles, "accept")):
+        monitor.accept_as_normal(server)
+        console.show_notice("The present load is now the baseline.")
