@@ -257,13 +257,12 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         with self.reporting_errors():
             if not isinstance(dialog := self.screen, Dialog):
                 await self._take_input(event)
-            elif isinstance(event, events.MouseEvent):
-                await super().on_event(event)
-                if isinstance(event, events.MouseDown):
-                    dialog.take_click(event.x, event.y)
-            else:
+                return
+            if not isinstance(event, events.MouseEvent):
                 await dialog.take_input(event)
-                await asyncio.sleep(0)  # The command that asked may have another question.
+            elif not dialog.take_mouse(event):
+                await super().on_event(event)
+            await asyncio.sleep(0)  # The command that asked may have another question.
 
     async def _take_input(self, event: events.Event) -> None:
         if isinstance(event, events.Key):

@@ -66,8 +66,22 @@ class Dialog(ModalScreen[None], Generic[T]):
         if line and line.value != before:
             self.edited(line.value)
 
-    def take_click(self, x: int, y: int) -> None:
-        """Called for each click, which Textual has also queued at the widget under it."""
+    def take_mouse(self, event: events.MouseEvent) -> bool:
+        """Act on the mouse over a list, whose rows a later key may change. False leaves it to Textual."""
+        options = next(iter(self.query(OptionList)), None)
+        if options is None or self.app.mouse_captured:
+            return False
+        if not options.scrollable_content_region.contains(event.x, event.y):
+            return False
+        if isinstance(event, events.MouseDown):
+            index = self.get_style_at(event.x, event.y).meta.get("option")
+            if index is not None and index < options.option_count:
+                options.highlighted = index
+                self.clicked()
+        return not isinstance(event, events.MouseScrollUp | events.MouseScrollDown)
+
+    def clicked(self) -> None:
+        """Called when a click has highlighted a row of the dialog's list."""
 
     def edited(self, text: str) -> None:
         """Called when the text of the dialog's input has changed."""
@@ -137,7 +151,7 @@ class Choice(Dialog[str]):
         with self.box(self._heading, "enter choose  esc cancel", self._labels.values()):
             yield self._list
 
-    def on_option_list_option_selected(self) -> None:
+    def clicked(self) -> None:
         self.action_submit()
 
     def action_submit(self) -> None:
@@ -161,7 +175,7 @@ class Checklist(Dialog[list[str]]):
         with self.box(self._heading, "space select  enter done  esc cancel", self._labels.values()):
             yield self._list
 
-    def on_option_list_option_selected(self) -> None:
+    def clicked(self) -> None:
         self.action_tick()
 
     def action_tick(self) -> None:

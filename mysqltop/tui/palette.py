@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
@@ -69,12 +70,15 @@ class CommandPalette(Dialog[Entry]):
     async def action_list(self, action: str) -> None:
         await self._list.run_action(action)
 
-    def on_option_list_option_selected(self) -> None:
+    def clicked(self) -> None:
         self.action_submit()
 
-    def take_click(self, x: int, y: int) -> None:
-        if not self.query_one(".box").region.contains(x, y):
+    def take_mouse(self, event: events.MouseEvent) -> bool:
+        outside = not self.query_one(".box").region.contains(event.x, event.y)
+        if outside and isinstance(event, events.MouseDown):
             self.action_answer(None)
+            return True
+        return super().take_mouse(event)
 
     def action_submit(self) -> None:
         if self._found:

@@ -4,6 +4,7 @@ The seed fixes the inputs. Whether a tick or a worker comes between two of them 
 """
 
 import asyncio
+import itertools
 import random
 import string
 from collections import Counter, deque
@@ -11,6 +12,7 @@ from collections import Counter, deque
 from textual import events
 from textual.geometry import Size
 from textual.keys import _character_to_key
+from textual.screen import Screen
 
 from mysqltop.errors import UsageError
 from mysqltop.tui.commands import COMMANDS, files
@@ -19,22 +21,10 @@ from mysqltop.tui.logins import Logins
 from tests.tui.driving import click, driving, mouse
 
 HANG_SECONDS = 60
+PAINT_EVERY = 10
 BOUND = [key for command in COMMANDS.values() for key in command.keys.split(",") if key]
-MOVING = [
-    "enter",
-    "enter",
-    "escape",
-    "down",
-    "down",
-    "up",
-    "right",
-    "pagedown",
-    "end",
-    "[",
-    "]",
-    "y",
-    "space",
-]
+# Commoner than the others: they are cheap, and lead to the rows, tabs and details of each panel.
+MOVING = ["enter", "down"] * 2 + ["escape", "up", "left", "right", "pagedown", "home", "end", "y", "space"]
 OTHERS = [*string.ascii_letters, *string.digits, *string.punctuation, "é", "注", "f5", "insert", "alt+x"]
 OTHERS += [f"ctrl+{key}" for key in (*"adeuvwx", "left", "right")] + ["shift+left", "shift+home"]
 TEXTS = ["", "\n", "orders", "!app", "-5m", "+1e999s", "-nan", "25:61", "9999-12-31T23:59", "14", "~", "a/b"]
@@ -70,6 +60,14 @@ def confine(console, directory, targets, monkeypatch):
     console.exit = lambda: None
 
 
+def paint_seldom(monkeypatch):
+    """Skip most of Textual's painting, which is half of the cost. Every screen's lines are still built."""
+    paint, frames = Screen._compositor_refresh, itertools.count()
+    monkeypatch.setattr(
+        Screen, "_compositor_refresh", lambda screen: next(frames) % PAINT_EVERY or paint(screen)
+    )
+
+
 class Monkey:
     def __init__(self, console, seed):
         self.console, self.seed, self.random = console, seed, random.Random(seed)
@@ -84,7 +82,7 @@ class Monkey:
     def _input(self):
         """The events of one input."""
         pick, chance = self.random.choice, self.random.random()
-        for below, keys in ((0.40, MOVING), (0.72, BOUND), (0.80, OTHERS)):
+        for below, keys in ((0.48, MOVING), (0.74, BOUND), (0.80, OTHERS)):
             if chance < below:
                 return [key(pick(keys))]
         if chance < 0.83:

@@ -1,5 +1,6 @@
 """No input crashes or hangs the console. `make monkey` is the long run."""
 
+import gc
 import os
 import time
 from collections import Counter
@@ -14,7 +15,7 @@ from mysqltop.tui.launch import live_console, replay_console
 from tests.support.watching import target_of
 from tests.tui.capture import stage_queue
 from tests.tui.driving import captured_past, click, few_advisors, replayed, worst_clock
-from tests.tui.monkey import Monkey, confine, key
+from tests.tui.monkey import Monkey, confine, key, paint_seldom
 from tests.tui.test_large_fleet import fleet_past
 
 INPUTS = int(os.environ.get("MONKEY_INPUTS", "400"))
@@ -49,7 +50,10 @@ def rounds(tmp_path, monkeypatch):
         print(f"\n{INPUTS} inputs from seed {SEED} in {seconds:.0f} s, {cpu:.0f} s of CPU: {dict(seen)}")
         assert len(seen) > 5
 
-    return play
+    paint_seldom(monkeypatch)
+    gc.freeze()  # As the console does.
+    yield play
+    gc.unfreeze()
 
 
 @pytest.mark.timeout(300 + INPUTS)
@@ -107,6 +111,19 @@ async def test_a_burst_acts_like_inputs_made_one_by_one(burst, panel, filter):
         await Monkey(console, 0).send(burst())
         await screen.until(lambda: not isinstance(console.screen, Dialog))
         assert (console.panel_state.panel.name, console.panel_state.filter) == (panel, filter)
+
+
+@pytest.mark.parametrize(
+    ("opening", "row", "result"), [(":", "Redo log", "REDO LOG"), ("s", "User", "USER▲")]
+)
+async def test_a_click_on_a_list_is_taken_before_the_keys_that_follow(opening, row, result):
+    async with replayed() as screen:
+        await screen.press(opening)
+        await screen.until(lambda: row in screen.dialog)
+        lines = screen.dialog.split("\n")
+        y = next(y for y, line in enumerate(lines) if row in line)
+        await Monkey(screen.console, 0).send([*click(lines[y].index(row), y), *keys("z z z")])
+        await screen.until(result)
 
 
 async def test_keys_between_two_questions_reach_the_second(tmp_path, monkeypatch):

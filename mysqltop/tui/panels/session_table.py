@@ -55,7 +55,7 @@ def _columns(locks: Locks, width: int) -> tuple[Column[Session], ...]:
         numeric("Locked", _of_transaction("rows_locked"), or_blank(units.count), needs=120),
         numeric("Changed", _of_transaction("rows_modified"), or_blank(units.count), needs=120),
         numeric("Examined", lambda s: s.execution and s.execution.rows_examined, or_blank(units.count), 200),
-        Column("State", lambda session: session_state(session, locks), limit=25 if width < 140 else 32),
+        Column("State", lambda session: session_state(session, locks), limit=21 if width < 140 else 32),
         Column("Statement", _statement, limit=0),
     )
 
