@@ -1,4 +1,4 @@
-about: Light text on a dark ground
+about: Light text on a dark background
 dark: true
 background: "#14161b"
 text: "#d5d9e0"

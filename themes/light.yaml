@@ -1,4 +1,4 @@
-about: Dark text on a light ground
+about: Dark text on a light background
 dark: false
 background: "#fbfbf9"
 text: "#22262e"

@@ -159,33 +159,33 @@ class Choice(Dialog[str]):
 
 
 class Checklist(Dialog[list[str]]):
-    """Any number of `options`, in their order. Textual's SelectionList shows a tick by colour alone."""
+    """Any number of `options`, in their order. Textual's SelectionList shows a selection by colour alone."""
 
-    BINDINGS = [Binding("space", "tick")]
+    BINDINGS = [Binding("space", "select")]
 
-    def __init__(self, title: str, options: Mapping[str, str], ticked: Collection[str] = ()) -> None:
+    def __init__(self, title: str, options: Mapping[str, str], selected: Collection[str] = ()) -> None:
         super().__init__()
-        self._heading, self._labels, self._ticked = title, options, set(ticked)
+        self._heading, self._labels, self._selected = title, options, set(selected)
         self._list = OptionList(*map(self._row, options))
 
     def _row(self, answer: str) -> Content:
-        return Content(f"[{'x' if answer in self._ticked else ' '}] {safe(self._labels[answer])}")
+        return Content(f"[{'x' if answer in self._selected else ' '}] {safe(self._labels[answer])}")
 
     def compose(self) -> ComposeResult:
         with self.box(self._heading, "space select  enter done  esc cancel", self._labels.values()):
             yield self._list
 
     def clicked(self) -> None:
-        self.action_tick()
+        self.action_select()
 
-    def action_tick(self) -> None:
+    def action_select(self) -> None:
         index = self._list.highlighted or 0
         answer = list(self._labels)[index]
-        self._ticked ^= {answer}
+        self._selected ^= {answer}
         self._list.replace_option_prompt_at_index(index, self._row(answer))
 
     def action_submit(self) -> None:
-        self.action_answer([answer for answer in self._labels if answer in self._ticked])
+        self.action_answer([answer for answer in self._labels if answer in self._selected])
 
 
 class Confirm(Dialog[bool]):

@@ -67,7 +67,7 @@ async def discover(console: Console) -> None:
             labels[target.name] = f"{candidate.address}  {candidate.how}"
     if not found:
         raise UsageError("The watched servers know of no others.")
-    chosen = await console.ask(Checklist("Servers found", labels, ticked=labels))
+    chosen = await console.ask(Checklist("Servers found", labels, selected=labels))
     if not chosen:
         return
     lines: list[Line] = ["Each is sent the login of the server that named it.", ""]
