@@ -150,6 +150,7 @@ def recorded_waits(tickets: Tickets) -> Iterator[LockWait]:
             key=lambda ticket: (ticket.session.since, ticket.session.id) if ticket.session else (0, 0),
         )
         granted = sorted(tickets.granted.get(key, ()), key=_seniority)
+        upgradable = [ticket for ticket in granted if ticket.mode in (_SU, _SNW)]
         conflicts: dict[str, tuple[list[Ticket], list[Ticket]]] = {}
         for request in requests:
             waiter, mode = request.session, request.mode
@@ -167,7 +168,11 @@ def recorded_waits(tickets: Tickets) -> Iterator[LockWait]:
             holding, ahead = (
                 [t for t in found[: MAX_HOLDERS + 1] if t.session is not waiter] for found in conflicts[mode]
             )
-            holders: Sequence[Ticket | None] = holding[: MAX_HOLDERS if first else 1] or ahead[:1] or [None]
+            # On MySQL 8.0 and 8.4, a lock that was upgraded to EXCLUSIVE stays listed in its first mode.
+            upgraded = [t for t in upgradable if t.session is not waiter and not (holding or ahead)][:1]
+            holders: Sequence[Ticket | None] = (
+                holding[: MAX_HOLDERS if first else 1] or ahead[:1] or upgraded or [None]
+            )
             for holder in holders:
                 yield LockWait(
                     _kind(type, request, holder),
@@ -177,5 +182,6 @@ def recorded_waits(tickets: Tickets) -> Iterator[LockWait]:
                     seconds=waiter.seconds,
                     mode=mode,
                     blocker_mode=holder.mode if holder else None,
+                    probable=any(not (t.session and waited_lock(t.session.state)) for t in upgraded),
                     detached=holder is not None and holder.session is None,
                 )

@@ -18,6 +18,7 @@ from mysqltop.sandbox.incidents.locks.actors import (
 from mysqltop.sandbox.incidents.locks.rows import SELL
 
 METADATA, FLUSH = "metadata-lock-wait", "table-flush-wait"
+_NO_CHILD_LOCK = "An ALTER of a parent table does not wait for the readers of its children."
 _NO_TRACE = "MariaDB keeps no trace of what an idle transaction has read, so nobody is named."
 
 
@@ -55,6 +56,18 @@ def two_holders(stage: Stage) -> Expected:
         holds=WAITED,
         mend=lambda: [holder.run("ROLLBACK") for holder in holders],
     )
+
+
+@incident("metadata-lock-foreign-key", METADATA, cannot=dict.fromkeys(("5.7", "mariadb"), _NO_CHILD_LOCK))
+def foreign_key(stage: Stage) -> Expected:
+    """A transaction has read a child table, an ALTER of the parent waits for it, and a query queues."""
+    server = stage.server
+    server.sql("CREATE TABLE carriers (id INT PRIMARY KEY)")
+    server.sql("CREATE TABLE parcels (carrier_id INT, FOREIGN KEY (carrier_id) REFERENCES carriers (id))")
+    holder = holding(server, "BEGIN", "SELECT * FROM parcels", user="report")
+    waiting(server, "ALTER TABLE carriers ADD phone INT", user="batch")
+    waiting(server, "SELECT * FROM carriers")
+    return blames(holder, "shop.parcels", "2 sessions", "ALTER")
 
 
 @incident("metadata-lock-long-query", METADATA, prefer="mariadb")
