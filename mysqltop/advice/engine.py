@@ -1,18 +1,20 @@
 """Running every advisor over a server's window."""
 
+import dataclasses
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import msgspec
 from msgspec.structs import replace
 
 from mysqltop.advice.advisor import Advisor, Context
+from mysqltop.advice.confine import PluginStopped, confined, is_built_in
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
-from mysqltop.advice.internal_errors import internal_error_findings
 from mysqltop.advice.pace import slow_window
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.settings import AdviceSettings
@@ -20,12 +22,14 @@ from mysqltop.errors import suggestion
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
+from mysqltop.readings import Frame
 from mysqltop.sources.schema import ON_REQUEST
 from mysqltop.sources.source import Source
 
 MAX_FINDINGS = 100
 """From one advisor about one server at one tick."""
 
+T = TypeVar("T")
 _Tuned = tuple[Advisor, Mapping[str, float]]
 
 
@@ -51,14 +55,25 @@ class Advisors:
         self.settings = settings or AdviceSettings()
         self.topics = tuple(topics)
         """Those that plugins declare."""
+        for topic in self.topics:
+            if not is_built_in(topic.read):
+                topic.read = confined(topic.read)
         declared = (*(a.sources for a in self.all), *(topic.sources for topic in self.topics))
         self.sources: tuple[Source, ...] = tuple(
-            {s.name: s for sources in declared for s in sources if s not in ON_REQUEST}.values()
+            {
+                s.name: self._confine(s) for sources in declared for s in sources if s not in ON_REQUEST
+            }.values()
         )
         """Those that are to be sampled."""
         self.problems = [*problems, *dict.fromkeys(_unknown_names(self.settings, self.by_id))]
         """It grows when an advisor fails for the first time."""
-        self._failed: set[str] = set()
+        self.on_problem: Callable[[str], object] = lambda text: None
+        """Is told of each problem that arises while they run."""
+        self._failed: set[tuple[str, bool]] = set()
+        self._examine = {
+            each.id: partial(_answer, each) if is_built_in(each.examine) else confined(partial(_answer, each))
+            for each in self.all
+        }
         self._plans: dict[str | None, _Plan] = {}
         self._slow_sources = {"variables", *(s.name for a in self.all if a.slow for s in a.sources)}
         self._remembered: WeakKeyDictionary[Snapshot, tuple[list[float], list[Finding]]] = WeakKeyDictionary()
@@ -113,15 +128,49 @@ class Advisors:
         findings: list[Finding] = []
         for advisor, thresholds in advisors:
             try:
-                answer = advisor.examine(window, Context(thresholds, peers))
-                if answer is not None and (raw := list(islice(answer, MAX_FINDINGS))):
+                if raw := self._examine[advisor.id](window, Context(thresholds, peers)):
                     by_key = {each.key: each for each in (_complete(one, advisor, name) for one in raw[::-1])}
                     findings += (each for key, each in by_key.items() if f"{advisor.id}:{key}" not in mute)
             except PLUGIN_FAILURES as error:
-                if advisor.id not in self._failed:
-                    self._failed.add(advisor.id)
-                    self.problems.append(problem_from(error, advisor.file, advisor.line, advisor.id))
-        return findings + internal_error_findings(window.now)
+                self._report(error, advisor.file, advisor.line, advisor.id)
+        return findings
+
+    def _report(self, error: BaseException, file: str, line: int | None, subject: str) -> None:
+        """Note a plugin's first failure, and that it was stopped."""
+        if (failure := (subject, isinstance(error, PluginStopped))) not in self._failed:
+            self._failed.add(failure)
+            self.problems.append(problem_from(error, file, line, subject))
+            self.on_problem(str(self.problems[-1]))
+
+    def _confine(self, source: Source) -> Source:
+        """The source with a plugin's functions confined, and their failures reported."""
+
+        def guard(function: Callable[[Frame], T] | None) -> Callable[[Frame], T] | None:
+            if function is None or is_built_in(function):
+                return function
+            run, code = confined(function), getattr(function, "__code__", None)
+
+            def call(frame: Frame) -> T:
+                try:
+                    return run(frame)
+                except PLUGIN_FAILURES as error:
+                    self._report(error, code.co_filename if code else "", None, f"source {source.name}")
+                    raise
+
+            return call
+
+        queries = tuple(
+            dataclasses.replace(query, applies=guard(query.applies), arguments=guard(query.arguments))
+            for query in source.queries
+        )
+        return dataclasses.replace(
+            source, queries=queries, when=guard(source.when), trigger=guard(source.trigger)
+        )
+
+
+def _answer(advisor: Advisor, window: Window, context: Context) -> list[Finding]:
+    answer = advisor.examine(window, context)
+    return [] if answer is None else list(islice(answer, MAX_FINDINGS))
 
 
 def _complete(finding: object, advisor: Advisor, server: str) -> Finding:

@@ -7,11 +7,13 @@ import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeGuard
 
 from mysqltop.advice.advisor import Advisor
+from mysqltop.advice.confine import IMPORT_SECONDS, confinement
 from mysqltop.advice.edges import edge_problems
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.entry_points import GROUP, installed_plugins
@@ -152,7 +154,9 @@ def _read_file(path: Path, root: Path, package: str) -> Iterator[_Found]:
         if path.exists() and not path.is_file():
             yield Problem(str(path), None, "not a regular file")
         elif suffix == ".py":
-            yield from _declared_in(_import(path, root, package), path)
+            with nullcontext() if root == BUILT_IN else confinement(IMPORT_SECONDS):
+                module = _import(path, root, package)
+            yield from _declared_in(module, path)
         else:
             yield path
     except PLUGIN_FAILURES as error:
@@ -195,7 +199,9 @@ def _read_installed() -> Iterator[_Found]:
             continue
         place = f"entry point {entry.name} ({GROUP})"
         try:
-            yield from _offered(entry.load(), place)
+            with confinement(IMPORT_SECONDS):
+                target = entry.load()
+            yield from _offered(target, place)
         except PLUGIN_FAILURES as error:
             frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
             own = (

@@ -102,6 +102,7 @@ async def _record(monitor: Monitor, duration: float | None) -> None:
 
 def run(args: Namespace) -> int:
     advisors = options.load_advisors(args)
+    advisors.on_problem = warn
     monitor = Monitor(options.resolve_targets(args), advisors, args.interval, redact=args.redact)
     recorder, outages = Recorder(_open_output(args), warn), _Outages()
     monitor.subscribe(recorder.append)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from prometheus_client import CollectorRegistry, start_http_server
 
 from mysqltop.cli import options
+from mysqltop.cli.parser import warn
 from mysqltop.errors import UsageError
 from mysqltop.export.metrics import MomentCollector
 from mysqltop.monitor import Monitor
@@ -62,5 +63,6 @@ async def _serve(monitor: Monitor, host: str, port: int) -> None:
 def run(args: Namespace) -> int:
     host, port = listen_address(args.listen)
     monitor = Monitor(options.resolve_targets(args), options.load_advisors(args), args.interval)
+    monitor.advisors.on_problem = warn
     asyncio.run(_serve(monitor, host, port))
     return 0

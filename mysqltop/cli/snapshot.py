@@ -132,13 +132,11 @@ def run(args: Namespace) -> int:
         raise UsageError("--from reads a file, so it takes no TARGET and no --schema")
     advisors = options.load_advisors(args)
     output = _Output(args, advisors)
-    reported = len(advisors.problems)
+    advisors.on_problem = warn
     if args.paths is not None:
         for moment in _from_file(args, advisors):
             output.show(moment)
     else:
         monitor = Monitor(options.resolve_targets(args), advisors, args.interval, redact=args.redact)
         asyncio.run(_from_servers(monitor, output, args.count or 1, args.schema))
-    for problem in advisors.problems[reported:]:
-        warn(str(problem))
     return output.status

@@ -118,7 +118,7 @@ class Topic(Generic[S]):
         self.section: type[S] = section  # type: ignore[assignment]
         self.export = {name: whole} if export is None else dict(export)
         self.file, self.line = read.__code__.co_filename, read.__code__.co_firstlineno
-        self._read = read
+        self.read = read
         self._is_attribute = False
 
     def __call__(self, snapshot: BaseSnapshot) -> S:
@@ -141,7 +141,7 @@ class Topic(Generic[S]):
 
     def _build(self, snapshot: BaseSnapshot) -> S:
         try:
-            section = self._read(snapshot)
+            section = self.read(snapshot)
             if not isinstance(section, self.section):
                 raise TypeError(f"it returned {type(section).__name__}, not {self.section.__name__}")
         except (Exception, SystemExit) as error:
