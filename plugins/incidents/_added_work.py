@@ -74,6 +74,8 @@ def added_work_finding(
 def _may_need_an_index(excess: Excess) -> bool:
     work = excess.statement.work
     results = work.rows_sent + work.rows_affected
+    if excess.usual and work.no_index < work.calls / 2:
+        return False
     return excess.statement.kind == "rest" or work.rows_examined >= max(1000 * work.calls, 50 * results)
 
 

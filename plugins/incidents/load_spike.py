@@ -28,6 +28,12 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
         return
     now, limits, comparison = window.now, context.thresholds, recent.now
     factor, sessions = limits["factor"], limits["sessions"]
+
+    def was_under_way(earlier: Comparison) -> bool:
+        """Work that fills the CPUs now may have begun late in the span before."""
+        had_begun = comparison.fills_cpus and _load(earlier) >= comparison.added_load / 5
+        return had_begun or _harms(earlier, factor / 1.5, sessions / 2)
+
     severity: Severity = "warning"
     added: Sequence[Excess] = comparison.added_work
     if top := _piled_up(recent, limits["running"], limits["rows"]):
@@ -36,9 +42,7 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
         added = [top]
     elif not (added := _added(comparison)):
         return
-    elif not recent.lasts(
-        lambda c: _harms(c, factor, sessions), lambda c: _harms(c, factor / 1.5, sessions / 2)
-    ):
+    elif not recent.lasts(lambda c: _harms(c, factor, sessions), was_under_way):
         if not recent.lasts(
             lambda c: c.has_earlier_traffic and _load(c) >= sessions and not c.cpus_are_taken
         ):

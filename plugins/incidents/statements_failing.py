@@ -90,6 +90,7 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
     changes = slowdown.changes_before(now, comparison)
     if is_denied:
         related = [change for change in changes if slowdown.is_about_privileges(change)]
+        related = [change for change in related if not str(change).startswith("GRANT")]
     elif number in _READ_ONLY:
         related = [change for change in changes if change.subject.endswith("read_only")]
     else:
@@ -97,14 +98,15 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
     accounts = _accounts(comparison, examples)
     error = f" with error {number}" if number else ", denied access" if is_denied else ""
     title = f"{units.percent(comparison.new_error_share)} of statements fail{error}"
-    title += f" ({one_line(message, 70)})" if message else ""
-    title += f": {slowdown.brief(text, 44)}" + (f" from {one_line(accounts[0], 36)}" if accounts else "")
+    title += f" ({one_line(message, 80)})" if message else ""
+    title += "" if message and number in _SCHEMA | _DENIED else f": {slowdown.brief(text, 44)}"
+    title += f" for {one_line(accounts[0], 36)}" if accounts and not (message and is_denied) else ""
     title += f". {slowdown.ago(now, related[0])}: {slowdown.brief(str(related[0]), 50)}" if related else ""
     usual = f", against {units.percent(top.usual.error_share)} usually" if top.usual else "; it is new"
     evidence = [
         f"{units.percent(statement.work.per_call(statement.work.errors))} of its calls fail, "
         f"{units.count(top.errors)} a second{usual}.",
-        *([f"The message: {message}"] if message and len(message) > 70 else []),
+        *([f"The message: {message}"] if message and len(message) > 80 else []),
         *([f"Failing for {', '.join(accounts[:5])}."] if len(accounts) > 1 else []),
         *slowdown.change_lines(
             now, [*related, *(c for c in slowdown.other_changes(changes) if c not in related)]

@@ -105,7 +105,7 @@ class Comparison:
             return running >= PILE_UP or (running >= 2 and (self.slowing() or 1) >= 1.5)
         cpus, rise = levels["cpus"], min(self.rise("mysqld_cpu", 0.0) or 0, running)
         return rise >= cpus / 4 and (
-            running >= 0.9 * cpus or (levels.get("cpu_busy", 0) >= 0.9 and rise >= cpus / 3)
+            running >= 0.9 * cpus or (levels.get("cpu_busy", 0) >= 0.9 and running >= 0.6 * cpus)
         )
 
     @cached_property
