@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 import os
 import time
 from collections import deque
@@ -306,6 +307,10 @@ class Console(AppWithoutLocals, inherit_bindings=False):
             await command
         self.redraw()
 
+    def _note_failure(self, error: Exception) -> None:
+        logging.getLogger(__name__).debug("a command or a panel failed", exc_info=error)
+        self.failures.append(error)
+
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
         try:
@@ -317,5 +322,5 @@ class Console(AppWithoutLocals, inherit_bindings=False):
                 f"{error.filename}: {error.strerror}" if error.filename else str(error), "critical"
             )
         except Exception as error:
-            self.failures.append(error)
+            self._note_failure(error)
             self.show_notice(f"That failed, which is a bug: {error!r}", "critical")

@@ -14,8 +14,8 @@ from pathlib import Path
 from mysqltop.text import one_line
 
 SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
-GRACE_SECONDS = 3.0
-"""For the console to close by itself."""
+GRACE_SECONDS = 4.0
+"""For the console to close by itself. A plugin that loops is stopped sooner than this."""
 CLEANUP_SECONDS = 15.0
 """For what follows: closing connections, ending a save, removing a demo's servers."""
 
