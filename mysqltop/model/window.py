@@ -35,7 +35,7 @@ def _is_gap_between(older: Snapshot, newer: Snapshot) -> bool:
     """Tell whether sampling stopped between two kept snapshots, as when a laptop sleeps."""
     frame, spacing = newer.frame, newer.clock - older.clock
     # Saved text has no interval: its samples are as far apart as its author took them.
-    if spacing <= SHORTEST_GAP or frame.tick.imported:
+    if frame.tick.imported:
         return False
     limit = longest_pause(older.frame.tick, frame.tick)
     # The ticks between the two may only have been thinned out. The last status before this one tells.
@@ -47,16 +47,15 @@ def _is_gap_between(older: Snapshot, newer: Snapshot) -> bool:
 def window_positions(clocks: Sequence[float]) -> list[int]:
     """The positions, among a server's ticks so far, of those that the window at the last one holds."""
     now = clocks[-1]
-    oldest_recent = len(clocks) - RECENT_TICKS
-    kept = []
-    for position, clock in enumerate(clocks):
-        if position >= oldest_recent or any(
-            now // period - clock // period < count
-            and (position == 0 or clocks[position - 1] // period != clock // period)
-            for period, count in OLDER_TICKS
-        ):
-            kept.append(position)
-    return kept
+    oldest_recent = max(len(clocks) - RECENT_TICKS, 0)
+    older = {
+        position
+        for period, count in OLDER_TICKS
+        for position, clock in enumerate(clocks[:oldest_recent])
+        if now // period - clock // period < count
+        and (position == 0 or clocks[position - 1] // period != clock // period)
+    }
+    return [*sorted(older), *range(oldest_recent, len(clocks))]
 
 
 def pack_older(snapshots: Sequence[Snapshot]) -> None:
@@ -102,7 +101,9 @@ class Window:
         started = now.frame.tick.started
         enough, found, newer = self._less_jitter(seconds), [], now
         for snapshot in reversed(self.snapshots):
-            if snapshot.frame.tick.started != started or _is_gap_between(snapshot, newer):
+            if snapshot.frame.tick.started != started or (
+                newer.clock - snapshot.clock > SHORTEST_GAP and _is_gap_between(snapshot, newer)
+            ):
                 break
             found.append(newer := snapshot)
             if now.clock - snapshot.clock >= enough:

@@ -112,9 +112,9 @@ def _table_level(clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]
 
 
 def _global(kind: LockKind, clues: Clues, waiters: Sequence[Session]) -> Iterator[LockWait]:
-    global_lock_holders = [waiter for waiter in waiters if verb_of(waiter.statement) == "freeze"]
-    if global_lock_holders:
-        yield from _waits(kind, global_lock_holders, None, clues.writers(global_lock_holders[0]))
+    requesters = [waiter for waiter in waiters if verb_of(waiter.statement) == "freeze"]
+    if requesters:
+        yield from _waits(kind, requesters, None, clues.writers(requesters[0]))
     if writers := [waiter for waiter in waiters if verb_of(waiter.statement) != "freeze"]:
         yield from _waits(kind, writers, None, clues.global_lock_holders(writers[0]))
 
