@@ -24,6 +24,11 @@ def is_mysql_8_or_later(frame: Frame) -> bool:
     return frame.variable("information_schema_stats_expiry") is not None
 
 
+def hung_status_blocks_disconnects(frame: Frame) -> bool:
+    """Tell whether no thread can end while a SHOW GLOBAL STATUS hangs, as on MySQL 5.7."""
+    return is_mysql_57(frame)
+
+
 def has_few_tables(frame: Frame) -> bool:
     """Tell whether performance_schema's summaries by table are cheap to read.
 

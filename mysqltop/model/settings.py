@@ -25,14 +25,13 @@ _ORIGINS = {
     "AUTO": "automatic",
     "ENVIRONMENT": "environment",
 }
-# The server does not say which figures are levels and which only grow.
-_LEVEL = re.compile(
+# The server does not say which values are levels and which only grow.
+_LEVEL = (
     r"^(?:uptime|open_|max_used|threads_(?:cached|connected|running)|threadpool_|memory_used|ssl_|error_log_"
     r"|key_blocks|qcache_(?:free|total|queries)|prepared_stmt_count|global_connection_memory|wsrep_cluster)"
     r"|pool_(?:pages_(?:data|dirty|free|misc|total|old|latched)|bytes|size)|pending|current_waits|_avg|_max\b"
     r"|_len(?:gth)?$|_size$|open_files|_age\b|_age_|_queue$|open_temp|_active$|memtable_(?:total|unflushed)"
-    r"|_capacity|lock_threads_waiting|_slots?$",
-    re.IGNORECASE,
+    r"|_capacity|lock_threads_waiting|_slots?$"
 )
 
 
@@ -92,7 +91,7 @@ def read_origins(snapshot: Snapshot) -> Origins:
 
 @lru_cache(maxsize=2048)
 def is_level(name: str) -> bool:
-    return _LEVEL.search(name) is not None
+    return re.search(_LEVEL, name, re.IGNORECASE) is not None
 
 
 def counters(frame: Frame, source: CounterSource) -> list[Counter]:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mysqltop.capabilities import is_mysql_57
+from mysqltop.capabilities import hung_status_blocks_disconnects
 from mysqltop.errors import ServerError
 from mysqltop.readings import Frame, number
 from mysqltop.sampling import clock
@@ -22,7 +22,8 @@ LIST_THREADS = "SHOW PROCESSLIST"
 SUSPECT_AFTER = 4.0
 SUSPECT_UNLIKELY_AFTER = 10.0
 """When the first silent read is known to hang, or a later one was answered, the link is an unlikely cause."""
-SUSPECT_UNLIKELY_ON_57_AFTER = 300.0
+SUSPECT_RISKY_AFTER = 300.0
+"""Instead, where the connection that asks could not leave while the hang lasts."""
 OVERTAKEN = 0.1
 CHECK_EVERY = 15.0
 PROBE_DEADLINE = 30.0
@@ -59,7 +60,7 @@ class Watchdog:
         since = first.waiting_since or now
         may_hang = first.reader is not None and first.reader.source.blocks_on is not None
         unlikely = may_hang or any(each.last_answered > since + OVERTAKEN for each in silent)
-        delay = SUSPECT_UNLIKELY_ON_57_AFTER if is_mysql_57(frame) else SUSPECT_UNLIKELY_AFTER
+        delay = SUSPECT_RISKY_AFTER if hung_status_blocks_disconnects(frame) else SUSPECT_UNLIKELY_AFTER
         if since != self._probed and (not unlikely or now - since > delay):
             self.task = asyncio.create_task(self._probe(silent, first))
 
