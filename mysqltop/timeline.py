@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from mysqltop.advice.finding import Finding, Severity
 from mysqltop.advice.folding import fold_across
+from mysqltop.model.breakdown.workload import Workload
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.readings import Tick
@@ -102,6 +103,11 @@ class Past(Protocol):
 
     def vitals(self, server: str, clock: float, count: int) -> Sequence[tuple[float, Vitals]]:
         """Up to `count` (clock, vitals), oldest first, that end at `clock`."""
+
+    def workload(
+        self, server: str, start: float | None = None, end: float | None = None, *, exact: bool = False
+    ) -> Workload:
+        """The periods that ended between two clocks. Unless `exact`, a long range moves to whole minutes."""
 
     def ticks(self, start: float | None = None, end: float | None = None) -> Iterator[Tick]:
         """All servers' ticks in order. Each server's first carries every reading then in force."""

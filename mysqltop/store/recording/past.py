@@ -12,12 +12,14 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
+from mysqltop.model.breakdown.workload import Workload
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import REACH, RECENT_TICKS, Window, pack_older, window_positions
 from mysqltop.readings import Frame, Tick
 from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
 from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.payload import Known, carried_readings
+from mysqltop.store.recording.summaries import ServerSummaries
 from mysqltop.timeline import Mark, Vitals
 
 
@@ -136,6 +138,12 @@ class StoredPast(ABC):
             if index < len(chart):
                 found.append((block.clocks[index], chart[index]))
         return found[::-1]
+
+    def workload(
+        self, server: str, start: float | None = None, end: float | None = None, *, exact: bool = False
+    ) -> Workload:
+        summaries = ServerSummaries(lambda start, end: self.entries_of(server, start, end))
+        return Workload(summaries, -inf if start is None else start, inf if end is None else end)
 
     def entries(self, start: float | None = None, end: float | None = None) -> Iterator[Entry]:
         """All servers' frames in order, each with its vitals."""

@@ -1,0 +1,46 @@
+"""Summarize each period that ends in a server's frames."""
+
+from msgspec.structs import replace
+
+from mysqltop.model.breakdown.summary import Summary, summarize
+from mysqltop.model.database_time.read import read_period
+from mysqltop.model.database_time.tracker import COMPUTED, Tracker
+from mysqltop.model.rows import select
+from mysqltop.model.snapshot import Snapshot
+from mysqltop.readings import Frame
+
+
+class PeriodReader:
+    """Is given one server's frames in order."""
+
+    def __init__(self) -> None:
+        self._tracker: Tracker | None = None
+        self._frame: Frame | None = None
+
+    def add(self, frame: Frame) -> Summary | None:
+        """Return the summary of the period that ends with this frame, if one does."""
+        if COMPUTED.isdisjoint(frame.latest):
+            frame = self._tracked(frame)
+        else:
+            self._tracker = self._frame = None
+        if frame.age("period") != 0 or (period := read_period(Snapshot(frame))).missing:
+            return None
+        summary = summarize(replace(period, end=frame.tick.clock), frame.tick.wall)
+        return replace(summary, own_account=own_account(frame) if period.accounts else None)
+
+    def _tracked(self, frame: Frame) -> Frame:
+        """Add the readings that a recording of format 1 lacks."""
+        if self._tracker is None or self._frame is None:
+            self._tracker, self._frame = Tracker(), frame
+        else:
+            self._frame = self._frame.advance(self._tracker.extend(frame.tick, self._frame))
+        return self._frame
+
+
+def own_account(frame: Frame) -> str | None:
+    own = frame.tick.own_sessions
+    for id, user, host in select(frame, "sessions", "id", "user", "host"):
+        if id in own:
+            name, _, port = (host or "").rpartition(":")
+            return f"{user}@{name if name and port.isdigit() else host}"
+    return None
