@@ -89,9 +89,7 @@ class Replay:
                     expected.mended, expected.mended + expected.fix_took + expected.clears_within
                 )
                 if not any(rules.dropped(moment, expected, finding, findings) for _, moment in after):
-                    return (
-                        f"rule 3: {finding.id} is still raised {after[-1][0] - expected.mended:.0f} s later"
-                    )
+                    return f"rule 3: {finding.id} is still raised {expected.clears_within:g} s after the fix"
         return None
 
     def _missed_late(self):

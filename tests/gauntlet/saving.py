@@ -11,6 +11,7 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
+from mysqltop.model.database_time.tracker import without_computed
 from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Frame
@@ -74,17 +75,19 @@ def _since(ticks, clock):
     return ticks
 
 
+def _packed(ticks, advisors):
+    pipeline, packer, frames = Pipeline(advisors), Packer(), {}
+    for tick in ticks:
+        update = pipeline.add(tick)
+        # Not the pipeline's frame, which holds the baseline: a replay learns that anew, with today's code.
+        frame = frames[tick.server].advance(tick) if tick.server in frames else Frame.first(tick)
+        frames[tick.server] = frame
+        yield packer.pack(frame, read_vitals(update.diagnosis.now)), update.marks
+
+
 def _write(path, ticks, advisors, clean):
-    pipeline, packer = Pipeline(advisors), Packer()
-    updates = (pipeline.add(_anonymous(tick, clean)) for tick in ticks)
     path.unlink(missing_ok=True)
-    write_recording(
-        path,
-        (
-            (packer.pack(each.diagnosis.now.frame, read_vitals(each.diagnosis.now)), each.marks)
-            for each in updates
-        ),
-    )
+    write_recording(path, _packed((_anonymous(without_computed(tick), clean) for tick in ticks), advisors))
 
 
 def save(trial, directory):
