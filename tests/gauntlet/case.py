@@ -5,11 +5,13 @@ NAME@VERSION.mysqltop         the recording, which `mysqltop replay` opens
 NAME@VERSION.late.mysqltop    the samples of a first snapshot in mid-incident, if that must find it too
 """
 
+import functools
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from mysqltop.advice.engine import Advisors
 from mysqltop.advice.finding import Severity
 from mysqltop.advice.loader import load_advisors
 from mysqltop.advice.settings import AdviceSettings
@@ -64,6 +66,15 @@ class Case(Struct, kw_only=True, omit_defaults=True):
 
     def advisors(self):
         return load_advisors(settings=AdviceSettings(self.thresholds, self.mute), user=False)
+
+    def incident_advisors(self):
+        """Only those that the rules judge, which makes a replay twice as quick."""
+        return Advisors(_incident_advisors(), AdviceSettings(self.thresholds, self.mute))
+
+
+@functools.cache
+def _incident_advisors():
+    return [advisor for advisor in load_advisors(user=False).all if advisor.kind == "incident"]
 
 
 def recording_of(path, late=False):

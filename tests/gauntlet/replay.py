@@ -20,7 +20,7 @@ def _play(path, advisors):
 class Replay:
     def __init__(self, path):
         self.case = case = read_case(path)
-        advisors = case.advisors()
+        advisors = case.incident_advisors()
         at_loading = len(advisors.problems)
         self.moments = _play(recording_of(path), advisors)
         """Each with its clock."""

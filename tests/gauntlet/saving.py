@@ -19,11 +19,14 @@ from mysqltop.sandbox.cache import cache_directory, password
 from mysqltop.sandbox.incident import BASELINE_SECONDS
 from mysqltop.store.recording.packer import Packer
 from mysqltop.store.recording.payload import carried_readings
-from mysqltop.store.recording.writer import write_recording
+from mysqltop.store.recording.writer import Layout
 from tests.gauntlet.case import recording_of
 
+_OWN_PROGRAMS = frozenset({"", "mysqld", "mariadbd", "mariadb-dump", "mysqldump", "python", "archiver"})
+"""The processes that keep their names. Any other is something else that runs on the machine."""
 
-def private_patterns():
+
+def _private_patterns():
     """What must not be in a recording, as regular expressions, each with what stands in for it."""
     paths = {
         cache_directory(): "/opt",
@@ -38,13 +41,13 @@ def private_patterns():
         re.escape(password()): "********",
         re.escape(tempfile.gettempdir()) + r"/mysqltop-\w+": "/srv",
         **{rf"(?<![\w/]){re.escape(str(path))}\b": stand_in for path, stand_in in paths.items()},
-        rf"(?<![A-Za-z0-9_/]){re.escape(socket.gethostname())}(?![A-Za-z0-9_]|\.[a-z]+_)": "db",
+        rf"(?<!\w){re.escape(socket.gethostname())}(?![\w/]|\.[a-z]+_)": "db",
         **{f"(?<=-){card}": "0" * 12 for card in cards if card.strip("0")},
     }
 
 
 def _anonymiser():
-    patterns = [(re.compile(pattern), stand_in) for pattern, stand_in in private_patterns().items()]
+    patterns = [(re.compile(pattern), stand_in) for pattern, stand_in in _private_patterns().items()]
 
     @functools.cache
     def clean(value):
@@ -56,10 +59,13 @@ def _anonymiser():
     return lambda value: clean(value) if isinstance(value, str) else value
 
 
-def _anonymous(tick, clean):
+def _anonymous(tick, clean, programs):
     def cleaned(reading):
         failure = reading.failure and replace(reading.failure, message=clean(reading.failure.message))
-        return replace(reading, rows=[tuple(map(clean, row)) for row in reading.rows], failure=failure)
+        rows = [tuple(map(clean, row)) for row in reading.rows]
+        if reading.source == "host_cpu_users":
+            rows = [(name if name in programs else "other", *rest) for name, *rest in rows]
+        return replace(reading, rows=rows, failure=failure)
 
     return replace(tick, readings=tuple(map(cleaned, tick.readings)), error=clean(tick.error))
 
@@ -85,20 +91,31 @@ def _packed(ticks, advisors):
         yield packer.pack(frame, read_vitals(update.diagnosis.now)), update.marks
 
 
-def _write(path, ticks, advisors, clean):
-    path.unlink(missing_ok=True)
-    write_recording(path, _packed((_anonymous(without_computed(tick), clean) for tick in ticks), advisors))
+class _CompactLayout(Layout):
+    """Leaves out the spare copy of each base, which guards against damage and is 40% of a short recording."""
+
+    def _end_segment(self, last=False):
+        self._single_bases.clear()
+        super()._end_segment(last)
+
+
+def write_ticks(path, ticks, case):
+    layout, clean = _CompactLayout(), _anonymiser()
+    programs = _OWN_PROGRAMS.union(*(expected.client for expected in case.expectations))
+    ticks = (_anonymous(without_computed(tick), clean, programs) for tick in ticks)
+    parts = [layout.add(*each) for each in _packed(ticks, case.incident_advisors())]
+    path.write_bytes(b"".join([*parts, layout.finish()]))
 
 
 def save(trial, directory):
-    case, clean = trial.case, _anonymiser()
+    case = trial.case
     path = directory / f"{case.stem}.json"
     # A run that waited for its turn was watched for longer than a user need be.
     ticks = _since(trial.ticks, case.began - BASELINE_SECONDS) if case.baseline else trial.ticks
-    _write(recording_of(path), ticks, case.advisors(), clean)
+    write_ticks(recording_of(path), ticks, case)
     recording_of(path, late=True).unlink(missing_ok=True)
     if trial.late_ticks:
-        _write(recording_of(path, late=True), trial.late_ticks, case.advisors(), clean)
+        write_ticks(recording_of(path, late=True), trial.late_ticks, case)
     path.write_text(
-        clean(msgspec.json.format(msgspec.json.encode(case, order="deterministic")).decode()) + "\n"
+        _anonymiser()(msgspec.json.format(msgspec.json.encode(case, order="deterministic")).decode()) + "\n"
     )
