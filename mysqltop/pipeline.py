@@ -53,7 +53,9 @@ class Pipeline:
         frame = window.now.frame
         tracker.learn(window)
         findings, marks = self.episodes.observe(window.now, self.advisors.diagnose(name, self._windows))
-        diagnosis = self.moment[name] = Diagnosis(window, tuple(findings))
+        diagnosis = self.moment[name] = Diagnosis(
+            window, findings, self.advisors.not_judged(name, window, findings)
+        )
         events = _events(before.now.frame, frame) if before else ()
         return Update(
             tick, diagnosis, (*events, *(_mark_of(change, tick) for change in tracker.changes), *marks)

@@ -1,7 +1,7 @@
 """What screens and exports are given: diagnosed moments, and a past to move through."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal, Protocol
 
@@ -33,6 +33,8 @@ class Diagnosis:
     window: Window
     findings: tuple[Finding, ...]
     """Its root causes, worst first. One that another server's finding explains has a `root_cause`."""
+    not_judged: Mapping[str, float] = field(default_factory=dict)
+    """Advisors that have not watched for long enough, by id, with the seconds that each needs."""
     named_servers: frozenset[str] = field(init=False, compare=False)
     """The servers on which its findings may have a cause or a consequence."""
 
@@ -54,7 +56,7 @@ def link_servers(moment: Moment) -> dict[str, Diagnosis]:
     """The moment with findings folded across servers. It looks only at those that name one another."""
     involved = {n for name, each in moment.items() if each.named_servers for n in (name, *each.named_servers)}
     changed = fold_across({name: moment[name].findings for name in involved if name in moment})
-    return {**moment, **{name: Diagnosis(moment[name].window, found) for name, found in changed.items()}}
+    return {**moment, **{name: replace(moment[name], findings=found) for name, found in changed.items()}}
 
 
 Vitals = Mapping[str, float]

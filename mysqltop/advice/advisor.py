@@ -41,6 +41,8 @@ class Advisor:
     """Ids of the advisors whose findings can be consequences of this one's."""
     explained_by: Sequence[str] = ()
     """Ids of the advisors whose findings can be the cause of this one's."""
+    needs_seconds: float = 0
+    """For how many seconds a server must have been watched before it can judge."""
 
 
 def advisor(
@@ -54,6 +56,7 @@ def advisor(
     slow: bool = False,
     explains: Sequence[str] = (),
     explained_by: Sequence[str] = (),
+    needs_seconds: float = 0,
 ) -> Callable[[Examine], Advisor]:
     """Make a pure function an advisor. Its docstring is its entry in the catalogue.
 
@@ -61,7 +64,8 @@ def advisor(
     when the values are old, unless `when_unreachable` is set. A `slow` advisor costs a fraction as
     much: it sees no peers, and only one snapshot in ten seconds, plus the last that brought a change
     in the variables or in one of its `sources`. `explains` and `explained_by` hold the ids of advisors
-    whose findings can be its consequences or its cause.
+    whose findings can be its consequences or its cause. Until a server has been watched for `needs_seconds`,
+    the advisor's silence is reported as "not judged".
     """
 
     def declare(examine: Examine) -> Advisor:
@@ -80,6 +84,7 @@ def advisor(
             line=code.co_firstlineno if code else None,
             explains=explains,
             explained_by=explained_by,
+            needs_seconds=needs_seconds,
         )
 
     return declare

@@ -22,7 +22,7 @@ An **incident** is trouble that is happening now. A **check** is a setting or a 
 change a threshold, mute a finding, read a check's condition, and write an advisor of your own.
 
 A check is skipped when the server lacks one of its inputs. One that rests on a rate needs a minute of
-watching, so `mysqltop snapshot` does not raise it unless it reads a recording."""
+watching. Until then `mysqltop snapshot` and the findings panel list it as not judged."""
 
 
 def _ordered(advisors: Advisors) -> list[Advisor]:

@@ -15,8 +15,9 @@ from mysqltop.advice.advisor import Advisor, Context
 from mysqltop.advice.confine import PluginStopped, confined, is_built_in
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
-from mysqltop.advice.pace import slow_window
+from mysqltop.advice.pace import PERIOD, slow_window
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
+from mysqltop.advice.rules.scope import SPAN
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.errors import suggestion
 from mysqltop.model.snapshot import Snapshot
@@ -40,6 +41,8 @@ class _Plan(NamedTuple):
     slow: list[_Tuned]
     unreachable: list[_Tuned]
     mute: frozenset[str]
+    need_history: dict[str, float]
+    """Seconds, by id. What a slow advisor sees can be one period old."""
 
 
 class Advisors:
@@ -88,6 +91,15 @@ class Advisors:
         slow = [each for each in self._run_slow(plan, name, window) if each not in findings]
         return fold(findings + slow)
 
+    def not_judged(self, name: str, window: Window, found: Iterable[Finding]) -> dict[str, float]:
+        """The advisors that are silent for want of history, by id, with the seconds that each needs."""
+        waiting = self._plan(name).need_history
+        if not waiting or window.now.state != "up":
+            return {}
+        watched = window.now.clock - window.ago(max(waiting.values())).clock + 0.1
+        raised = {each.id for root in found for each in root.chain}
+        return {id: seconds for id, seconds in waiting.items() if watched < seconds and id not in raised}
+
     def _plan(self, name: str) -> _Plan:
         key = name if name in self.settings.servers else None
         if key not in self._plans:
@@ -102,6 +114,11 @@ class Advisors:
                 slow=[each for each in tuned if each[0].slow],
                 unreachable=[each for each in tuned if each[0].when_unreachable],
                 mute=settings.mute,
+                need_history={
+                    each.id: min(each.needs_seconds + PERIOD * each.slow, SPAN)
+                    for each, _ in tuned
+                    if each.needs_seconds
+                },
             )
         return self._plans[key]
 

@@ -29,6 +29,8 @@ def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mappin
         for name, value in advisor.thresholds.items()
     ):
         return f"{advisor.id}: thresholds must map names to numbers"
+    if not isinstance(advisor.needs_seconds, int | float) or not 0 <= advisor.needs_seconds <= 300:
+        return f"{advisor.id}: needs_seconds must be a number from 0 to 300"
     for ids in (advisor.explains, advisor.explained_by):
         if not isinstance(ids, tuple | list) or not all(isinstance(id, str) for id in ids):
             return f"{advisor.id}: explains and explained_by must be tuples of ids"

@@ -173,6 +173,7 @@ def server_document(diagnosis: Diagnosis, peers: Peers, builds: Mapping[str, Bui
         "flavor": now.server.flavor,
         "version": now.server.version,
         **findings_document(diagnosis.findings, peers),
+        "not_judged": dict(diagnosis.not_judged),
         **{key: part.value for key, part in parts.items()},
         "age": {key: round(age, 3) for key, age in ages.items() if age},
         "unavailable": {

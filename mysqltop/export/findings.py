@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
+from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK, Finding
 from mysqltop.export.plain import fields
 
@@ -56,3 +57,12 @@ def has_incident(server: Mapping[str, Any]) -> bool:
     """Whether an exported server has an incident, be its cause there or elsewhere."""
     found = (*server["findings"], *(cause["finding"] for cause in server["affected_by"]))
     return any(finding["kind"] == "incident" for finding in found)
+
+
+def not_judged_line(needs: Mapping[str, float]) -> str:
+    """A sentence on the advisors that lack history, or "" if none does."""
+    if not needs:
+        return ""
+    ids = sorted(needs, key=lambda id: (needs[id], id))
+    named = ", ".join(ids[:3]) + (f" and {len(ids) - 3} more" if len(ids) > 3 else "")
+    return f"Not judged yet: {named}. That takes up to {units.duration(needs[ids[-1]])} of watching."

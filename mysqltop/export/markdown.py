@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
-from mysqltop.export.findings import has_incident, own_evidence
+from mysqltop.export.findings import has_incident, not_judged_line, own_evidence
 from mysqltop.text import one_line, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]")
@@ -64,6 +64,8 @@ def _server(server: Document) -> Iterator[str]:
     for finding in server["findings"]:
         if finding not in notes:
             yield from _finding(finding, server["name"])
+    if line := not_judged_line(server["not_judged"]):
+        yield escaped(line)
     if outline.has_metrics(server):
         yield from _table(outline.Table("Key metrics", ("metric", "value"), outline.vitals(server)))
         for table in outline.tables(server):

@@ -6,7 +6,7 @@ from itertools import islice
 from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
-from mysqltop.export.findings import has_incident, own_evidence
+from mysqltop.export.findings import has_incident, not_judged_line, own_evidence
 from mysqltop.text import one_line
 
 WIDEST_CELL = 100
@@ -56,6 +56,8 @@ def _server(server: Document) -> Iterator[str]:
     for finding in server["findings"]:
         is_note = finding["kind"] == "config" and finding["severity"] == "info"
         yield from islice(finding_lines(finding, server["name"]), 1 if is_note else None)
+    if line := not_judged_line(server["not_judged"]):
+        yield one_line(line)
     if outline.has_metrics(server):
         yield ""
         for label, values in outline.vitals(server):

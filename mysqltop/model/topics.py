@@ -38,6 +38,7 @@ MODULES = (
 
 RESERVED_KEYS = frozenset(
     {"name", "state", "error", "time", "flavor", "version", "findings", "affected_by", "age", "unavailable"}
+    | {"not_judged"}
     | {"status", "variables", "innodb_metrics", "channels", "members", "memory_events", "disks", "read_views"}
 )
 """Keys of a server's export, and sections of its CSV, that belong to no topic."""

@@ -88,7 +88,8 @@ class Rebuilding:
             present = [peer for peer, seen in fleet.latest.items() if seen.snapshots[0].clock <= now.clock]
             findings = self._advisors.diagnose(name, _Peers(fleet, present, now.clock))
             # An advisor that is newer than the recording has left no marks in it.
-            self.moment[name] = Diagnosis(window, episodes.dated(name, findings, now.wall))
+            dated = episodes.dated(name, findings, now.wall)
+            self.moment[name] = Diagnosis(window, dated, self._advisors.not_judged(name, window, dated))
             yield
         self.moment = link_servers(self.moment)
 

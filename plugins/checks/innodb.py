@@ -22,6 +22,7 @@ SPAN = 60
         "checkpoint-pressure",
         "io-capacity-low",
     ),
+    needs_seconds=SPAN,
 )
 def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]:
     """A line of the page cleaner panel's checklist of healthy flushing has failed for half a minute."""
@@ -72,6 +73,7 @@ def flush_checklist_fails(window: Window, context: Context) -> Iterator[Finding]
     panel="purge",
     slow=True,
     explained_by=("purge-blocked",),
+    needs_seconds=2 * SPAN,
 )
 def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
     """Writes outrun purge and nothing slows them: the history list grows, with no old read view."""

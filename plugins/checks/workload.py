@@ -43,6 +43,7 @@ def _digest_evidence(culprits: list[tuple[float, Digest]]) -> list[str]:
     panel="statements",
     slow=True,
     explained_by=("temp-table-spill", "load-spike"),
+    needs_seconds=SPAN,
 )
 def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
     """For a minute, a large share of temporary tables has gone to disk. mysqltop's own are left out."""
@@ -79,6 +80,7 @@ def tmp_tables_spill(window: Window, context: Context) -> Iterator[Finding]:
     panel="statements",
     slow=True,
     explained_by=("load-spike",),
+    needs_seconds=SPAN,
 )
 def full_joins(window: Window, context: Context) -> Iterator[Finding]:
     """For a minute, statements have joined tables without an index, which no join buffer fixes."""
@@ -128,6 +130,7 @@ WAIT_INSTRUMENTS = Source(
     panel="variables",
     sources=[WAIT_INSTRUMENTS],
     slow=True,
+    needs_seconds=SPAN,
 )
 def wait_instruments_on(window: Window, context: Context) -> Iterator[Finding]:
     """A busy server times its mutexes and latches, the costliest instruments that performance_schema has."""

@@ -46,6 +46,7 @@ def _describe(file: File) -> str:
     panel="host",
     when_unreachable=True,
     explains=("commit-stall", "page-cleaner-behind"),
+    needs_seconds=_SECONDS - 2,
 )
 def disk_saturated(window: Window, context: Context) -> Iterator[Finding]:
     """A disk under mysqld has been busy and slow for five seconds.

@@ -34,6 +34,7 @@ def _fixes(now: Snapshot) -> Iterator[Fix]:
     panel="host",
     when_unreachable=True,
     explains=("disk-saturated",),
+    needs_seconds=2,
 )
 def swapping(window: Window, context: Context) -> Iterator[Finding]:
     """mysqld's pages move to and from swap, at `megabytes_per_second` or more over five seconds.

@@ -14,7 +14,9 @@ from mysqltop.advice.engine import Advisors
 from mysqltop.advice.episodes import Episodes, episodes_at
 from mysqltop.advice.folding import fold, fold_across
 from mysqltop.advice.loader import load_advisors
+from mysqltop.advice.settings import AdviceSettings
 from mysqltop.api import FindingRef, Fix, advisor
+from mysqltop.api.testing import history
 from mysqltop.export.document import document
 from mysqltop.export.formats import renderer
 from mysqltop.pipeline import Pipeline
@@ -26,6 +28,7 @@ from mysqltop.store.moments import moment_at
 from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import link_servers
 from tests.advice.test_engine import at, diagnose, found, ids, saying
+from tests.support.watching import watch
 
 BUILT_IN = load_advisors(user=False)
 EDGES = sorted({edge for each in BUILT_IN.all for edge in declared_edges(each)})
@@ -209,3 +212,48 @@ def test_a_report_tells_one_episode_for_one_cause():
     assert story.episodes[0].seconds == 5
     for output in (as_markdown(story, True), as_html(story, True)):
         assert "Consequences" in output and output.count("On r: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("condition", "seconds"),
+    [
+        ("when: log_bin\nlet: {unused: rate(Questions)}", None),
+        ("when: rate(Questions) > 1", 70),
+        ("when: b > 1\nlet: {a: 'delta(Questions, 20)', b: a * 2}", 30),
+        ("when: held(max(Threads_running, 5) > 9, 120)", 130),
+    ],
+)
+def test_a_check_that_lacks_history_is_said_not_to_be_judged(tmp_path, condition, seconds):
+    (tmp_path / "a.yaml").write_text(f"id: mine\ntitle: t\n{condition}\n")
+    advisors = load_advisors([tmp_path], user=False)
+    assert advisors.not_judged("db", history(seconds=1), ()).get("mine") == seconds
+    assert not advisors.not_judged("db", history(seconds=300), ())
+
+
+def test_a_first_snapshot_says_what_it_has_not_judged():
+    moment = {"db": Pipeline(BUILT_IN).add(Tick("db", 1, 1)).diagnosis}
+    assert {"redo-small", "full-joins"} <= set(document(moment)["servers"][0]["not_judged"])
+    assert all("Not judged yet" in renderer(format)(moment) for format in ("text", "markdown"))
+
+
+async def test_a_replicas_lag_stands_under_the_job_on_its_source(sandbox):
+    source, replica = sandbox.start_pair("8.4")
+    job, bystander = source.session("batch"), source.session("report")
+
+    def blame(id, session):
+        finding = found("", key=id, sessions=(session.id,))
+        return advisor(id)(lambda window, _: [finding] * (window.now.name == source.name))
+
+    settings = AdviceSettings({"replication-lag": {"seconds": 2}})
+    pair = [blame("runaway-query", bystander), blame("load-spike", job)]
+    async with watch(
+        replica, source, advisors=Advisors([BUILT_IN.by_id["replication-lag"], *pair], settings)
+    ) as watching:
+        # Replayed as a statement, it keeps the replica busy for 30 s, and the source for 1 s.
+        job.run("SET binlog_format = STATEMENT")
+        nap = f"SLEEP(IF(@@server_id = {source.value('SELECT @@server_id')}, 1, 30))"
+        job.start(*[f"UPDATE orders SET total = {nap} WHERE id = 1"] * 40)
+        bystander.start("SELECT SLEEP(60)")
+        lag = await watching.finding("replication-lag", lambda finding: finding.root_cause)
+    assert (lag.root_cause.server, lag.root_cause.sessions) == (source.name, (job.id,))
+    assert [(each.server, each.id) for each in lag.root_cause.consequences] == [(replica.name, lag.id)]

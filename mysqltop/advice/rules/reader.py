@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import accumulate, takewhile
 from typing import Any
 
 from mysqltop.advice.advisor import Advisor, Context
@@ -10,6 +11,7 @@ from mysqltop.advice.finding import Finding
 from mysqltop.advice.problem import Problem
 from mysqltop.advice.rules.check import Check, fields, listed, named
 from mysqltop.advice.rules.expression import UNITS
+from mysqltop.advice.rules.scope import LEAST_SPAN, SPAN
 from mysqltop.advice.rules.template import PLACEHOLDER
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.variables import typed
@@ -80,9 +82,27 @@ def _advisor(node: Node, file: str, compile_late: bool, plugin_topics: Sequence[
         file=file,
         line=node.line,
         details=lambda: _details(spec),
+        needs_seconds=_needs_seconds(spec),
         explains=tuple(each.trimmed() for each in listed(spec, "explains")),
         explained_by=tuple(each.trimmed() for each in listed(spec, "explained_by")),
     )
+
+
+def _needs_seconds(spec: Mapping[str, Node]) -> float:
+    """The history that a check's condition needs. It is read from the text, as compiling may come later."""
+    texts = {name: node.trimmed() for name, node in named(spec, "let").items()}
+    text = spec["when"].trimmed()
+    for name in reversed(texts):  # Each can use only those before it.
+        text += f" {texts[name]}" if re.search(rf"\b{re.escape(name)}\b", text) else ""
+    needs = [0]
+    for call in re.finditer(r"\b(rate|delta|held)\s*\(", text):
+        rest = text[call.end() :]
+        depths = accumulate(({"(": 1, ")": -1}.get(each, 0) for each in rest), initial=1)
+        arguments = rest[: len(list(takewhile(bool, depths))) - 1]
+        given = re.search(r",\s*(\d{1,3})\s*$", arguments)
+        seconds = min(int(given[1]) if given else SPAN, SPAN)
+        needs.append(seconds if call[1] == "held" else min(seconds, LEAST_SPAN))
+    return max(needs)
 
 
 def _threshold(name: str, node: Node) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 from mysqltop import units
 from mysqltop.advice.episodes import Episode, episodes_at
 from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.export.findings import not_judged_line
 from mysqltop.text import one_line
 from mysqltop.tui.drawing.findings import checks, incidents, link_to
 from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
@@ -85,4 +86,6 @@ def draw(view: View) -> Page:
         return Page(lines or [dim("Every plugin and file was read without trouble.")])
     warning = f"{units.plural(len(view.problems), 'problem')} with plugins or files: see the last tab."
     above: list[Line] = [Span(warning, "warning", "mode problems")] if view.problems else []
+    if view.mode == "now" and view.diagnosis.not_judged:
+        above += wrap(not_judged_line(view.diagnosis.not_judged), view.width, "dim", limit=2)
     return Page(above, _now(view) if view.mode == "now" else _ended(view))
