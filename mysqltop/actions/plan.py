@@ -3,8 +3,9 @@
 It reads the tabular format: only that is alike on every server, and given for another session's UPDATE.
 """
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from mysqltop.actions.statement import Outline
@@ -36,7 +37,6 @@ _EXTRAS = {
     "Using join buffer": "joins without an index",
     "Range checked for each record": "chooses an index anew for each row",
 }
-_MADE_FROM = re.compile(r"<(?:derived|subquery)(\d+)>")
 
 
 class Step(NamedTuple):
@@ -68,12 +68,12 @@ def plan_row(row: Record) -> PlanRow:
     return PlanRow((row["table"] or "").lower(), row["type"], row["key"], rows)
 
 
-def _step(row: Record, depth: int, text: Outline, reasons: Sequence[Reason]) -> Step:
+def _step(row: Record, text: Outline, reasons: Sequence[Reason]) -> Step:
     table, planned = row["table"] or "", plan_row(row)
     named = text.tables.get(planned.alias, [])
     aliased = len(named) == 1 and named[0].name.lower() != planned.alias
     return Step(
-        depth,
+        1,
         f"{named[0].name} {table}" if aliased else table,
         " by ".join(filter(None, (_ACCESS.get(row["type"], row["type"]), row["key"]))),
         is_scanned(planned) and not table.startswith("<"),
@@ -83,22 +83,10 @@ def _step(row: Record, depth: int, text: Outline, reasons: Sequence[Reason]) -> 
 
 
 def plan_tree(rows: Sequence[Record], text: Outline, reasons: Sequence[Reason]) -> list[Step]:
-    """In depth-first order: each SELECT with its tables in the order of the join."""
-    blocks: dict[Any, list[Record]] = {}
-    for row in rows:
-        blocks.setdefault(row["id"], []).append(row)
-
-    def block(id: Any, depth: int) -> Iterator[Step]:
-        members = blocks.pop(id)
-        kind = str(members[0]["select_type"] or "SIMPLE")
-        again = ("runs again for each outer row",) if kind.startswith(("DEPENDENT", "UNCACHEABLE")) else ()
-        yield Step(depth, kind, warnings=again)
-        for row in members:
-            yield _step(row, depth + 1, text, reasons)
-            if (inner := _MADE_FROM.fullmatch(row["table"] or "")) and int(inner[1]) in blocks:
-                yield from block(int(inner[1]), depth + 2)
-
-    steps: list[Step] = []
-    while blocks:
-        steps += block(next(iter(blocks)), 1 if steps else 0)
+    """Each SELECT's heading, and under it its tables in the order of the join."""
+    steps = []
+    for (_, kind), members in groupby(rows, itemgetter("id", "select_type")):
+        again = str(kind).startswith(("DEPENDENT", "UNCACHEABLE"))
+        steps.append(Step(0, kind or "SIMPLE", warnings=("runs again for each outer row",) if again else ()))
+        steps += (_step(row, text, reasons) for row in members)
     return steps

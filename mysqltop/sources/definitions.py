@@ -20,6 +20,8 @@ MAX_TABLES = 8
 MANY_ROWS = 1000
 """Examined by one call."""
 MANY_ROWS_A_SECOND = 20_000
+MANY_ROWS_ON_AVERAGE = 100
+"""Read by the whole server, for each statement. Below either of these, a busy server is merely busy."""
 EVERY = 15
 
 _MAX_STATEMENTS = 20
@@ -93,7 +95,8 @@ def _costly(frame: Frame, source: str) -> list[tuple[str | None, str]]:
 def _running(frame: Frame) -> Iterator[tuple[str | None, str]]:
     """(schema, text) of running statements: they count nowhere until they end, or never if prepared."""
     read = (frame.rate("Handler_read_rnd_next") or 0) + (frame.rate("Handler_read_next") or 0)
-    if read >= MANY_ROWS_A_SECOND or long_running(frame):
+    scanning = read >= max(MANY_ROWS_A_SECOND, (frame.rate("Questions") or 0) * MANY_ROWS_ON_AVERAGE)
+    if scanning or long_running(frame):
         running = [row for row in columns(frame, "sessions", "since", "db", "info") if row[2]]
         for _, db, text in sorted(running, key=lambda row: row[0] or 0)[:_MAX_STATEMENTS]:
             yield db, text

@@ -64,6 +64,8 @@ class Proposal(Struct, frozen=True):
 
 
 class IndexAdvice(Struct, frozen=True, kw_only=True):
+    """What would make a statement examine fewer rows, in the forms that a finding takes."""
+
     evidence: tuple[str, ...] = ()
     """Whole sentences, never none, with no literal of the statement in them."""
     fixes: tuple[Fix, ...] = ()

@@ -1,5 +1,6 @@
 """The index advice for one statement."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -61,8 +62,9 @@ def _correct_size(case: Case, blocks: Sequence[Block]) -> None:
 
 
 def _plan_is_cheap(case: Case) -> bool:
-    """Under a LIMIT, a walk along an index is estimated at the limit, however far it has to go."""
-    return bool(case.plan) and all((row.rows or 0) < FEW_ROWS and row.type != "index" for row in case.plan)
+    """The rows of a join multiply. A walk along an index is estimated at its LIMIT, however far it goes."""
+    rows = math.prod(row.rows or 1 for row in case.plan)
+    return bool(case.plan) and rows < FEW_ROWS and all(row.type != "index" for row in case.plan)
 
 
 def _wanted_indexes(case: Case, blocks: Sequence[Block]) -> list[Use]:
@@ -150,6 +152,8 @@ def _without_a_cause(case: Case, blocks: Sequence[Block]) -> IndexAdvice:
                 return cannot_tell(f"its condition on {condition.column} is on a derived table")
         if relation.table and relation.table.engine not in ENGINES:
             return cannot_tell(f"{relation.table.name} is a {relation.table.engine} table")
+    if (case.rows_examined or 0) >= max(sum(each.rows for each in estimates), FEW_ROWS) * 10:
+        return cannot_tell("it examines far more rows than the statistics suggest", "see its plan")
     if used := dict.fromkeys(index.name for estimate in estimates for _, index in estimate.uses):
         return IndexAdvice(evidence=(f"No new index would help much: it can use {', '.join(used)}.",))
     if not costly and not case.examines_many:

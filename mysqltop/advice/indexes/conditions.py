@@ -246,10 +246,17 @@ class _Reader:
             found += self._semijoin(block, term, query, scope)
         for relation, condition in found:
             if relation in block.relations:
-                relation.conditions.append(condition)
+                relation.conditions.append(self._as_rewritten(condition))
         for child in query.iter_expressions():
             self.visit(child, scope)
         return scope
+
+    def _as_rewritten(self, condition: Condition) -> Condition:
+        """From 11.1 MariaDB itself turns DATE(column) and YEAR(column) into a range."""
+        around_date = condition.obstacle and condition.obstacle.cause.startswith(("DATE()", "YEAR()"))
+        if around_date and condition.comparison in ("equal", "range") and self._server.since(None, (11, 1)):
+            return replace(condition, comparison="between", obstacle=None)
+        return condition
 
     def _with_outer_join(
         self, found: list[tuple[Relation, Condition]], join: _OuterJoin, scope: _Scope

@@ -95,6 +95,25 @@ def test_a_table_that_has_outgrown_its_statistics_still_gets_its_index():
     assert added("SELECT * FROM orders WHERE total = 3", tiny, rows_examined=65_536) == ["`total`"]
 
 
+def test_a_plan_is_cheap_only_if_the_product_of_its_rows_is():
+    statement = "SELECT * FROM orders a JOIN orders b ON b.code = a.a WHERE a.total = 3 AND a.shop = 2"
+    for rows, expected in ((60, ["`total`"]), (1, [])):
+        plan = (PlanRow("a", "ref", "by_shop", 49), PlanRow("b", "ref", "idx_total", rows))
+        assert [columns[:7] for columns in added(statement, plan=plan)] == expected
+
+
+def test_many_more_rows_than_expected_are_not_called_well():
+    assert (
+        "far more rows" in advice("SELECT * FROM orders WHERE code = 'a'", rows_examined=4096).missing.reason
+    )
+
+
+def test_a_newer_mariadb_can_index_a_column_inside_date():
+    statement = "SELECT * FROM orders WHERE DATE(created) = '2024-01-01'"
+    assert added(statement, server=ServerTraits(True, (11, 4))) == ["`created`"]
+    assert not added(statement, server=ServerTraits(True, (10, 11)))
+
+
 def test_a_fitting_index_beside_a_scan_is_not_called_well():
     found = advice("SELECT * FROM `orders` WHERE `code` = ?", rows_examined=32_768)
     assert "a number may be sent for the string code" in found.evidence[0]

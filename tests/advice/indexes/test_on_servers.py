@@ -129,7 +129,7 @@ def test_an_invisible_index_is_shown_rather_than_built_again(bench):
 
 
 def test_stale_statistics(bench):
-    """They were taken while every row had one value of `a`, so the join scans rather than looks up."""
+    """They were taken when the table had 20 rows."""
     statement = "SELECT g.* FROM roles r STRAIGHT_JOIN grown g ON g.a = r.id WHERE r.id < 6"
     grow = (
         "CREATE TABLE grown (id INT PRIMARY KEY, a INT, b INT, KEY by_a (a))",
