@@ -52,7 +52,7 @@ PRIVILEGES = (
         optional=True,
     ),
     Privilege("REPLICATION MASTER ADMIN ON *.*", "replicas' ports, for discovery", (), ("mariadb",), True),
-    Privilege("REFERENCES ON *.*", "table definitions, which are read only on request", optional=True),
+    Privilege("REFERENCES ON *.*", "table definitions, for index advice and table checks", optional=True),
     Privilege(
         "SELECT ON mysql.user", "accounts without a password; it also shows their hashes", (), _MYSQL, True
     ),

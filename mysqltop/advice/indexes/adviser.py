@@ -99,6 +99,8 @@ def _why_not_used(case: Case, block: Block, wanted: Sequence[Use]) -> Iterator[R
             explained += unused.skipped_first_columns(relation, table)
         if fitting and (suspect or rows):
             explained += unused.stale_statistics(relation, table)
+        if suspect and not explained:
+            explained += unused.few_values(relation, table)
         yield from explained
         # In a join, the table that comes first is scanned whatever indexes it has for being looked up.
         filtered = fitting and any(

@@ -5,6 +5,7 @@ from mysqltop.advice.finding import Fix
 from mysqltop.advice.indexes.advice import ServerTraits
 from mysqltop.advice.indexes.blocks import STRINGS
 from mysqltop.advice.indexes.keys import begins_with, key_parts
+from mysqltop.advice.indexes.optimizer import stale_figure
 from mysqltop.model.definitions import Index, KeyPart, TableDefinition
 from mysqltop.text import sql_name
 
@@ -65,7 +66,7 @@ def add_index(
     alter = f"ALTER TABLE {sql_name(table.db, table.name)}"
     # With these the server refuses, rather than copy the table or block its writers.
     online = ", ALGORITHM=INPLACE, LOCK=NONE" * (table.engine == "InnoDB")
-    quick = online and table.data_bytes is not None and table.data_bytes <= MAX_BYTES_BY_KEY
+    quick = online and 0 < (table.data_bytes or 0) <= MAX_BYTES_BY_KEY and not stale_figure(table)
     return Fix(
         f"{'Then add' if then else 'Add'} an index on {table.name} ({', '.join(names)}).",
         f"{alter} ADD INDEX {sql_name(index.name)} ({parts}){online}",

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from mysqltop import units
 from mysqltop.advice.indexes.advice import ServerTraits
 from mysqltop.advice.indexes.blocks import Block, Condition, Ordering, Relation
 from mysqltop.advice.indexes.keys import fitted, key_parts
@@ -28,6 +29,7 @@ _SHARE_OF_A_FLAG = 0.1
 _FLAG_TYPES = frozenset({"tinyint", "bit", "enum", "set"})
 _FLAG_NAMES = re.compile(r"(?:^|_)(?:status|state|type|kind)$|^(?:is|has)_")
 _SOFT_DELETION = re.compile(r"delet|discard|archiv")
+_SMALLEST_ROW = 20
 _UNEVEN = 10
 """Rows that a filter keeps are rarely spread evenly along the index that gives the order."""
 _JOIN_BUFFER_ROWS = 100
@@ -49,15 +51,19 @@ def is_flag(table: TableDefinition, column: str) -> bool:
     return bool(found and found.type in _FLAG_TYPES) or bool(_FLAG_NAMES.search(column))
 
 
-def has_stale_statistics(table: TableDefinition) -> bool:
-    """InnoDB keeps the number of rows current, but counts a key's values only when it analyzes."""
-    counted = table.primary_key.parts[-1].cardinality if table.primary_key else None
-    rows = table.rows or 0
-    return (
-        counted is not None
-        and max(counted, rows) >= FEW_ROWS
-        and max(counted, rows) > STALE_FACTOR * min(counted, rows)
-    )
+def stale_figure(table: TableDefinition) -> str | None:
+    """The statistic that cannot be true of so many rows.
+
+    InnoDB keeps the number of rows current, but counts pages and a key's values only when it analyzes.
+    """
+    rows, counted = table.rows or 0, table.primary_key.parts[-1].cardinality if table.primary_key else None
+    if counted is not None and max(counted, rows) >= max(FEW_ROWS, STALE_FACTOR * min(counted, rows)):
+        return f"{units.count(counted)} values of the primary key"
+    # MySQL 5.7 scales those values with the rows, so there only the size tells.
+    plain = table.engine == "InnoDB" and table.row_format != "Compressed"
+    if plain and table.data_bytes and table.data_bytes * STALE_FACTOR < rows * _SMALLEST_ROW:
+        return f"{units.size(table.data_bytes)} of data"
+    return None
 
 
 def _rows(relation: Relation) -> float:
@@ -69,7 +75,7 @@ def _distinct(table: TableDefinition, column: str) -> float | None:
         if index.unique and index.columns == (column,):
             return max(table.rows or 0, 1)
     counts = (index.parts[0].cardinality for index in table.indexes if index.columns[0] == column)
-    return None if has_stale_statistics(table) else max(filter(None, counts), default=None)
+    return None if stale_figure(table) else max(filter(None, counts), default=None)
 
 
 def _share(relation: Relation, condition: Condition) -> float:
@@ -121,7 +127,7 @@ def _gives_order(parts: Sequence[KeyPart], fixed: Collection[str], order: Orderi
 
 def _examined(relation: Relation, parts: Sequence[KeyPart], filters: dict[str, _Filter]) -> float:
     rows = total = _rows(relation)
-    trusted = relation.table is not None and not has_stale_statistics(relation.table)
+    trusted = relation.table is not None and not stale_figure(relation.table)
     for part in parts:
         if (found := filters.get(part.column or "")) is None:
             break

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mysqltop import units
 from mysqltop.advice.indexes.advice import PlanRow, Reason
 from mysqltop.advice.indexes.blocks import Condition, Relation
-from mysqltop.advice.indexes.optimizer import FEW_ROWS, has_stale_statistics
+from mysqltop.advice.indexes.optimizer import FEW_ROWS, stale_figure
 from mysqltop.model.definitions import Index, TableDefinition
 
 # MySQL's warning 1739, and MariaDB's note 1105.
@@ -83,13 +83,23 @@ def hints(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
 
 
 def stale_statistics(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
-    if has_stale_statistics(table) and table.primary_key:
-        counted = table.primary_key.parts[-1].cardinality
-        text = (
-            f"the statistics are stale: they count {units.count(counted)} values of the primary key, "
-            f"in about {units.count(table.rows)} rows"
-        )
+    if figure := stale_figure(table):
+        text = f"the statistics are stale: they count {figure}, for about {units.count(table.rows)} rows"
         yield Reason("stale statistics", relation.alias, text)
+
+
+def few_values(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
+    """A join is planned by the count of an index's values alone, so a count from long ago can rule it out."""
+    joined = {each.column for each in relation.conditions if each.partner and not each.obstacle}
+    for index in _sorted_indexes(table):
+        first = index.parts[0]
+        if index.visible and first.column in joined and first.cardinality in (0, 1, 2):
+            text = (
+                f"the statistics make index {index.name} look useless: they count "
+                f"{units.plural(first.cardinality or 0, 'value')} of {first.column}, "
+                "and are stale if it has more"
+            )
+            yield Reason("stale statistics", relation.alias, text, index.name)
 
 
 def is_scanned(row: PlanRow) -> bool:

@@ -24,17 +24,19 @@ SCHEMA = (
     "CREATE TABLE role_user (role_id INT, user_id INT, PRIMARY KEY (role_id, user_id))",
     "CREATE TABLE roles (id INT PRIMARY KEY, name VARCHAR(30))",
     "INSERT INTO users SELECT n, n % 5, CONCAT('user', n, '@example.com'), CONCAT('Name', n % 900),"
-    " CONCAT('First', n % 70), 5550000 + n, CHAR(65 + n % 8, 65 + n % 7), n % 10 > 0, MD5(n),"
+    " CONCAT('First', n % 70), 5550000 + n, CHAR(65 + n % 8, 65 + n % 7), n % 10 > 0, LEFT(SHA2(n, 256), 32),"
     f" {_DAY}, IF(n % 50, NULL, '2025-01-01') FROM {_N}",
     "INSERT INTO orders SELECT n, 1 + n * 31 % 2500, n % 200, CONCAT('R', n),"
     " IF(n % 97 = 0, 'pending', IF(n % 3, 'paid', 'shipped')), n * 37 % 5000, IF(n % 4, NULL, n % 300),"
     f" {_DAY}, IF(n % 89, {_DAY}, NULL) FROM {_N}",
     f"INSERT INTO order_items SELECT n, 1 + n * 13 % 5000, 1 + n * 17 % 3000, 1 + n % 3 FROM {_N}",
-    "INSERT INTO products SELECT n, CONCAT('SKU-', n), CONCAT(MD5(n), ' thing'), n % 120, n * 53 % 9000,"
+    "INSERT INTO products SELECT n, CONCAT('SKU-', n), CONCAT(LEFT(SHA2(n, 256), 32), ' thing'),"
+    " n % 120, n * 53 % 9000,"
     f" CONCAT('https://example.com/p/', n) FROM {_N}",
     "INSERT INTO comments SELECT n, ELT(1 + n % 3, 'Post', 'Product', 'Order'), n % 1999, 1 + n * 7 % 3000,"
-    f" n * 11 % 1000, MD5(n), {_DAY} FROM {_N}",
-    "INSERT INTO jobs SELECT n, CONCAT('queue', n % 40), n % 9, IF(n % 7, n, NULL), n * 7919 % 10000, MD5(n)"
+    f" n * 11 % 1000, LEFT(SHA2(n, 256), 32), {_DAY} FROM {_N}",
+    "INSERT INTO jobs SELECT n, CONCAT('queue', n % 40), n % 9, IF(n % 7, n, NULL),"
+    " n * 7919 % 10000, LEFT(SHA2(n, 256), 32)"
     f" FROM {_N}",
     f"INSERT INTO role_user SELECT 1 + n % 500, 1 + n * 3 % 9973 FROM {_N}",
     "INSERT INTO roles SELECT n, CONCAT('role', n) FROM shop.numbers WHERE n <= 500",
@@ -53,11 +55,11 @@ FIRST = (
     "SELECT MAX(created_at) FROM comments",
     "SELECT * FROM products WHERE name LIKE 'ab%'",
     "SELECT * FROM products WHERE url = 'https://example.com/p/99'",
-    "SELECT id FROM users WHERE api_token = MD5('5')",
+    "SELECT id FROM users WHERE api_token = LEFT(SHA2('5', 256), 32)",
     "SELECT * FROM users WHERE email = 'user5@example.com' OR phone = '5550009'",
     "SELECT * FROM orders WHERE shipped_at IS NULL",
     "SELECT category_id, AVG(price) FROM products WHERE category_id IN (3, 4, 5) GROUP BY category_id",
-    "UPDATE jobs SET priority = 1 WHERE `key` = 'c4ca4238a0b923820dcc509a6f75849b'",
+    "UPDATE jobs SET priority = 1 WHERE `key` = '6b86b273ff34fce19d6b804eff5a3f57'",
     "DELETE FROM comments WHERE created_at < '2024-01-05' ORDER BY created_at LIMIT 50",
     "SELECT o.id, i.quantity FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id = 14",
     "SELECT o.* FROM users u JOIN orders o ON o.user_id = u.id WHERE u.email = 'user32@example.com'",

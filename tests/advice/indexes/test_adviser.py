@@ -68,6 +68,7 @@ def test_the_fix_is_exact_and_has_its_cost_and_its_undo():
         (ORDERS, {"plan": SCANNED}, True),
         (ORDERS, {}, False),
         (replace(ORDERS, data_bytes=5 << 30), {"plan": SCANNED}, False),
+        (replace(ORDERS, data_bytes=16384), {"plan": SCANNED}, False),
         (replace(ORDERS, engine="MyISAM"), {"plan": SCANNED}, False),
         (ORDERS, {"plan": SCANNED, "server": ServerTraits(replica=True)}, False),
         (ORDERS, {"plan": SCANNED, "server": ServerTraits(galera=True)}, False),

@@ -145,6 +145,26 @@ def test_stale_statistics(bench):
             assert not bench.advice(statement, rows_examined=8192).reasons
 
 
+def test_statistics_that_make_a_join_scan(bench):
+    """They were taken while every row had the same `a`."""
+    statement = "SELECT g.* FROM roles r STRAIGHT_JOIN spread g ON g.a = r.id WHERE r.id < 6"
+    spread = (
+        "CREATE TABLE spread (id INT PRIMARY KEY, a INT, b INT, KEY by_a (a))",
+        "INSERT INTO spread SELECT id, 0, 0 FROM users WHERE id <= 3000",
+        "ANALYZE TABLE spread",
+        "UPDATE spread SET a = id",
+    )
+    with bench.changed(spread, ["DROP TABLE spread"]):
+        advice = bench.advice(statement, planned=True)
+        if bench.traits.mariadb:
+            assert bench.plan(statement)[1]["type"] == "ref" and not advice.proposals
+            return
+        assert bench.plan(statement)[1]["type"] == "ALL"
+        assert [(reason.kind, reason.index) for reason in advice.reasons] == [("stale statistics", "by_a")]
+        bench.run(advice.fixes[0].sql)
+        assert bench.plan(statement)[1]["type"] == "ref"
+
+
 @pytest.mark.parametrize(
     ("statement", "why"),
     [
