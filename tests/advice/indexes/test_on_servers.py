@@ -145,7 +145,7 @@ def test_stale_statistics(bench):
             assert not bench.advice(statement, rows_examined=8192).reasons
 
 
-def test_statistics_that_make_a_join_scan(bench):
+def test_statistics_that_make_an_index_look_useless_to_a_join(bench):
     """They were taken while every row had the same `a`."""
     statement = "SELECT g.* FROM roles r STRAIGHT_JOIN spread g ON g.a = r.id WHERE r.id < 6"
     spread = (
@@ -155,14 +155,10 @@ def test_statistics_that_make_a_join_scan(bench):
         "UPDATE spread SET a = id",
     )
     with bench.changed(spread, ["DROP TABLE spread"]):
-        advice = bench.advice(statement, planned=True)
-        if bench.traits.mariadb:
-            assert bench.plan(statement)[1]["type"] == "ref" and not advice.proposals
-            return
-        assert bench.plan(statement)[1]["type"] == "ALL"
+        advice = bench.advice(statement, rows_examined=2048)
         assert [(reason.kind, reason.index) for reason in advice.reasons] == [("stale statistics", "by_a")]
-        bench.run(advice.fixes[0].sql)
-        assert bench.plan(statement)[1]["type"] == "ref"
+        with bench.changed([fix.sql for fix in advice.fixes], []):
+            assert not bench.advice(statement, rows_examined=2048).reasons
 
 
 @pytest.mark.parametrize(
