@@ -138,13 +138,18 @@ def _limit(query: exp.Expr) -> int | None:
 
 
 def _extreme(query: exp.Expr, scope: _Scope) -> Ordering | None:
-    """A lone MIN() or MAX() is the first row in that column's order."""
+    """A lone MIN() or MAX() is the first row in its column's order, if the others have only equalities."""
     if len(query.expressions) != 1 or len(scope.relations) != 1 or query.args.get("group"):
         return None
     selected = query.expressions[0].unalias()
     if not isinstance(selected, exp.Min | exp.Max) or not isinstance(selected.this, exp.Column):
         return None
-    return Ordering(scope.resolve(selected.this)[0], ((selected.this.name.lower(), False),))
+    column = selected.this.name.lower()
+    for term in _where(query):
+        own = [c for relation, c in conditions_of(term, scope.resolve) if relation in scope.relations]
+        if not any(not c.obstacle and (c.comparison in ("equal", "null") or c.column == column) for c in own):
+            return None
+    return Ordering(scope.resolve(selected.this)[0], ((column, False),))
 
 
 class _Reader:

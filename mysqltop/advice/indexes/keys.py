@@ -57,7 +57,9 @@ def fitted(table: TableDefinition, parts: Sequence[KeyPart]) -> Index | None:
         for length in range(1, len(kept) + 1)
         if begins_with(key_parts(table, Index("", tuple(kept[:length]))), kept)
     )
-    return Index("", tuple(shortest))
+    # Beside (a, b), an index on (a) looks like a duplicate: (a, id) says what it is for.
+    misleading = any(begins_with(index.parts, shortest) for index in table.indexes)
+    return Index("", tuple(kept if misleading else shortest))
 
 
 def free_name(table: TableDefinition, index: Index, taken: Collection[str]) -> str:

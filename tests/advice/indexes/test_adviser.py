@@ -84,6 +84,12 @@ def test_a_key_is_no_longer_than_the_table_allows():
     assert added(statement, replace(ORDERS, row_format="Compact")) == ["`a`(64), `b`(64)"]
 
 
+def test_the_primary_key_is_named_where_the_index_would_look_like_one_that_exists():
+    wide = Index("wide", (KeyPart("shop", cardinality=5), KeyPart("code")))
+    table = replace(ORDERS, indexes=(ORDERS.indexes[0], wide))
+    assert added("SELECT * FROM orders WHERE shop = 1 ORDER BY id LIMIT 10", table) == ["`Shop`, `id`"]
+
+
 def test_a_mixed_order_needs_descending_indexes():
     statement = "SELECT * FROM orders ORDER BY total DESC, created LIMIT 5"
     assert added(statement) == ["`total` DESC, `created`"]

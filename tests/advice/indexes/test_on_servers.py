@@ -155,10 +155,10 @@ def test_statistics_that_make_an_index_look_useless_to_a_join(bench):
         "UPDATE spread SET a = id",
     )
     with bench.changed(spread, ["DROP TABLE spread"]):
-        advice = bench.advice(statement, rows_examined=2048)
+        advice = bench.advice(statement, rows_examined=8192)
         assert [(reason.kind, reason.index) for reason in advice.reasons] == [("stale statistics", "by_a")]
         with bench.changed([fix.sql for fix in advice.fixes], []):
-            assert not bench.advice(statement, rows_examined=2048).reasons
+            assert not bench.advice(statement, rows_examined=8192).reasons
 
 
 @pytest.mark.parametrize(
@@ -197,6 +197,11 @@ def test_it_says_when_it_cannot_tell(bench, statement, why):
         "SELECT * FROM order_items i JOIN products p ON p.id = i.product_id",
         "SELECT * FROM orders o LEFT JOIN users u ON u.id = o.user_id AND o.number = 'R1'",
         "SELECT * FROM orders o LEFT JOIN users u ON u.id = o.user_id WHERE u.phone IS NULL",
+        "SELECT MAX(total) FROM orders WHERE id BETWEEN 100 AND 900",
+        "SELECT MIN(total) FROM orders WHERE shop_id IN (1, 2)",
+        "SELECT MAX(total) FROM orders WHERE number <> 'R1'",
+        "SELECT SUM(total) FROM orders WHERE id BETWEEN 100 AND 900",
+        "SELECT DISTINCT number FROM orders WHERE id BETWEEN 100 AND 900 ORDER BY number",
         "SELECT * FROM users WHERE deleted_at IS NULL",
         "SELECT * FROM users WHERE LOWER(email) = 'a'",
         "SELECT * FROM users WHERE phone = 5550007",
