@@ -142,7 +142,11 @@ class Monitor:
 
     async def wait(self) -> None:
         """Wait until sampling or a listener raises, and raise that."""
-        await self.until(lambda _: None)
+        # Not through `until`, which would fold the whole fleet's findings at each server's tick.
+        while not self._crash:
+            self._updated.clear()
+            await self._updated.wait()
+        raise self._crash
 
     async def __aenter__(self) -> Self:
         self._running = True

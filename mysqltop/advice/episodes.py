@@ -102,16 +102,13 @@ class Episodes:
 
         Without an episode or a `since` of its own, a consequence gets its root cause's, and that gets `wall`.
         """
-        episodes = self._open.get(server, {})
-
-        def date(found: Finding, default: float | None) -> Finding:
+        episodes, dated = self._open.get(server, {}), []
+        for found in findings:
             episode = episodes.get((found.id, found.key))
-            since = episode.start if episode else default if found.since is None else found.since
-            return replace(
-                found, since=since, consequences=tuple(date(each, since) for each in found.consequences)
-            )
-
-        return tuple(date(found, wall) for found in findings)
+            since = episode.start if episode else wall if found.since is None else found.since
+            consequences = self.dated(server, found.consequences, since) if found.consequences else ()
+            dated.append(replace(found, since=since, consequences=consequences))
+        return tuple(dated)
 
     def forget(self, last: Snapshot) -> None:
         """End the episodes of a server that is no longer watched, at its last sample.

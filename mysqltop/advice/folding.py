@@ -96,21 +96,16 @@ def _roots(ordered: Sequence[Finding], effects: _Effects) -> Iterator[tuple[Find
     for root in by_reach:
         if root in taken:
             continue
-        placed, linked = [root], []
         pending = [each for each in by_reach if each in reach[root] and each not in taken and each != root]
         taken |= reach[root]
+        # Of an effect's causes, the one that was placed last is the most direct.
+        causes, linked = dict(effects.get(root, {})), {}
         while pending:
-            # The cause that was placed last is the most direct one.
-            effect, cause = next(
-                (effect, effects[holder][effect])
-                for effect in pending
-                for holder in reversed(placed)
-                if effect in effects.get(holder, ())
-            )
+            effect = next(each for each in pending if each in causes)
             pending.remove(effect)
-            placed.append(effect)
-            linked.append(replace(ordered[effect], caused_by=cause.ref))
-        yield _absorb(ordered[root], linked), [ordered[each] for each in placed[1:]]
+            linked[effect] = replace(ordered[effect], caused_by=causes[effect].ref)
+            causes |= effects.get(effect, {})
+        yield _absorb(ordered[root], list(linked.values())), [ordered[each] for each in linked]
 
 
 def _reachable(start: int, effects: _Effects) -> set[int]:
@@ -129,11 +124,9 @@ def _absorb(root: Finding, effects: Sequence[Finding]) -> Finding:
     flat = [replace(each, evidence=each.own_evidence, consequences=(), folded=()) for each in flat]
     flat.sort(key=worst_first)
 
-    def below(cause: Finding) -> Iterator[Finding]:
-        ref = cause.ref
-        for each in flat:
-            if each.caused_by == ref:
-                yield from (each, *below(each))
+    direct: dict[FindingRef | None, list[Finding]] = {}
+    for each in flat:
+        direct.setdefault(each.caused_by, []).append(each)
 
     return replace(
         root,
@@ -143,8 +136,13 @@ def _absorb(root: Finding, effects: Sequence[Finding]) -> Finding:
             *(f"{relation(each.kind, each.server, root.server)}: {each.title}" for each in flat),
         ),
         folded=tuple(dict.fromkeys(each.id for each in flat)),
-        consequences=tuple(below(root)),
+        consequences=tuple(_depth_first(root, direct)),
     )
+
+
+def _depth_first(cause: Finding, direct: Mapping[FindingRef | None, list[Finding]]) -> Iterator[Finding]:
+    for effect in direct.get(cause.ref, ()):
+        yield from (effect, *_depth_first(effect, direct))
 
 
 def relation(kind: str, server: str, root_server: str) -> str:

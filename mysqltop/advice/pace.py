@@ -16,7 +16,7 @@ _POSITIONS = frozenset(
 
 
 def slow_window(window: Window, sources: Collection[str]) -> Window:
-    """The first answered tick of each period, then the tick at which `sources` last had news.
+    """Thin a window to the first answered tick of each period, and the last at which `sources` changed.
 
     A window younger than one period is kept whole: its first tick has no rates, and lacks some sources.
     """

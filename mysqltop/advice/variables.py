@@ -20,7 +20,7 @@ _NOT_SIZES = ("thread_cache_size", "host_cache_size", "thread_pool_size", "innod
 
 @lru_cache(maxsize=2048)
 def spellings(name: str) -> tuple[str, ...]:
-    """Today's spelling first, since the old one is deprecated where both exist."""
+    """Return the names that a variable goes by, the current one first."""
     words = name.lower().split("_")
     names = ["_".join(table.get(word, word) for word in words) for table in (_NEW_WORDS, _OLD_WORDS)]
     return tuple(dict.fromkeys((*(n.capitalize() if name[:1].isupper() else n for n in names), name)))
@@ -36,7 +36,7 @@ def spelling(frame: Frame, name: str, source: str = "variables") -> str | None:
 
 
 def typed(value: Value) -> Value:
-    """A number, if that is what the text holds."""
+    """Return the value as a number, if it is one."""
     return number(value) if isinstance(value, str) and _NUMERIC.fullmatch(value) else value
 
 
@@ -53,7 +53,7 @@ def plain(value: Setting) -> str:
 
 
 def readable(name: str, value: Setting) -> str:
-    """As in an option file: 128M for a size, where that is exact."""
+    """Format a value as in an option file: 128M for a size, where that is exact."""
     if name.endswith(_SIZE_ENDINGS) and name not in _NOT_SIZES and not isinstance(value, str):
         for suffix, unit in (("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10)):
             if value >= unit and value % unit == 0:

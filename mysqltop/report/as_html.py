@@ -34,7 +34,7 @@ def as_html(story: Story, utc: bool = False) -> str:
     body = tag(
         "body",
         tag("header", tag("h1", words.title), tag("p", words.period, class_="quiet")),
-        tag("p", words.verdict, class_=f"verdict {words.worst.severity if words.worst else 'calm'}"),
+        tag("p", words.verdict, class_=f"verdict {words.worst.severity if words.worst else 'healthy'}"),
         [tag("p", caution, class_="verdict warning") for caution in words.cautions],
         _timeline(words),
         [_episode(words, number, episode) for number, episode in words.told.items()],

@@ -78,7 +78,7 @@ def _server(server: Server) -> Iterator[str]:
             ]
             for each in charts
         ]
-        yield _table(Table(("Figure", "From start to end", "Least", "Mean", "Most"), rows))
+        yield _table(Table(("Metric", "From start to end", "Min", "Mean", "Max"), rows))
     if flat := steady(server):
         yield escaped(flat)
     if server.unavailable:

@@ -12,7 +12,7 @@ _HEIGHT = 60
 
 
 def _extent(words: Wording, episode: Episode) -> tuple[float, float]:
-    """Its left edge and its width, as fractions of the report's period."""
+    """Return an episode's left edge and width, as fractions of the report's period."""
     story = words.story
     length = max(story.end - story.start, 1e-3)
     left = min(max((episode.start - story.start) / length, 0), 0.995)
@@ -27,7 +27,7 @@ def _axis(words: Wording) -> Html:
 
 
 def overview(words: Wording) -> Html:
-    """One lane for each kind of episode on each server."""
+    """Draw one row for each kind of episode on each server."""
     lanes: dict[str, list[Html]] = {}
     for number, episode in words.told.items():
         left, width = _extent(words, episode)
@@ -44,7 +44,7 @@ def chart(words: Wording, figure: Chart, episodes: Sequence[Episode]) -> Html:
         left, width = _extent(words, episode)
         size = {"x": round(left * POINTS, 1), "width": round(width * POINTS, 1), "height": _HEIGHT}
         bands.append(tag("rect", tag("title", episode.title), class_=episode.severity, **size))
-    summary = f"mean {shown(figure.mean, figure.unit)}, most {shown(figure.most, figure.unit)}"
+    summary = f"mean {shown(figure.mean, figure.unit)}, max {shown(figure.most, figure.unit)}"
     picture = tag(
         "svg",
         bands,
@@ -60,7 +60,7 @@ def chart(words: Wording, figure: Chart, episodes: Sequence[Episode]) -> Html:
 
 
 def _curves(figure: Chart) -> Iterator[Html]:
-    """From zero up. Where nothing is known, nothing is drawn."""
+    """Draw a chart's values, from zero up. Where nothing is known, nothing is drawn."""
     scale = (_HEIGHT - 4) / (figure.most or 1)
     for known, run in groupby(enumerate(figure.values), key=lambda point: point[1] is not None):
         if known:

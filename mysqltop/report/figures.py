@@ -81,7 +81,7 @@ class Figures:
                 series.highest[each] = max(series.highest.get(each, value), value)
 
     def charts(self) -> list[Chart]:
-        """Those with something to show."""
+        """Return the charts that have something to show."""
         return [
             Chart(
                 name,

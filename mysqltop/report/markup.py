@@ -18,7 +18,7 @@ def join(*content: Content) -> Html:
 
 
 def tag(name: str, /, *content: Content, **attributes: object) -> Html:
-    """`class_` gives class, and `aria_label` aria-label."""
+    """Build an HTML element. `class_` gives class, and `aria_label` aria-label."""
     pairs = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(printable(str(value)))}"'
         for key, value in attributes.items()

@@ -16,7 +16,7 @@ _Totals = dict[tuple[str | None, str], Statement]
 
 
 class Workload:
-    """By performance_schema's digests, or without them by what sessions were seen to run."""
+    """Sums the time of each statement, from performance_schema's digests or else from sampled sessions."""
 
     def __init__(self) -> None:
         self._digests: _Totals = {}

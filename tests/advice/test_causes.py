@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import gc
 import json
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import link_servers
 from tests.advice.test_engine import at, diagnose, found, ids, saying
 from tests.support.watching import watch
+from tests.tui.driving import Preferences, driving, replay_console
 
 BUILT_IN = load_advisors(user=False)
 EDGES = sorted({edge for each in BUILT_IN.all for edge in declared_edges(each)})
@@ -257,3 +259,25 @@ async def test_a_replicas_lag_stands_under_the_job_on_its_source(sandbox):
         lag = await watching.finding("replication-lag", lambda finding: finding.root_cause)
     assert (lag.root_cause.server, lag.root_cause.sessions) == (source.name, (job.id,))
     assert [(each.server, each.id) for each in lag.root_cause.consequences] == [(replica.name, lag.id)]
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
+async def test_the_evidence_screen_draws_the_chain_across_servers(size):
+    console = replay_console(played()[1], FLEET, 3.5, Preferences())
+    async with driving(console, size) as screen:
+        await screen.until("CRITICAL s: <job>")
+        assert "see s: lag" in screen.text
+        await screen.press("enter", "enter")
+        await screen.until("├ r: <lag>")
+        assert "└ <pile>" in screen.text and "proof of lag" in screen.text
+
+
+def test_folding_and_dating_make_no_reference_cycles():
+    gc.collect()
+    gc.disable()
+    try:
+        roots, _ = Episodes().observe(at(1).now, fold([found("a", explains=("b",)), found("b")]))
+        assert fold_across({"": roots, "r": [found("c", server="r", remote_causes=(FindingRef("", "b"),))]})
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
