@@ -8,6 +8,7 @@ from mysqltop.advice.episodes import Episodes
 from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import Change
 from mysqltop.model.database_time.tracker import Tracker
+from mysqltop.model.topic import report_error
 from mysqltop.model.window import Window, longest_pause
 from mysqltop.readings import Frame, Tick
 from mysqltop.timeline import Diagnosis, Mark
@@ -37,6 +38,20 @@ def _mark_of(change: Change, tick: Tick) -> Mark:
     return Mark("change", tick.server, tick.wall, tick.clock, str(change), change.kind)
 
 
+def _advance(before: Window | None, tick: Tick, tracker: Tracker) -> Window:
+    """Add the tick and what the tracker works out from it; or, if the tracker raises, the raw tick alone."""
+    window = None
+    try:
+        tick = tracker.extend(tick, before.now.frame if before else None)
+        window = before.advance(tick) if before else Window.first(tick)
+        tracker.learn(window)
+    except Exception as error:
+        window = window or (before.advance(tick) if before else Window.first(tick))
+        tracker.changes = []
+        report_error(window.now, "the workload", error)
+    return window
+
+
 class Pipeline:
     def __init__(self, advisors: Advisors) -> None:
         self.advisors = advisors
@@ -48,10 +63,8 @@ class Pipeline:
     def add(self, tick: Tick) -> Update:
         name = tick.server
         before, tracker = self._windows.get(name), self._trackers[name]
-        tick = tracker.extend(tick, before.now.frame if before else None)
-        window = self._windows[name] = before.advance(tick) if before else Window.first(tick)
-        frame = window.now.frame
-        tracker.learn(window)
+        window = self._windows[name] = _advance(before, tick, tracker)
+        frame, tick = window.now.frame, window.now.frame.tick
         findings, marks = self.episodes.observe(window.now, self.advisors.diagnose(name, self._windows))
         diagnosis = self.moment[name] = Diagnosis(
             window, findings, self.advisors.not_judged(name, window, findings)

@@ -18,6 +18,7 @@ S = TypeVar("S", bound=Section)
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())  # Or Python would print each traceback over the console.
 _logged: set[tuple[str, str]] = set()
 
 

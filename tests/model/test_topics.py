@@ -4,6 +4,8 @@ import json
 import logging
 import pkgutil
 import re
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from mysqltop.export.document import document
 from mysqltop.export.formats import FORMATS, render
 from mysqltop.model import topic as mechanism
 from mysqltop.model import trends, vitals
+from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.topics import RESERVED_KEYS, builtin_sources, builtin_topics
 from mysqltop.pipeline import Pipeline
 from mysqltop.store.moments import moment_at
@@ -115,6 +118,25 @@ def test_the_panel_of_a_broken_topic_gives_the_reason(topic, advisors, monkeypat
         View(moment, past.servers[0], past, width=200, height=50, mode=mode) for mode in panel.modes or [""]
     )
     assert any("ZeroDivisionError" in plain(line) for view in views for line in panel.draw(view).lines)
+
+
+@pytest.mark.parametrize("step", ["extend", "learn"])
+def test_a_broken_tracker_leaves_the_raw_tick(step, ticks, advisors, monkeypatch):
+    monkeypatch.setattr(Tracker, step, broken)
+    pipeline = Pipeline(advisors)
+    for tick in ticks:
+        update = pipeline.add(tick)
+        assert update.tick.readings[: len(tick.readings)] == tick.readings
+        assert "internal-error" in [finding.id for finding in update.diagnosis.findings]
+
+
+def test_no_traceback_is_printed_without_a_debug_log():
+    script = (
+        "from mysqltop.api.testing import history; from mysqltop.model.host import read_host\n"
+        "read_host._read = lambda snapshot: 1 / 0; print(history(seconds=0).now.host.missing)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ("ZeroDivisionError" in done.stdout, done.stderr) == (True, "")
 
 
 def test_a_broken_total_costs_one_chart(ticks, advisors, monkeypatch):
