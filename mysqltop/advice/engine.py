@@ -15,6 +15,7 @@ from mysqltop.advice.advisor import Advisor, Context
 from mysqltop.advice.confine import PluginStopped, confined, is_built_in
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
+from mysqltop.advice.internal_errors import internal_error_findings
 from mysqltop.advice.pace import PERIOD, slow_window
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.rules.scope import SPAN
@@ -150,7 +151,7 @@ class Advisors:
                     findings += (each for key, each in by_key.items() if f"{advisor.id}:{key}" not in mute)
             except PLUGIN_FAILURES as error:
                 self._report(error, advisor.file, advisor.line, advisor.id)
-        return findings
+        return findings + internal_error_findings(window.now)
 
     def _report(self, error: BaseException, file: str, line: int | None, subject: str) -> None:
         """Note a plugin's first failure, and that it was stopped."""

@@ -75,7 +75,7 @@ def broken(*arguments):
 
 @pytest.mark.parametrize("topic", builtin_topics(), ids=lambda topic: topic.name)
 def test_a_topic_that_raises_costs_only_itself(topic, ticks, advisors, monkeypatch, tmp_path, caplog):
-    monkeypatch.setattr(topic, "_read", broken)
+    monkeypatch.setattr(topic, "read", broken)
     monkeypatch.setattr(mechanism, "_logged", set())
     pipeline = Pipeline(advisors)
     recorder = Recorder(FileOutput(tmp_path / "night.mysqltop"), warn=pytest.fail)
@@ -99,7 +99,7 @@ def test_a_topic_that_raises_costs_only_itself(topic, ticks, advisors, monkeypat
 
 @pytest.mark.parametrize("name", ["server", "sessions", "locks", "replication", "semaphores", "redo", "host"])
 def test_a_broken_section_is_no_all_clear(name, monkeypatch, capsys):
-    monkeypatch.setattr(next(each for each in builtin_topics() if each.name == name), "_read", broken)
+    monkeypatch.setattr(next(each for each in builtin_topics() if each.name == name), "read", broken)
     assert main(["snapshot", "--from", str(COLLECTION), "--fail-on", "warning"]) == 1
     printed = capsys.readouterr()
     assert printed.out.count("cannot be seen, because of a bug") == 1
@@ -110,7 +110,7 @@ def test_a_broken_section_is_no_all_clear(name, monkeypatch, capsys):
     "topic", [each for each in builtin_topics() if each.panel], ids=lambda each: each.name
 )
 def test_the_panel_of_a_broken_topic_gives_the_reason(topic, advisors, monkeypatch):
-    monkeypatch.setattr(topic, "_read", broken)
+    monkeypatch.setattr(topic, "read", broken)
     monkeypatch.setattr(trends, "memory_since", broken)
     past = open_past(str(COLLECTION))
     moment, panel = moment_at(past, past.span[1], advisors), PANELS[topic.panel.name]
@@ -133,7 +133,7 @@ def test_a_broken_tracker_leaves_the_raw_tick(step, ticks, advisors, monkeypatch
 def test_no_traceback_is_printed_without_a_debug_log():
     script = (
         "from mysqltop.api.testing import history; from mysqltop.model.host import read_host\n"
-        "read_host._read = lambda snapshot: 1 / 0; print(history(seconds=0).now.host.missing)"
+        "read_host.read = lambda snapshot: 1 / 0; print(history(seconds=0).now.host.missing)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert ("ZeroDivisionError" in done.stdout, done.stderr) == (True, "")
