@@ -7,7 +7,7 @@ import textwrap
 from functools import cache
 
 from mysqltop import api
-from mysqltop.api import checks, database_time, locks, replication, sessions, statements, testing
+from mysqltop.api import checks, database_time, indexes, locks, replication, sessions, statements, testing
 from mysqltop.model.section import Section
 from tests.api.surface import is_ours
 
@@ -67,6 +67,7 @@ CORE = {
         database_time.Baseline: "kind seconds until total usual",
         database_time.Usual: "calls_per_second load latency rows_examined error_share",
     },
+    "Advising on indexes": {indexes.advise_index: "", indexes.IndexAdvice: "evidence fixes missing"},
     "Asking for more": {
         api.Source: "name queries about every when trigger min_interval safe_columns statement_columns",
         api.Query: "sql grants applies arguments",
@@ -146,7 +147,7 @@ def _title(value):
 def _entry(value, names):
     title = _title(value)
     yield f"### {title}"
-    modules = (api, checks, database_time, locks, replication, sessions, statements, testing)
+    modules = (api, checks, indexes, database_time, locks, replication, sessions, statements, testing)
     if home := next((each.__name__ for each in modules if title in each.__all__), None):
         call = f"\n{' -> '.join(_call(value))}" if inspect.isfunction(value) else ""
         yield f"```python\nfrom {home} import {title}{call}\n```"
