@@ -47,6 +47,13 @@ def duration(seconds: float | None) -> str:
     return f"{whole // 86400}d{whole % 86400 // 3600:02}h"
 
 
+def latency(seconds: float | None) -> str:
+    """Format how long a statement takes: 40µs, 0.43ms, 128ms, 2.5s."""
+    if seconds is not None and 0 < seconds < 0.0001:
+        return f"{seconds * 1e6:.0f}µs"
+    return f"{seconds * 1000:.0f}ms" if seconds and 0.1 <= seconds < 0.9995 else duration(seconds)
+
+
 def plural(number: int, singular: str, several: str | None = None) -> str:
     """A number with its noun: 1 session, 41 sessions."""
     return f"{number:,} {singular if number == 1 else several or singular + 's'}"

@@ -83,7 +83,8 @@ SOURCES = (
                 " FROM information_schema.processlist ORDER BY memory_used DESC LIMIT 20",
                 "mariadb",
                 (PROCESS,),
-                applies=is_mariadb,
+                # What holds up one read of this table would hold up our other connection too.
+                applies=lambda frame: is_mariadb(frame) and "sessions" not in frame.unanswered,
             ),
             Query(
                 f"SELECT {_WHO.format('t.total_memory')} FROM performance_schema.threads t"

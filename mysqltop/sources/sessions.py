@@ -1,6 +1,6 @@
 """Sessions, their transactions and their statements."""
 
-from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, temp_table_seconds
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import (
@@ -70,6 +70,8 @@ def _processlist_is_readable(frame: Frame) -> bool:
     On MySQL 9 one emoji in anybody's statement fails it. After that, SHOW is used for good.
     """
     failure, reading = frame.failures.get("sessions"), frame.latest.get("sessions")
+    if is_mariadb(frame):
+        return False
     return not (failure and failure.code == CANNOT_CONVERT_TEXT) and not (reading and reading.query == "show")
 
 
@@ -133,7 +135,7 @@ SOURCES = (
                 _PROCESSLIST.format(since=_MARIADB_SINCE, more=", query_id"),
                 "mariadb",
                 (PROCESS,),
-                is_mariadb,
+                lambda frame: is_mariadb(frame) and temp_table_seconds(frame) is None,
             ),
             Query(
                 _PROCESSLIST.format(since="UNIX_TIMESTAMP() - time", more=""),
@@ -211,6 +213,25 @@ SOURCES = (
         when=lambda frame: is_mariadb(frame) and bool(_longest_select(frame)),
         order=71,
         safe_columns=safe("id select_type table type key rows"),
+    ),
+    Source(
+        "sending",
+        (
+            Query(
+                "SELECT id, state FROM information_schema.processlist"
+                " WHERE state IN ('Sending to client', 'Writing to net')",
+                grants=(PROCESS,),
+            ),
+        ),
+        about="Sessions that wait for their client to read, which performance_schema.threads does not tell",
+        when=lambda frame: (
+            knows_threads(frame)
+            and _someone_is_blocked(frame)
+            and bool(long_running(frame))
+            and (frame.status("Threads_connected") or 0) <= 2000
+        ),
+        order=72,
+        safe_columns=safe("id state"),
     ),
     Source(
         "ports",

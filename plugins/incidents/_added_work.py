@@ -22,13 +22,16 @@ def added_work_finding(
     added: Sequence[Excess],
     executing: Sequence[Session],
     severity: Severity,
+    unrelated: tuple[str, ...],
 ) -> Finding:
     now, top = window.now, added[0]
     main = [each for each in added if each is top or each.more_work >= top.more_work / 10]
     load, culprit = sum(each.load for each in main), slowdown.culprit_of(comparison, top)
     is_one = top.load >= 0.6 * load
     job = _job(now, comparison, added)
-    backup = job is not None and is_backup(job)
+    backup = (
+        job is not None and is_backup(job) and not any(each.statement.work.rows_affected for each in main)
+    )
     clients = slowdown.clients_of(comparison, culprit.key) if culprit and is_one else []
     clients = (
         clients or [client for client, _ in comparison.excess_by("client")] or _busier_accounts(comparison)
@@ -68,6 +71,7 @@ def added_work_finding(
         victims=tuple(session.id for session in executing if session is not job),
         statement=culprit.text if culprit else None,
         fix=(*fixes, slowdown.ACCEPT),
+        unrelated=unrelated,
     )
 
 
@@ -137,7 +141,7 @@ def _busier_accounts(comparison: Comparison) -> list[str]:
 def _history(excess: Excess) -> str:
     known_for, usual = excess.statement.known_for, excess.usual
     if usual and usual.presence:
-        rate, latency = units.count(usual.calls_per_second), units.duration(usual.latency)
+        rate, latency = units.count(usual.calls_per_second), units.latency(usual.latency)
         return f"Usually it runs {rate} times a second, and takes {latency}."
     if known_for is not None and known_for < _NEW_FOR:
         return f"It is new: the server first saw it {units.duration(round(known_for))} ago."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mysqltop.api import Fix, Snapshot, one_line, units
+from mysqltop.api import Fix, Snapshot, Window, one_line, units
 from mysqltop.api.database_time import (
     Change,
     Comparison,
@@ -18,6 +18,7 @@ from mysqltop.api.statements import Table, tables_of
 
 HARM = {"factor": 3, "sessions": 0.5}
 """Traffic suffers when it is `factor` times slower, and that adds `sessions` active sessions."""
+LOCK_WAITS = ("row-lock-wait", "metadata-lock-wait", "table-flush-wait", "global-read-lock", "hot-row")
 ACCEPT = Fix("If this is how things are meant to be now, accept it as normal: press B in the console.")
 
 _SELECT_LIST = re.compile(r"^SELECT .{12,}? FROM ", re.IGNORECASE)
@@ -83,7 +84,7 @@ def share_of_time(comparison: Comparison, load: float) -> str:
 
 def before_and_now(excess: Excess) -> str:
     usual = excess.usual.latency if excess.usual else None
-    return f"{times(excess.factor)} slower ({units.duration(usual)} to {units.duration(excess.latency)})"
+    return f"{times(excess.factor)} slower ({units.latency(usual)} to {units.latency(excess.latency)})"
 
 
 def baseline_line(now: Snapshot, comparison: Comparison) -> str:
@@ -188,6 +189,31 @@ def cost(comparison: Comparison, excess: Excess) -> str:
     index = ", with no index" if work.no_index >= work.calls / 2 else ""
     return (
         f"It runs {units.count(work.calls / comparison.period.seconds)} times a second, takes "
-        f"{units.duration(work.latency)} a call, and examines {units.count(rows)} "
+        f"{units.latency(work.latency)} a call, and examines {units.count(rows)} "
         f"rows to return or change {units.count(results)}{index}."
     )
+
+
+def ran_before(now: Snapshot, comparison: Comparison, excess: Excess) -> bool:
+    """Among statements that are counted together, one that is costly now may just as well be new."""
+    if excess.statement.kind != "rest":
+        return True
+    culprit = culprit_of(comparison, excess)
+    changes = changes_before(now, comparison)
+    return culprit is not None and bool(
+        comparison.baseline.usual("sampled", culprit.key)
+        or changes_to(changes, culprit.tables)
+        or any(change.kind == "ddl" and not change.statement for change in changes)
+    )
+
+
+def waits_for_locks(comparison: Comparison) -> bool:
+    return (comparison.main_wait or "").endswith("lock")
+
+
+def has_ended(window: Window, comparison: Comparison) -> bool:
+    """A queue that has just been let go is still in the last period, and would be left without its cause."""
+    if waits_for_locks(comparison):
+        return not window.now.locks.waiting and not window.rate("Innodb_row_lock_waits", 1)
+    running = [snapshot.frame.status("Threads_running") or 0 for snapshot in window.last(10)]
+    return max(running) >= min(running) + 6 and max(running[-2:]) <= min(running)

@@ -2,9 +2,11 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api.database_time import Comparison, compare_recent
 from mysqltop.api.sessions import Session
 
 from ._innodb import is_saved_text, lasted
+from ._slowdown import HARM, baseline_line, before_and_now
 
 SECONDS = 2
 _WRITES = ("Com_insert", "Com_update", "Com_delete", "Com_replace", "Com_insert_select")
@@ -66,9 +68,9 @@ def _semi_sync(now: Snapshot) -> tuple[str, list[str], list[Fix]]:
     return "a semi-synchronous replica does not answer in time", evidence, fixes
 
 
-def _slow_fsync(window: Window) -> tuple[str, list[str], list[Fix]] | None:
+def _slow_fsync(window: Window, seconds: float = SECONDS) -> tuple[str, list[str], list[Fix]] | None:
     frame = window.now.frame
-    recent = [past.frame for past in window.last(SECONDS)]
+    recent = [past.frame for past in window.last(seconds)]
     counters = ("Innodb_os_log_pending_fsyncs", "Innodb_os_log_pending_writes")
     if frame.status(counters[0]) is None:
         counters = ("Innodb_data_pending_fsyncs", "Innodb_data_pending_writes")
@@ -120,32 +122,76 @@ def _from_text(now: Snapshot) -> Iterator[Finding]:
         yield Finding(severity="warning", title=f"Commits wait: {cause}", fix=(fixes[0],))
 
 
-@advisor("commit-stall", thresholds={"seconds": 0.25}, panel="redo", explains=_CONSEQUENCES)
+@advisor("commit-stall", thresholds={"seconds": 0.25, **HARM}, panel="redo", explains=_CONSEQUENCES)
 def commit_stall(window: Window, context: Context) -> Iterator[Finding]:
     """Commits take `seconds` or longer, because fsync is slow or a semi-synchronous replica does not answer.
 
-    It says which. Committing sessions keep their locks, and so block others.
+    It says which. Shorter commits count too when they are `factor` times slower than usual, and that adds
+    `sessions` active sessions. Committing sessions keep their locks, and so block others.
     """
     now, slow = window.now, context.thresholds["seconds"]
     if is_saved_text(now):
         yield from _from_text(now)
         return
+    if finding := _long_commits(window, slow) or _slower_commits(window, context):
+        yield finding
+
+
+def _slower_commits(window: Window, context: Context) -> Finding | None:
+    """Commits that are short, but far slower than usual, and so many that it adds up."""
+    recent, factor, sessions = (
+        compare_recent(window),
+        context.thresholds["factor"],
+        context.thresholds["sessions"],
+    )
+
+    def suffers(comparison: Comparison, least: float) -> bool:
+        return comparison.harm(factor) >= least and comparison.main_wait == "commit"
+
+    if (
+        recent is None
+        or recent.now.baseline.kind != "watched"
+        or recent.now.cpus_are_taken
+        or recent.now.fills_cpus
+    ):
+        return None
+    if not recent.lasts(lambda c: suffers(c, sessions), lambda c: c.harm(factor / 1.5) >= sessions / 2):
+        return None
+    now, comparison = window.now, recent.now
+    replica = sum(map(_awaits_replica, window.last(5))) >= 2
+    if comparison.main_wait != "commit" or not (
+        diagnosis := _semi_sync(now) if replica else _slow_fsync(window, 5)
+    ):
+        return None
+    cause, evidence, fixes = diagnosis
+    period, top = comparison.period, comparison.victims(factor / 1.5)[0]
+    commits = sum(each.statement.work.calls for each in comparison.victims(factor / 1.5)) / period.seconds
+    return Finding(
+        severity="warning",
+        title=f"Commits, {units.count(commits)} a second, are {before_and_now(top)}: {cause}",
+        evidence=(*evidence, baseline_line(now, comparison)),
+        fix=tuple(fixes),
+    )
+
+
+def _long_commits(window: Window, slow: float) -> Finding | None:
+    now = window.now
     replica = any(map(_awaits_replica, window.last(1)))
     if not (replica or _few_fsyncs(window, slow)) or not (committing := _committing(now)):
-        return
+        return None
     if not (replica or _someone_may_commit(window)):
-        return
+        return None
     steady = lasted(window, _committing, SECONDS, linger=2)
     seconds = _commit_seconds(window)
     # Without a sync at each commit, the log's rare fsyncs prove nothing.
     durable = replica or now.frame.setting("innodb_flush_log_at_trx_commit") == 1
     if not steady or seconds < (slow if durable else max(slow, 1)):
-        return
+        return None
     diagnosis = _semi_sync(now) if replica else _slow_fsync(window)
     if diagnosis is None:
-        return
+        return None
     cause, evidence, fixes = diagnosis
-    yield Finding(
+    return Finding(
         severity="critical" if seconds >= 10 else "warning",
         title=f"Commits take {units.duration(seconds)}: {cause}",
         evidence=(f"In commit now: {units.plural(len(committing), 'session')}.", *evidence),

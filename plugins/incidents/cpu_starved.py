@@ -21,7 +21,7 @@ def cpu_starved(window: Window, context: Context) -> Iterator[Finding]:
     factor, sessions = limits["factor"], limits["sessions"]
     severity: Severity
     if recent.lasts(
-        lambda c: _starves(c, factor, sessions), lambda c: _starves(c, factor / 1.5, sessions / 3)
+        lambda c: c.is_starved(factor, sessions), lambda c: c.is_starved(factor / 1.5, sessions / 3)
     ):
         severity = "warning"
     elif recent.lasts(lambda c: c.cpus_are_taken and (c.slowing() or 1) >= 2):
@@ -29,22 +29,6 @@ def cpu_starved(window: Window, context: Context) -> Iterator[Finding]:
     else:
         return
     yield _finding(window.now, recent.now, severity)
-
-
-def _starves(comparison: Comparison, factor: float, sessions: float) -> bool:
-    levels = comparison.period.levels
-    is_waiting = levels.get("cpu_wait", 0) >= sessions
-    if comparison.cpus_are_taken:
-        return is_waiting or comparison.harm(factor) >= sessions
-    # It may have begun before we were watching.
-    others = levels.get("other_cpu", 0)
-    is_crowded_out = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
-    return (
-        is_waiting
-        and is_crowded_out
-        and levels.get("cpu_busy", 0) >= 0.95
-        and comparison.added_load < sessions
-    )
 
 
 def _processes(each: BusyProcesses) -> str:
@@ -78,4 +62,5 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
         title=f"{who} {taken}, and {effect}. The server itself is not the cause",
         evidence=(*evidence, slowdown.baseline_line(now, comparison)),
         fix=(fix,),
+        unrelated=("slowdown",) if severity == "info" else (),
     )

@@ -5,17 +5,18 @@ from mysqltop.api.database_time import Comparison, Excess, Recent, compare_recen
 from mysqltop.api.sessions import Session, is_backup
 
 from ._added_work import added_work_finding
-from ._slowdown import HARM
+from ._slowdown import HARM, LOCK_WAITS, has_ended, ran_before, waits_for_locks
 
 _PILE_UP_SECONDS = 3
+_CONSEQUENCES = ("slowdown", "runaway-query", "concurrency-queue", "temp-table-spill")
 
 
 @advisor(
     "load-spike",
     thresholds={"running": 8, "rows": 1000, "critical_running": 64, **HARM},
     panel="statements",
-    explains=("slowdown", "runaway-query", "concurrency-queue", "temp-table-spill"),
-    explained_by=("statement-slower",),
+    explains=_CONSEQUENCES,
+    explained_by=LOCK_WAITS,
 )
 def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     """New work, or many more calls of a statement, has added `sessions` active sessions or more.
@@ -30,12 +31,16 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
     factor, sessions = limits["factor"], limits["sessions"]
 
     def was_under_way(earlier: Comparison) -> bool:
-        """Work that fills the CPUs now may have begun late in the span before."""
-        had_begun = comparison.fills_cpus and _load(earlier) >= comparison.added_load / 5
+        """Work that does harm now may have begun late in the span before."""
+        had_begun = _load(earlier) >= comparison.added_load / 5 and (
+            comparison.fills_cpus or (earlier is not comparison and earlier.is_disturbed)
+        )
         return had_begun or _harms(earlier, factor / 1.5, sessions / 2)
 
     severity: Severity = "warning"
     added: Sequence[Excess] = comparison.added_work
+    if any(each.statement.kind == "rest" and ran_before(now, comparison, each) for each in comparison.scans):
+        return
     if top := _piled_up(recent, limits["running"], limits["rows"]):
         if top in comparison.scans and top.statement.kind != "rest":
             return
@@ -48,10 +53,17 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
         ):
             return
         severity = "info"
+    elif not comparison.fills_cpus and has_ended(window, comparison):
+        return
     executing = now.derive(_executing_sessions)
     if severity == "warning" and len(executing) >= limits["critical_running"]:
         severity = "critical"
-    yield added_work_finding(window, comparison, added, executing, severity)
+    unrelated = [] if waits_for_locks(comparison) and not comparison.fills_cpus else [*LOCK_WAITS]
+    if severity == "info":
+        unrelated += _CONSEQUENCES
+    elif not added[0].statement.work.disk_temp_tables and not comparison.period.estimated:
+        unrelated.append("temp-table-spill")
+    yield added_work_finding(window, comparison, added, executing, severity, tuple(unrelated))
 
 
 def _executing_sessions(snapshot: Snapshot) -> list[Session]:

@@ -6,9 +6,8 @@ from mysqltop.api.sessions import Session, is_backup
 
 from . import _slowdown as slowdown
 from ._sessions import end_session, facts, name, sentence
-from ._slowdown import HARM
+from ._slowdown import HARM, LOCK_WAITS
 
-_LOCK_WAITS = ("row-lock-wait", "metadata-lock-wait", "table-flush-wait", "hot-row")
 _CHECK_THE_PATH = Fix(
     "Check the path between them: ping and mtr, retransmits in ss -ti, and any proxy or tunnel."
 )
@@ -18,7 +17,7 @@ _CHECK_THE_PATH = Fix(
     "network-slow",
     thresholds={"seconds": 3},
     panel="sessions",
-    explains=("slowdown", "load-spike", "traffic-drop", "runaway-query", *_LOCK_WAITS),
+    explains=("slowdown", "load-spike", "traffic-drop", "runaway-query", *LOCK_WAITS),
 )
 def network_slow(window: Window, context: Context) -> Iterator[Finding]:
     """The server waits for its clients: the link is slow, or one reads its result slowly.
@@ -93,7 +92,7 @@ def _slow_link(recent: Recent) -> Finding:
     is_held_up = bool(accounts) or (usual_calls >= 5 and calls < usual_calls / 2)
     evidence = [_rate(comparison, account) for account in accounts[:3]]
     if comparison.link_is_slow:
-        trip, usual_trip = map(units.duration, (period.levels["round_trip"], baseline.level("round_trip")))
+        trip, usual_trip = map(units.latency, (period.levels["round_trip"], baseline.level("round_trip")))
         title = f"The network link is slow: a round trip to the server takes {trip}, up from {usual_trip}"
         if is_held_up:
             title += (
@@ -115,6 +114,10 @@ def _slow_link(recent: Recent) -> Finding:
         title=title,
         evidence=tuple(filter(None, (*evidence, slowdown.baseline_line(now, comparison)))),
         victims=tuple(held_open),
+        unrelated=(
+            "load-spike",
+            *(() if is_held_up and slowdown.waits_for_locks(comparison) else ("slowdown", *LOCK_WAITS)),
+        ),
         fix=(
             _CHECK_THE_PATH,
             Fix("If the link is well, look at the client's own CPU and at what else it calls."),

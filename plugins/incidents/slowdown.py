@@ -4,26 +4,13 @@ from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advi
 from mysqltop.api.database_time import Comparison, Excess, compare_recent
 
 from . import _slowdown as shared
-from ._slowdown import HARM
+from ._slowdown import HARM, LOCK_WAITS
 
-_CAUSES = (
-    *(
-        "row-lock-wait",
-        "metadata-lock-wait",
-        "table-flush-wait",
-        "global-read-lock",
-        "user-lock-wait",
-        "hot-row",
-    ),
-    *("deadlock", "prepared-xa", "large-rollback", "purge-blocked", "semaphore-wait", "concurrency-queue"),
-    *(
-        "checkpoint-stall",
-        "page-cleaner-behind",
-        "free-page-starvation",
-        "commit-stall",
-        "rocksdb-write-stall",
-    ),
-    *("flow-control", "cluster-member-down", "swapping", "disk-saturated", "disk-full", "server-stalled"),
+_OF_LOCK_WAITS = (*LOCK_WAITS, "user-lock-wait", "prepared-xa", "large-rollback")
+_OF_COMMIT_WAITS = ("commit-stall", "flow-control", "disk-full")
+_OF_ANYTHING = (
+    *("semaphore-wait", "concurrency-queue", "checkpoint-stall", "free-page-starvation"),
+    *("rocksdb-write-stall", "swapping", "disk-saturated"),
 )
 _WAITING_FOR = {
     "row lock": ("row locks", "Look at the lock waits: many short ones add up."),
@@ -35,7 +22,12 @@ _WAITING_FOR = {
 }
 
 
-@advisor("slowdown", thresholds=HARM, panel="statements", explained_by=_CAUSES)
+@advisor(
+    "slowdown",
+    thresholds=HARM,
+    panel="statements",
+    explained_by=(*_OF_LOCK_WAITS, *_OF_COMMIT_WAITS, *_OF_ANYTHING),
+)
 def slowdown(window: Window, context: Context) -> Iterator[Finding]:
     """Statements are `factor` times slower than usual. It says what is known, and what has been ruled out.
 
@@ -56,9 +48,8 @@ def slowdown(window: Window, context: Context) -> Iterator[Finding]:
         severity = "info"
     else:
         return
-    wait = _main_wait(comparison)
-    if not _has_ended(window, wait):
-        yield _finding(window.now, comparison, factor / 1.5, wait, severity)
+    if not shared.has_ended(window, comparison):
+        yield _finding(window.now, comparison, factor / 1.5, comparison.main_wait, severity)
 
 
 def _victims(comparison: Comparison, factor: float) -> list[Excess]:
@@ -71,26 +62,10 @@ def _harm(comparison: Comparison, factor: float) -> float:
     return sum(each.slower for each in _victims(comparison, factor))
 
 
-def _main_wait(comparison: Comparison) -> str | None:
-    victims = comparison.victims(1.5)
-    if (
-        sum(each.slower for each in victims if each.reason == "lock")
-        > sum(each.slower for each in victims) / 2
-    ):
-        return next((wait for wait, _ in comparison.excess_by("wait") if wait.endswith("lock")), "row lock")
-    waits = comparison.excess_by("wait")
-    is_clear = waits and waits[0][1] >= max(
-        0.5 * sum(load for _, load in waits), 1.5 / comparison.period.seconds
-    )
-    return waits[0][0] if is_clear and waits[0][0] in _WAITING_FOR else None
-
-
-def _has_ended(window: Window, wait: str | None) -> bool:
-    """A queue that has just been let go is still in the last period, and would be left without its cause."""
-    if wait is not None and wait.endswith("lock"):
-        return not window.now.locks.waiting and not window.rate("Innodb_row_lock_waits", 1)
-    running = [snapshot.frame.status("Threads_running") or 0 for snapshot in window.last(10)]
-    return max(running) >= min(running) + 6 and max(running[-2:]) <= min(running)
+def _cpus_have_filled(comparison: Comparison) -> bool:
+    levels = comparison.period.levels
+    is_the_cause = levels.get("cpu_wait", comparison.harm(1.5)) >= comparison.harm(1.5) / 3
+    return levels["cpu_busy"] >= 0.85 and is_the_cause
 
 
 def _checks(now: Snapshot, comparison: Comparison, wait: str | None) -> Iterator[tuple[str, bool | None]]:
@@ -102,7 +77,7 @@ def _checks(now: Snapshot, comparison: Comparison, wait: str | None) -> Iterator
     yield "lock waits", wait is not None and wait.endswith("lock")
     yield "slow commits", wait == "commit"
     yield "buffer pool misses", (comparison.rise("disk_reads") or 0) >= 50 if "disk_reads" in levels else None
-    yield "busy CPUs", levels["cpu_busy"] >= 0.85 if "cpu_busy" in levels else None
+    yield "busy CPUs", _cpus_have_filled(comparison) if "cpu_busy" in levels else None
     disk = now.host.data_disk
     yield "a busy disk", None if disk is None or disk.busy is None else disk.busy >= 0.7
     yield "swapping", None if now.host.swap_in_per_second is None else now.host.swap_in_per_second > 2**20
@@ -156,5 +131,12 @@ def _finding(
             Fix("Look beneath the server: the storage's latency (iostat -x 1), and the kernel's log.")
         )
     return Finding(
-        severity=severity, title=title, evidence=tuple(filter(None, evidence)), fix=(*fixes, shared.ACCEPT)
+        severity=severity,
+        title=title,
+        evidence=tuple(filter(None, evidence)),
+        fix=(*fixes, shared.ACCEPT),
+        unrelated=(
+            *(() if shared.waits_for_locks(comparison) else _OF_LOCK_WAITS),
+            *(() if wait == "commit" else ("disk-full",)),
+        ),
     )

@@ -8,6 +8,14 @@ from mysqltop.api.statements import verb_of
 from . import _slowdown as slowdown
 from ._slowdown import HARM, Culprit
 
+_CONSEQUENCES = (
+    "slowdown",
+    "runaway-query",
+    "concurrency-queue",
+    "row-lock-wait",
+    "hot-row",
+    "temp-table-spill",
+)
 _NOTICEABLE = 0.1
 """Of `sessions`: less added load than this is not worth a note."""
 
@@ -16,14 +24,7 @@ _NOTICEABLE = 0.1
     "statement-slower",
     thresholds=HARM,
     panel="statements",
-    explains=(
-        "slowdown",
-        "runaway-query",
-        "concurrency-queue",
-        "row-lock-wait",
-        "hot-row",
-        "temp-table-spill",
-    ),
+    explains=_CONSEQUENCES,
 )
 def statement_slower(window: Window, context: Context) -> Iterator[Finding]:
     """A statement is `factor` times slower than usual: it examines more rows, or its table was altered.
@@ -56,7 +57,7 @@ def _at_fault(now: Snapshot, comparison: Comparison, factor: float) -> Sequence[
     if not victims:
         return ()
     if scans := [each for each in victims if each in comparison.scans]:
-        return scans if _ran_before(now, comparison, scans[0]) else ()
+        return scans if slowdown.ran_before(now, comparison, scans[0]) else ()
     if comparison.baseline.kind == "lifetime" or comparison.cpus_are_taken:
         return ()
     # The same rows take longer. That is the table's doing only if it has changed and the others are well.
@@ -78,19 +79,6 @@ def _at_fault(now: Snapshot, comparison: Comparison, factor: float) -> Sequence[
 def _adds_work_to_writes(change: Change) -> bool:
     text = readable(change.statement or "").upper()
     return bool(slowdown.added_indexes([change])) or "TRIGGER" in text or "FOREIGN KEY" in text
-
-
-def _ran_before(now: Snapshot, comparison: Comparison, excess: Excess) -> bool:
-    """Among statements that are counted together, one that is costly now may just as well be new."""
-    if excess.statement.kind != "rest":
-        return True
-    culprit = slowdown.culprit_of(comparison, excess)
-    changes = slowdown.changes_before(now, comparison)
-    return culprit is not None and bool(
-        comparison.baseline.usual("sampled", culprit.key)
-        or slowdown.changes_to(changes, culprit.tables)
-        or any(change.kind == "ddl" and not change.statement for change in changes)
-    )
 
 
 def _finding(
@@ -124,12 +112,18 @@ def _finding(
         title += f" The time goes into {routines[0]}."
     if inner:
         evidence.append(f"Inside it runs: {at_work.text}")
-    if ddl:
-        title += " " + _what_happened(now, ddl)
+    causes = _possible_causes(comparison, ddl, excess in comparison.scans)
+    if causes:
+        title += " " + _what_happened(now, causes)
     clients = slowdown.clients_of(comparison, culprit.key) or slowdown.clients_of(comparison, at_work.key)
     sender = f", sent by {', '.join(clients[:3])}" if clients else ""
     if not culprit.is_estimate:
-        evidence.append(f"It runs {units.count(work.calls / period.seconds)} times a second{sender}.")
+        pace = (
+            f"It runs {units.count(work.calls / period.seconds)} times a second"
+            if work.calls
+            else "No call ends"
+        )
+        evidence.append(f"{pace}{sender}.")
     elif clients:
         evidence.append(f"It is{sender[1:]}.")
     evidence += slowdown.change_lines(now, [*ddl, *slowdown.other_changes(changes)])
@@ -139,7 +133,11 @@ def _finding(
             now, at_work.sql, at_work.db, None if inner else work.per_call(work.rows_examined)
         )
         evidence += advice.evidence
-        fixes = _restore_plan(at_work, ddl, advice.fixes)
+        fixes = _restore_plan(at_work, causes, advice.fixes)
+        if ddl and ddl[0].time > comparison.baseline.until and slowdown.added_indexes(ddl[:1]) and ddl[1:]:
+            fixes.insert(
+                0, Fix(f"An index was added {slowdown.ago(now, ddl[0])}: see first whether that helps.")
+            )
     else:
         evidence.append("It examines no more rows than before, but each row that it writes costs more.")
         fixes = _lighten_writes(culprit, ddl)
@@ -151,7 +149,25 @@ def _finding(
         victims=slowdown.running_now(now, [at_work.key, *(each.statement.key for each in found)]),
         statement=culprit.text,
         fix=(*fixes, slowdown.ACCEPT),
+        unrelated=_CONSEQUENCES
+        if severity == "info"
+        else ()
+        if work.disk_temp_tables
+        else ("temp-table-spill",),
     )
+
+
+def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: bool) -> list[Change]:
+    """A change after which all was well for a while is none, unless it took an index away."""
+    baseline = comparison.baseline
+    return [
+        change
+        for change in ddl
+        if not is_scan
+        or (baseline.kind == "watched" and change.time >= baseline.until - 5)
+        or slowdown.dropped_index(change)
+        or slowdown.hidden_index(change)
+    ]
 
 
 def _what_happened(now: Snapshot, ddl: Sequence[Change]) -> str:

@@ -19,14 +19,21 @@ _DENIED = frozenset({1044, 1045, 1142, 1143, 1227, 1370})
 _SCHEMA = frozenset({1054, 1136, 1146, 1176, 1305, 1356, 1364})
 _READ_ONLY = frozenset({1290, 1792, 1836})
 _LOCKS = frozenset({1205, 1213})
+_CAUSES = {
+    "deadlock": {1213},
+    "hot-row": _LOCKS,
+    "row-lock-wait": {1205},
+    "metadata-lock-wait": {1205},
+    "disk-full": {3, 1021, 1030, 1114},
+}
+"""The findings that can be behind an error, with its numbers."""
 
 
 @advisor(
     "statements-failing",
     thresholds={"share": 0.05},
     panel="statements",
-    explains=("slowdown", "traffic-drop"),
-    explained_by=("deadlock", "row-lock-wait", "metadata-lock-wait", "hot-row", "disk-full"),
+    explained_by=tuple(_CAUSES),
 )
 def statements_failing(window: Window, context: Context) -> Iterator[Finding]:
     """Over `share` of all statements fail in a way that they did not. From a tenth of that, it is a note.
@@ -86,6 +93,8 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
     text = statement.readable
     if statement.kind == "rest":
         text = next((readable(each.text) for each in examples if each.text), text)
+    if number is None and (comparison.period.levels.get("deadlocks") or 0) >= top.errors / 2:
+        number = 1213
     is_denied = number in _DENIED if number else bool(now.frame.rate("Access_denied_errors"))
     changes = slowdown.changes_before(now, comparison)
     if is_denied:
@@ -128,6 +137,7 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
         evidence=(*evidence, slowdown.baseline_line(now, comparison)),
         statement=text,
         fix=tuple(fixes),
+        unrelated=tuple(id for id, numbers in _CAUSES.items() if number not in numbers),
     )
 
 

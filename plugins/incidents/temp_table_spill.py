@@ -31,6 +31,9 @@ def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
     of a session busy.
     """
     now, limits = window.now, context.thresholds
+    if slow := _slow_tmpdir(window):
+        yield slow
+        return
     if not window.rate(_COUNTER, 4):
         return
     recent = compare_recent(window)
@@ -52,6 +55,31 @@ def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
             yield _finding(
                 now, key, rate, culprit.text, statement.sample, why, "probably " * culprit.is_estimate
             )
+
+
+def _slow_tmpdir(window: Window) -> Finding | None:
+    recent = compare_recent(window)
+    delay = recent.now.period.levels.get("temp_table_delay", 0) if recent else 0
+    if not (recent and delay >= 0.25 and window.rate(_COUNTER, 15)):
+        return None
+    period, now = recent.now.period, window.now
+    spilling = period.sampled(lambda sample: sample.text if _NEEDS_A_TABLE.search(sample.text) else None)
+    text = next(filter(None, spilling), None)
+    if text is None or spilling[text] < max(period.seconds / 2, 3) or not recent.now.is_disturbed:
+        return None
+    tmpdir = one_line(now.frame.variable("tmpdir") or "", 40)
+    return Finding(
+        severity="warning",
+        key="tmpdir",
+        title=f"tmpdir ({tmpdir}) is probably slow, and statements wait for their temporary tables on disk",
+        evidence=(
+            f"Our own small temporary table there takes {units.latency(delay)}; other reads are quick.",
+            slowdown.baseline_line(now, recent.now),
+        ),
+        statement=text,
+        explains=("slowdown",),
+        fix=(Fix("On the host, check the disk under tmpdir: iostat -x 1, df, dmesg -T | tail"), *_FIXES),
+    )
 
 
 def _sampled(window: Window, tables: float) -> Iterator[Finding]:

@@ -189,18 +189,49 @@ class Comparison:
             ]
         return next((each for key in keys for each in samples if each.key == key), None)
 
+    def is_starved(self, factor: float = FACTOR, sessions: float = SESSIONS) -> bool:
+        """Whether others have the CPUs, and waiting for them is what the statements suffer from."""
+        levels = self.period.levels
+        waiting = levels.get("cpu_wait")
+        if self.baseline.kind == "lifetime":
+            others = levels.get("other_cpu", 0)
+            is_taken = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
+            return (
+                is_taken
+                and (waiting or 0) >= max(2 * sessions, self.period.load / 2)
+                and (self.slowing() or 1) >= factor / 1.5
+            )
+        if not self.cpus_are_taken:
+            return False
+        harm = self.harm(factor)
+        if waiting is None:
+            return harm >= sessions and self.main_wait is None
+        # A statement's time does not include its thread's wait to begin.
+        return waiting >= harm / 3 and max(harm, waiting) >= sessions
+
+    @cached_property
+    def main_wait(self) -> str | None:
+        """What most of the added time is spent waiting for, such as "row lock" or "commit", if anything."""
+        victims, waits = self.victims(1.5), self.excess_by("wait")
+        if (
+            sum(each.slower for each in victims if each.reason == "lock")
+            > sum(each.slower for each in victims) / 2
+        ):
+            return next((wait for wait, _ in waits if wait in LOCK_WAITS), "row lock")
+        is_clear = waits and waits[0][1] >= max(sum(load for _, load in waits) / 2, 1.5 / self.period.seconds)
+        return waits[0][0] if is_clear and waits[0][0] not in ("running", "sleep") else None
+
     def is_harmful(self, factor: float = FACTOR, sessions: float = SESSIONS) -> bool:
         """Whether earlier traffic suffers, in any way that is known here."""
         if self.baseline.kind == "lifetime":
             slower = sum(each.slower for each in self.scans if each.suffers(factor))
         else:
             slower = self.harm(factor)
-        starved = self.cpus_are_taken and self.period.levels.get("cpu_wait", 0) >= sessions
         failing = self.new_error_share > ERROR_SHARE * sessions / SESSIONS
         return bool(
             slower >= sessions
             or failing
-            or starved
+            or self.is_starved(factor, sessions)
             or self.fills_cpus
             or self.link_is_slow
             or self.slow_clients

@@ -83,8 +83,6 @@ def _slower_seconds(statement: StatementWork, usual: Usual, period: Period) -> t
         extra = work.seconds - (work.calls + statement.running) * latency
         return extra, max(statement.oldest, work.latency) / latency
     extra = work.call_seconds - work.calls * latency
-    if period.estimated:
-        extra -= 2.5 * sqrt(work.calls * latency + 0.5)
     return extra * min(work.seconds / max(work.call_seconds, 1e-9), 1), work.latency / latency
 
 
@@ -116,7 +114,13 @@ def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> E
     more_rows = rows >= max(
         usual.rows_examined * (1.5 if lost_index else 10 if is_lifetime else 3), usual.rows_examined + 50
     )
+    if statement.kind == "rest":
+        # When few calls end, the mean of a mixture is that of whatever is left.
+        more_rows = more_rows and rows * rate - usual.rows_examined * usual.calls_per_second >= 20_000
     more = 0.0 if is_lifetime else max(load - slower - usual.load, 0)
+    if period.estimated:
+        # So many samples more than usual can be chance.
+        slower = max(slower - 2.5 * sqrt(work.calls * usual.latency + 0.5) / seconds, 0)
     reason: Reason = "more rows" if more_rows else "lock" if locked >= 0.5 else "slower"
     if not (more_rows or is_lifetime) and rate > _FLOOD * usual.calls_per_second:
         # A flood slows itself. Only the calls that were there before are its victims.

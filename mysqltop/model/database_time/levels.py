@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from mysqltop.capabilities import is_mariadb, temp_table_seconds
 from mysqltop.readings import Frame, Row, columns, number
 
 _ROWS_READ = tuple(f"Handler_read_{how}" for how in ("rnd_next", "next", "prev", "key"))
@@ -17,9 +18,10 @@ def _levels(frame: Frame) -> Iterator[tuple[str, float | None]]:
     yield "questions", frame.rate("Questions")
     yield "rows_read", _rate(frame, *_ROWS_READ)
     yield "disk_reads", frame.rate("Innodb_buffer_pool_reads")
-    yield "fsyncs", frame.rate("Innodb_data_fsyncs")
+    yield "deadlocks", frame.rate("lock_deadlocks", "metrics")
     lock_milliseconds = frame.rate("Innodb_row_lock_time")
     yield "row_lock_load", None if lock_milliseconds is None else lock_milliseconds / 1000
+    yield "temp_table_delay", temp_table_seconds(frame) or 0.0 if is_mariadb(frame) else None
     yield "round_trip", min((each.took for each in frame.tick.readings if each.took), default=None)
     busy = _rate(frame, "cpu_user", "cpu_system", "cpu_steal", source="host")
     spare, mysqld = _rate(frame, "cpu_idle", "cpu_iowait", source="host"), frame.rate("cpu", "host_process")

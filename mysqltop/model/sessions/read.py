@@ -107,6 +107,7 @@ def _build(
     own = frame.tick.own_sessions
     ports: Any = frame.latest["ports"].pairs if "ports" in frame.latest else {}
     programs: Any = frame.latest["programs"].pairs if "programs" in frame.latest else {}
+    sending: Any = frame.latest["sending"].pairs if "sending" in frame.latest else {}
     sessions = []
     for id, user, host, db, command, state, since, statement, thread, name in rows:
         role = "monitor" if id in own else role_of(name, user, command)
@@ -114,6 +115,8 @@ def _build(
         # After KILL QUERY, MariaDB calls an idle session killed, though it lives on with all its locks.
         if command == "Killed" and not (state or statement or (transaction and transaction.rolling_back)):
             command = "Sleep"
+        if sending and statement:
+            state = sending.get(id, state)
         activity = activity_of(command, state)
         if transaction is not None:
             if activity == "idle" and role != "replication":
