@@ -1,7 +1,8 @@
 """Ticks in, diagnoses out: the one path that live sampling, reports and imported text share."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from mysqltop.advice.episodes import Episodes
@@ -28,8 +29,21 @@ def _events(before: Frame, after: Frame) -> Iterator[Mark]:
     silence = tick.clock - old.clock
     if silence > longest_pause(old, tick):
         yield Mark("gap", tick.server, tick.wall, tick.clock, f"Not sampled for {duration(silence)}")
-    if old.started is not None and tick.started != old.started:
+    if tick.is_failover_from(old):
+        text = f"{tick.identity} now answers in place of {old.identity}"
+        text = "The proxy chose another server, or the server restarted" if tick.proxied else text
+        yield Mark("failover", tick.server, tick.wall, tick.clock, text)
+    elif old.started is not None and tick.started != old.started:
         yield Mark("restart", tick.server, tick.wall, tick.clock, "The server restarted")
+
+
+def _lost_sources(known: Mapping[str, float], before: Frame, after: Frame) -> dict[str, float]:
+    """Return the sources that could be read and now fail for good, each with the clock at which it began."""
+    return {
+        source: known.get(source, after.tick.clock)
+        for source in after.failures
+        if source not in after.latest and (source in known or source in before.latest)
+    }
 
 
 def _mark_of(change: Change, tick: Tick) -> Mark:
@@ -58,26 +72,37 @@ class Pipeline:
         self.episodes = Episodes()
         self.moment: dict[str, Diagnosis] = {}
         self._windows: dict[str, Window] = {}
+        self._lost: dict[str, dict[str, float]] = {}
         self._trackers: defaultdict[str, Tracker] = defaultdict(Tracker)
 
     def add(self, tick: Tick) -> Update:
         name = tick.server
-        before, tracker = self._windows.get(name), self._trackers[name]
+        before = self._windows.get(name)
+        left: list[Mark] = []
+        if before and tick.is_failover_from(before.now.frame.tick):
+            self._trackers.pop(name, None)
+            left = self.episodes.end_unseen(tick, "on the old server")
+        tracker = self._trackers[name]
         window = self._windows[name] = _advance(before, tick, tracker)
         frame, tick = window.now.frame, window.now.frame.tick
-        findings, marks = self.episodes.observe(window.now, self.advisors.diagnose(name, self._windows))
+        lost = _lost_sources(self._lost.get(name, {}), before.now.frame, frame) if before else {}
+        self._lost[name] = lost
+        found = self.advisors.diagnose(name, self._windows)
+        findings, marks = self.episodes.observe(
+            window.now, found, blinded_at=max(lost.values(), default=-math.inf)
+        )
         diagnosis = self.moment[name] = Diagnosis(
             window, findings, self.advisors.not_judged(name, window, findings)
         )
         events = _events(before.now.frame, frame) if before else ()
         return Update(
-            tick, diagnosis, (*events, *(_mark_of(change, tick) for change in tracker.changes), *marks)
+            tick, diagnosis, (*left, *events, *(_mark_of(change, tick) for change in tracker.changes), *marks)
         )
 
     def forget(self, server: str) -> None:
         if server in self._windows:
             self.episodes.forget(self._windows[server].now)
-        for known in (self.moment, self._windows, self._trackers):
+        for known in (self.moment, self._windows, self._lost, self._trackers):
             known.pop(server, None)
 
     def accept_as_normal(self, server: str) -> bool:

@@ -152,9 +152,10 @@ class Tick(Struct, frozen=True):
         return next((name for name, numbers in _REFUSALS.items() if self.error_code in numbers), None)
 
     def is_failover_from(self, before: "Tick") -> bool:
-        """Tell whether another server answers at this address than at the earlier tick."""
-        known = before.identity is not None and self.identity is not None
-        return known and self.identity != before.identity and self.started != before.started
+        """Tell whether another server answers than at the earlier tick, or may do so behind a proxy."""
+        if before.identity is None or before.started in (None, self.started):
+            return False
+        return self.proxied or self.identity != before.identity
 
 
 def number(value: Value) -> int | float | None:

@@ -66,7 +66,7 @@ Vitals = Mapping[str, float]
 class Mark(Struct, frozen=True):
     """A point on the timeline. A finding leaves `began` and `ended`, and `worsened` between them."""
 
-    kind: Literal["began", "worsened", "ended", "restart", "gap", "variable", "change", "action"]
+    kind: Literal["began", "worsened", "ended", "restart", "failover", "gap", "variable", "change", "action"]
     server: str
     wall: float
     clock: float
@@ -75,6 +75,8 @@ class Mark(Struct, frozen=True):
     """The finding's id, the variable's name, or the kind of change."""
     key: str = ""
     severity: Severity | None = None
+    unseen: bool = False
+    """Of an `ended`: the finding went out of sight, and may well go on."""
 
 
 class Past(Protocol):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -78,3 +79,26 @@ def test_it_runs_when_installed(origin, tmp_path, mysql84):
     assert "slow-log-blind" in [finding["id"] for finding in json.loads(printed)["servers"][0]["findings"]]
     themed = "from mysqltop.tui import app, preferences; print(preferences.load_preferences(), app.__file__)"
     assert str(packages) in run(home / "bin/python", "-c", themed, cwd=tmp_path)
+
+
+def test_it_logs_in_with_the_lowest_pymysql_allowed(tmp_path, mysql84):
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (lowest,) = [found[1] for each in dependencies if (found := re.match(r"pymysql>=([\d.]+)", each))]
+    install = ("install", "--no-deps", "--no-compile", "--target", tmp_path, f"pymysql=={lowest}")
+    run(sys.executable, "-m", "pip", "--quiet", *install, env=ENVIRONMENT)
+    script = (
+        "import sys; sys.path.insert(0, sys.argv.pop()); from mysqltop.cli.main import main; "
+        "status = main(); print(sys.modules['pymysql'].__file__); sys.exit(status)"
+    )
+    # A first login without TLS is the one that needs PyMySQL's cryptography.
+    url = mysql84.create_user("cold", "PROCESS ON *.*") + "?ssl-mode=DISABLED"
+    assert str(tmp_path) in run(sys.executable, "-c", script, "snapshot", "--no-defaults", url, tmp_path)
+
+
+def test_windows_gets_one_line():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['fcntl', 'termios', 'pwd', 'grp', 'resource'])); "
+        "from mysqltop.cli.main import main; sys.platform = 'win32'; sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "advisors"], capture_output=True, text=True)
+    assert done.returncode == 2 and re.fullmatch("mysqltop: Windows is not supported; .*WSL.*\n", done.stderr)

@@ -3,6 +3,7 @@
 The list is built from marks alone, live as well as in a replay, so the two cannot disagree.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, Severity
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.readings import Tick
 from mysqltop.timeline import Mark
 
 KEEP_ENDED = 500
@@ -45,11 +47,12 @@ class Episodes:
         return [episode for episodes in self._open.values() for episode in episodes.values()]
 
     def observe(
-        self, snapshot: Snapshot, findings: Sequence[Finding]
+        self, snapshot: Snapshot, findings: Sequence[Finding], *, blinded_at: float = -math.inf
     ) -> tuple[tuple[Finding, ...], list[Mark]]:
         """Take one sample's root causes. Gives them back with `since`, and the marks that they leave.
 
         A consequence begins no episode, but one that it already has goes on for as long as it is found.
+        `blinded_at` is the clock at which a source was lost: what was found before may now only be hidden.
         """
         server, wall, clock = snapshot.name, snapshot.wall, snapshot.clock
         episodes = self._open.setdefault(server, {})
@@ -59,7 +62,7 @@ class Episodes:
         reachable = snapshot.state == "up"
         may_end = episodes.keys() if reachable else self._seen_unreachable.get(server, set())
         marks = [
-            _ended(each, wall, clock)
+            _ended(each, wall, clock, "can no longer be seen" if each.clock < blinded_at else None)
             for name, each in episodes.items()
             if name not in lasting and name in may_end
         ]
@@ -115,11 +118,17 @@ class Episodes:
 
         Should it be added again, its first sample carries these marks, so that a replay ends them too.
         """
-        marks = [_ended(each, last.wall, last.clock) for each in self._open.get(last.name, {}).values()]
-        self._closed_unwatched[last.name] = [replace(m, text=f"{m.text} (no longer watched)") for m in marks]
-        for mark in self._closed_unwatched[last.name]:
+        self._closed_unwatched[last.name] = self.end_unseen(last.frame.tick, "no longer watched")
+
+    def end_unseen(self, tick: Tick, why: str) -> list[Mark]:
+        """Close all of a server's episodes, which have gone out of sight, and return the marks."""
+        marks = [
+            _ended(each, tick.wall, tick.clock, why) for each in self._open.get(tick.server, {}).values()
+        ]
+        for mark in marks:
             self.apply(mark)
-        self._seen_unreachable.pop(last.name, None)
+        self._seen_unreachable.pop(tick.server, None)
+        return marks
 
 
 def episodes_at(marks: Iterable[Mark], clock: float, keep: int = KEEP_ENDED) -> Episodes:
@@ -131,9 +140,10 @@ def episodes_at(marks: Iterable[Mark], clock: float, keep: int = KEEP_ENDED) -> 
     return episodes
 
 
-def _ended(episode: Episode, wall: float, clock: float) -> Mark:
-    title = (episode.finding or episode).title
-    return Mark("ended", episode.server, wall, clock, title, episode.id, episode.key, episode.severity)
+def _ended(episode: Episode, wall: float, clock: float, why_unseen: str | None) -> Mark:
+    text = (episode.finding or episode).title + (f" ({why_unseen})" if why_unseen else "")
+    name = episode.id, episode.key
+    return Mark("ended", episode.server, wall, clock, text, *name, episode.severity, bool(why_unseen))
 
 
 def _badness(finding: Finding) -> tuple[int, int]:

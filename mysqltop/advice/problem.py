@@ -1,5 +1,6 @@
 """What went wrong with a plugin, and where."""
 
+import logging
 import traceback
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ class Problem:
 
 def problem_from(error: BaseException, file: str, line: int | None = None, subject: str = "") -> Problem:
     """The error at the last line of `file` that it passed through, or else at `line`."""
+    logging.getLogger(__name__).debug("plugin %s failed", file, exc_info=error)
     if isinstance(error, RuleError):
         return Problem(file, error.line or line, f"{subject}: {error}")
     for frame, number in traceback.walk_tb(error.__traceback__):

@@ -82,6 +82,9 @@ class _Outages:
         if tick.state != self._states.get(tick.server, "up"):
             warn(f"{tick.server} answers again" if tick.state == "up" else named(tick.server, tick.error))
         self._states[tick.server] = tick.state
+        for mark in update.marks:
+            if mark.kind == "failover" and not tick.proxied:
+                warn(f"{tick.server}: {mark.text}")
         if tick.state == "up":
             self.answered.add(tick.server)
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from mysqltop.capabilities import is_mariadb
 from mysqltop.model.dialect import Dialect, dialect_of
-from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, topic
-from mysqltop.readings import number
+from mysqltop.readings import Tick, number
 from mysqltop.sources.server import SOURCES
 
 
@@ -48,6 +48,17 @@ class Server(Section, frozen=True, kw_only=True):
         return dialect_of(self.flavor, self.release)
 
 
+def _ambiguous_address(tick: Tick) -> Unavailable | None:
+    remedy = "connect to each server's own host and port"
+    if tick.proxied:
+        return Unavailable("a proxy answers here, so values may mix servers and actions are off", remedy)
+    if others := ", ".join(map(str, tick.other_servers)):
+        return Unavailable(
+            f"the address leads to several servers: {tick.identity} is read, not {others}", remedy
+        )
+    return None
+
+
 @topic("server", sources=SOURCES, label="status")
 def read_server(snapshot: BaseSnapshot) -> Server:
     frame = snapshot.frame
@@ -57,9 +68,13 @@ def read_server(snapshot: BaseSnapshot) -> Server:
     identity = next(iter(frame.records("identity")), {})
     server_time = number(identity.get("server_time"))
     queries = frame.rate("Questions")
+    unavailable = {
+        "queries_per_second": NEEDS_TWO_READINGS if queries is None else None,
+        "address": _ambiguous_address(frame.tick),
+    }
     return Server(
         missing=None if "status" in frame.latest else source_unavailable(frame, "status"),
-        unavailable={} if queries is not None else {"queries_per_second": NEEDS_TWO_READINGS},
+        unavailable={name: why for name, why in unavailable.items() if why},
         age=frame.age("status") or 0.0,
         flavor="mariadb" if mariadb else "mysql" if banner else None,
         version=version[0] if version else None,

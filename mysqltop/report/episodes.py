@@ -34,7 +34,7 @@ class Chronicle:
         now = update.diagnosis.now
         for mark in update.marks:
             if mark.kind == "ended" and (draft := self._latest.get((mark.server, mark.id, mark.key))):
-                draft.episode.end = Time(mark.wall)
+                draft.episode.end, draft.episode.unseen = Time(mark.wall), mark.unseen
         for finding in findings:
             # An episode that has become a consequence goes on.
             for each in finding.chain:
@@ -92,7 +92,7 @@ def _consequence(found: Finding, episode: Episode) -> Consequence:
 
 def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode = draft.episode
-    episode.end, draft.last_seen = None, now.wall
+    episode.end, episode.unseen, draft.last_seen = None, False, now.wall
     draft.consequences |= {each.ref: each for each in finding.consequences}
     badness = (SEVERITY_RANK[finding.worst_severity], len(finding.victims))
     # Trouble grows worse as it lasts, but a notice such as a deadlock's only grows older.

@@ -28,7 +28,7 @@ class Event(Struct, frozen=True):
     server: str
     time: Time
     kind: str
-    """restart, gap, variable or action; before an episode also load, statement or episode."""
+    """restart, failover, gap, variable or action; before an episode also load, statement or episode."""
     text: str
 
 
@@ -62,6 +62,8 @@ class Episode(Struct, kw_only=True):
     worst: Time
     end: Time | None = None
     """None if it was still going on when the recording ended."""
+    unseen: bool = False
+    """At `end` it only went out of sight, as in a failover."""
     seconds: float = 0.0
     sessions: list[int] = []
     """The culprits."""

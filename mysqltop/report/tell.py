@@ -74,7 +74,7 @@ def tell(
         events += (
             _event(mark)
             for mark in update.marks
-            if mark.kind in ("restart", "gap", "variable", "change") and mark.id != "statement"
+            if mark.kind in ("restart", "failover", "gap", "variable", "change") and mark.id != "statement"
         )
         diagnoses[tick.server] = update.diagnosis
         findings = update.diagnosis.findings

@@ -96,8 +96,9 @@ class Wording:
                 Line(each.start, each.server, each.severity, each.first_title, numbers.get(id(each)))
             )
             if each.end is not None:
-                text = f"{each.id} was over after {units.duration(each.seconds)}"
-                lines.append(Line(each.end, each.server, "ended", text, numbers.get(id(each))))
+                kind, words = ("unseen", "went out of sight") if each.unseen else ("ended", "was over")
+                text = f"{each.id} {words} after {units.duration(each.seconds)}"
+                lines.append(Line(each.end, each.server, kind, text, numbers.get(id(each))))
         return sorted(lines, key=lambda line: line.time)
 
     def facts(self, episode: Episode) -> list[tuple[str, str]]:
@@ -106,8 +107,12 @@ class Wording:
             ("Server", episode.server),
             ("Kind", episode.id),
             ("Start", self.time(episode.start)),
-            ("End", end),
-            ("Lasted", ("at least " if episode.end is None else "") + units.duration(episode.seconds)),
+            ("End", f"not seen; out of sight from {end}" if episode.unseen else end),
+            (
+                "Lasted",
+                ("at least " if episode.end is None or episode.unseen else "")
+                + units.duration(episode.seconds),
+            ),
         ]
         return facts + (
             [("Victims", units.plural(len(episode.victims), "session"))] if episode.victims else []

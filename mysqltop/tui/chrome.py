@@ -21,6 +21,7 @@ MARK_SYMBOLS = {
     "began": "▲",
     "worsened": "▲",
     "restart": "R",
+    "failover": "F",
     "gap": "~",
     "variable": "v",
     "change": "c",
@@ -140,7 +141,7 @@ def title(view: View, state: PanelState, width: int) -> Line:
 def _mark_cell(mark: Mark) -> tuple[int, str, str]:
     if mark.severity and mark.kind in ("began", "worsened"):
         return SEVERITY_RANK[mark.severity] * 2, MARK_SYMBOLS[mark.kind], mark.severity
-    return 3 if mark.kind == "restart" else 1, MARK_SYMBOLS[mark.kind], "strong"
+    return 3 if mark.kind in ("restart", "failover") else 1, MARK_SYMBOLS[mark.kind], "strong"
 
 
 def timeline(view: View, playhead: Playhead, width: int, *, whole_fleet: bool) -> Line:

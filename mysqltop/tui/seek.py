@@ -1,5 +1,7 @@
 """Going to a moment of a large fleet, a server at a time: all at once would stop the keys for seconds."""
 
+import logging
+
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Moment
 
@@ -31,6 +33,7 @@ class Seek:
             for _ in self._steps:
                 return None
         except Exception:
+            logging.getLogger(__name__).debug("seeking failed", exc_info=True)
             self.failed = True
             raise
         if self._under_way is self._everyone:

@@ -112,7 +112,7 @@ def _restart(window: Window, context: Context) -> Iterator[Finding]:
         return
     # Only a restart that we saw: a server that was started before we came is no incident.
     before = [each for each in window.snapshots if each.frame.tick.started not in (None, started)]
-    if before and not now.frame.tick.is_failover_from(before[-1].frame.tick) and not now.frame.tick.proxied:
+    if before and not now.frame.tick.is_failover_from(before[-1].frame.tick):
         yield Finding(
             severity="warning",
             key="restart",

@@ -1,9 +1,11 @@
+import asyncio
 import dataclasses
 import json
 import stat
 
 import pytest
 
+from mysqltop.actions import run
 from mysqltop.actions.log import log_path
 from mysqltop.actions.offer import Offer, Step, enable_offer, fix_offer, kill_offer
 from mysqltop.actions.run import perform
@@ -193,3 +195,38 @@ async def test_no_password_reaches_the_log(mysql84):
         outcomes = await perform(watching.monitor, Offer(now, steps))
     assert [outcome.result for outcome in outcomes] == ["done", "failed"]
     assert "hunter2" not in log_path().read_text() + "".join(map(str, outcomes))
+
+
+@pytest.mark.versions("8.4", "mariadb")
+@pytest.mark.parametrize(
+    ("scope", "left"), [("statement", "is still running"), ("connection", "is still connected")]
+)
+async def test_a_kill_that_is_accepted_but_misses_is_not_called_done(server, monkeypatch, scope, left):
+    monkeypatch.setattr(run, "GONE_WITHIN", 0.2)
+    session = server.session()
+    session.start(SLEEP)
+    async with watch(server) as watching:
+        now = await seeing(watching, session, lambda seen: seen.statement)
+        (step,) = kill_offer(now, [session.id], scope).steps
+        ((result, reason),) = await results(watching, Offer(now, (dataclasses.replace(step, sql="DO 0"),)))
+    assert (result, reason.endswith(f"session {session.id} {left}")) == ("sent", True)
+
+
+async def test_an_action_that_times_out_leaves_a_borrowed_connection_to_the_sampler(mysql84):
+    url = mysql84.create_user("watcher", "ALL ON *.*")
+    mysql84.sql("ALTER USER watcher WITH MAX_USER_CONNECTIONS 2")
+    holder = mysql84.session()
+    holder.run("SELECT GET_LOCK('held', 0)")
+    async with watch(url) as watching:
+        now = await watching.snapshot(lambda now: len(now.frame.tick.own_sessions) == 2)
+        async with watching.monitor.connection(watching.name) as borrowed:
+            waits = asyncio.create_task(borrowed.query("DO GET_LOCK('held', 200)"))
+            await asyncio.to_thread(wait_for, lambda: mysql84.state_of(borrowed) == "User lock")
+            queued = asyncio.create_task(borrowed.query("SET GLOBAL max_connections = 33"))
+            await asyncio.sleep(0)
+            assert waits.cancel() and queued.cancel()
+            await asyncio.wait([waits, queued])
+        holder.close()
+        assert (await borrowed.query("SELECT 7")).rows == [(7,)]
+        assert (await watching.ticks()).frame.tick.own_sessions == now.frame.tick.own_sessions
+    assert mysql84.value("SELECT @@max_connections") != 33

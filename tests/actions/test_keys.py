@@ -130,3 +130,24 @@ async def test_the_bottom_line_offers_x_only_where_it_runs_something(mysql84, ho
         await screen.press("/", *"asynchronous", "enter")  # A check whose only fix is a restart.
         assert "restart" in screen.text
         assert "x fix" not in screen.lines[-1]
+
+
+async def test_a_session_that_moves_on_while_a_fix_is_being_chosen_is_spared(mysql84, holder, impatient):
+    async with live(mysql84, advisors=impatient) as screen:
+        await screen.until(f"KILL {holder.id}")
+        await screen.press("X")
+        await screen.until(lambda: "Which fix" in screen.dialog)
+        holder.run("COMMIT")
+        holder.run("BEGIN")
+        holder.run("UPDATE orders SET state = 'another' WHERE id = 8")
+        await screen.console.monitor.until(
+            lambda moment: (
+                "another" in (moment[mysql84.name].now.sessions.by_id[holder.id].last_statement or "")
+            ),
+            60,
+        )
+        await screen.press("enter")
+        await screen.until(lambda: "Run this" in screen.dialog)
+        await screen.press("y")
+        await screen.until("has moved on")
+    assert holder.id in ids(mysql84)

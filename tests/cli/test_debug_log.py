@@ -39,6 +39,7 @@ def test_it_has_statements_states_and_tracebacks_but_no_password(mariadb, tmp_pa
     for expected in (" error 1054 in ", " connected to ", " closed\n", " is up\n", "connect: error 1045"):
         assert expected in text
     assert "Traceback" in text and "ValueError: cannot log in with ***" in text
+    assert "ZeroDivisionError" in text
     assert mariadb.password not in text and "hunter2" not in text and "\x1b" not in text
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
     assert "sent:" not in capsys.readouterr().err

@@ -39,7 +39,7 @@ def to_finding(console: Console, direction: int) -> None:
     ahead = [
         mark
         for mark in playhead.marks
-        if mark.kind in ("began", "worsened", "restart")
+        if mark.kind in ("began", "worsened", "restart", "failover")
         and (everywhere or mark.server == console.server)
         and (mark.clock - playhead.position) * direction > 0
     ]

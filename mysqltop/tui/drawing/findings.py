@@ -128,7 +128,8 @@ def ended_line(view: View, servers: Collection[str]) -> list[Line]:
             where = f" on {mark.server}" if len(servers) > 1 else ""
             text = one_line(f"{units.duration(round(now - mark.clock))} ago{where}: {mark.text}")
             rewind = view.hint("previous-finding", "go back")
-            return [spread([dim("ended".ljust(MARGIN)), text], [" ", *rewind], view.width)]
+            label = "unseen" if mark.unseen else "ended"
+            return [spread([dim(label.ljust(MARGIN)), text], [" ", *rewind], view.width)]
     return []
 
 

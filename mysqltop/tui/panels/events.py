@@ -10,6 +10,8 @@ from mysqltop.tui.page import Page, View
 GLOSSARY = {
     "▲": "On the timeline: a finding began or got worse.",
     "R": "The server restarted.",
+    "F": "A failover: another server answers at this address.",
+    "unseen": "A finding went out of sight, and may go on.",
     "~": "A gap in the sampling.",
     "v": "A global variable changed.",
     "x": "An action was taken from the console.",
@@ -24,7 +26,7 @@ def draw(view: View) -> Page:
     columns: list[Column[Mark]] = [
         Column("Time", attrgetter("wall"), view.time),
         *([Column("Server", attrgetter("server"))] if len(view.moment) > 1 else []),
-        Column("Event", attrgetter("kind"), role=_role),
+        Column("Event", lambda mark: "unseen" if mark.unseen else mark.kind, role=_role),
         Column("What", attrgetter("text"), limit=0),
     ]
     table = Table(

@@ -17,8 +17,9 @@ def _gone(view: View) -> list[Line]:
     ends = [mark for mark in view.marks if mark.kind == "ended" and (mark.id, mark.key) == view.subject]
     if not ends:
         return [dim("This finding does not hold at this moment.")]
+    words, role = ("Out of sight since", "warning") if ends[-1].unseen else ("Ended at", "ok strong")
     return [
-        Span(f"Ended at {view.time(ends[-1].wall)}.", "ok strong"),
+        Span(f"{words} {view.time(ends[-1].wall)}.", role),
         "",
         *wrap(ends[-1].text, view.width, "dim"),
     ]
