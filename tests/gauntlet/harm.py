@@ -11,7 +11,7 @@ from mysqltop.sandbox.load import Totals
 
 SLOWER, ADDED_SESSIONS, FAILING = 3, 0.5, 0.05
 # The clients and mysqltop need some of the same CPUs.
-FULL_CPUS = 0.6
+FULL_CPUS = 0.5
 
 
 class Service(Struct):
