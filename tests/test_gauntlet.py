@@ -9,7 +9,13 @@ from mysqltop.sandbox.incident import all_incidents
 from mysqltop.sources.session_signals import long_running
 from tests.gauntlet.trial import Trial
 
-STAGED = [incident for incident in all_incidents().values() if incident.versions and not incident.baseline]
+# A slowdown takes a minute, so the others are only replayed, by test_recorded_cases.py.
+LIVE_SLOWDOWNS = {"column-renamed"}
+STAGED = [
+    incident
+    for incident in all_incidents().values()
+    if incident.versions and (not incident.baseline or incident.name in LIVE_SLOWDOWNS)
+]
 
 
 @pytest.mark.parametrize("incident", STAGED, ids=lambda incident: incident.name)

@@ -19,7 +19,7 @@ from tests.gauntlet.harm import Harm
 
 RECORDINGS = Path(__file__).parent / "recordings"
 # These describe the machine, which `make test` shares with whatever else runs there.
-OF_THE_MACHINE = frozenset({"swapping", "disk-saturated", "disk-full", "memory-limit"})
+OF_THE_MACHINE = frozenset({"swapping", "disk-saturated", "disk-full", "memory-limit", "cpu-starved"})
 
 
 class Expectation(Struct, kw_only=True, omit_defaults=True):

@@ -36,6 +36,8 @@ def _trial(incident, version, record, unjudged, **how):
     if not record:
         return Trial(incident, version, **how)
     if incident.baseline or unjudged:
+        # With nothing muted: to blame the host for a slowdown that is not its doing is a wrong diagnosis.
+        how["quick"] &= not incident.baseline
         return UnjudgedTrial(incident, version, seconds=unjudged, **how)
     return RecordedTrial(incident, version, **how)
 
