@@ -96,7 +96,7 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         """Bugs that the console has outlived."""
         self._set_styles(self.preferences.theme)
         self.main = ConsoleScreen(
-            self.role_styles, playhead, self.navigator, self.preferences, self.failures.append
+            self.role_styles, playhead, self.navigator, self.preferences, self._note_failure
         )
         self._pending_redraw: Timer | None = None
         self._notice_timer: Timer | None = None
