@@ -18,7 +18,7 @@ pytestmark = pytest.mark.server
 HOSTILE = "[bold red]x[/] [@click=app.quit]\x1b]0;owned\x07\x1b[2J \u202e 注文 {0}"
 
 
-async def test_a_lock_wait_is_on_the_first_screen_and_every_panel_has_the_servers_figures(server):
+async def test_a_lock_wait_is_on_the_first_screen_and_every_panel_has_the_servers_values(server):
     holder, waiter = server.session(), server.session(user="batch")
     holder.run("BEGIN")
     holder.run("UPDATE orders SET state = 'paid' WHERE id = 7")
@@ -26,7 +26,7 @@ async def test_a_lock_wait_is_on_the_first_screen_and_every_panel_has_the_server
     async with live(server) as screen:
         await screen.until(f"KILL {holder.id};")
         assert f"└ {waiter.id}" in screen.text
-        assert "1 waiting !" in screen.text
+        assert re.search(r"Lock waits +1 !", screen.text)
         await screen.pilot.resize_terminal(160, 50)
         texts = await tour(screen)
         assert "holds row lock on shop.orders (PRIMARY)" in texts["locks", "waits"]
@@ -52,7 +52,7 @@ async def test_text_from_a_server_stays_text(mysql84):
         assert {strip.cell_length for strip in screen.console.screen._compositor.render_strips()} == {200}
 
 
-async def test_a_missing_grant_is_explained_with_the_statement_that_mends_it(mysql84):
+async def test_a_missing_grant_is_explained_with_the_statement_that_fixes_it(mysql84):
     async with live(mysql84.create_user("nobody_much"), size=(160, 50)) as screen:
         await screen.until(lambda: len(screen.console.view.window.snapshots) > 2)
         texts = await tour(screen)
@@ -60,7 +60,7 @@ async def test_a_missing_grant_is_explained_with_the_statement_that_mends_it(mys
     for name, mode in (("semaphores", ""), ("replication", ""), ("memory", "event"), ("locks", "deadlock")):
         assert "GRANT " in texts[name, mode], texts[name, mode]
     for text in texts.values():
-        assert "is counted" not in text, text
+        assert "is instrumented" not in text, text
         for subjects in re.findall(r"\(affects: (.*?)\)", " ".join(text.split())):
             assert len(set(subjects.split(", "))) == len(subjects.split(", ")), text
 
@@ -83,7 +83,7 @@ async def test_a_frozen_or_dead_server_is_said_to_be_while_the_keys_go_on(sandbo
     async with live(server) as screen:
         server.freeze()
         await screen.until("STALLED for")
-        assert "Figures are from" in screen.lines[1]
+        assert "Values are from" in screen.lines[1]
         assert all(
             "STALLED" in text
             for (name, _), text in (await tour(screen)).items()
@@ -166,6 +166,6 @@ async def test_many_servers_share_each_drawing_of_the_fleet(mysql84, monkeypatch
             lambda moment: all(len(d.window.snapshots) > 2 for d in moment.values())
         )
         screen.console.monitor.subscribe(updates.append)
-        monkeypatch.setattr(screen.console.main, "draw", lambda fresh: drawings.append(fresh))
+        monkeypatch.setattr(screen.console.main, "draw", lambda *_, fresh: drawings.append(fresh))
         await screen.until(lambda: len(drawings) >= 3)
         assert len(updates) >= len(targets)
