@@ -26,6 +26,20 @@ def line_input(value: str = "", *, example: str = "", secret: bool = False) -> I
     return line
 
 
+class Options(OptionList):
+    """A list that pages by rows. Textual's pages by drawn lines, and fails while it has none."""
+
+    def action_page_up(self) -> None:
+        self._turn(-1)
+
+    def action_page_down(self) -> None:
+        self._turn(1)
+
+    def _turn(self, pages: int) -> None:
+        if self.option_count:
+            self.highlighted = (self.highlighted or 0) + pages * max(self.size.height, 1)
+
+
 class Dialog(ModalScreen[None], Generic[T]):
     """A question. The console hands it each key by `take_input`, and awaits its `answer`."""
 
@@ -142,7 +156,7 @@ class Choice(Dialog[str]):
     def __init__(self, title: str, options: Mapping[str, str], current: str | None = None) -> None:
         super().__init__()
         self._heading, self._labels, self._answers = title, options, list(options)
-        self._list = OptionList(*(Content(safe(label)) for label in options.values()))
+        self._list = Options(*(Content(safe(label)) for label in options.values()))
         self._list.highlighted = (
             self._answers.index(current) if current is not None and current in options else 0
         )
@@ -166,7 +180,7 @@ class Checklist(Dialog[list[str]]):
     def __init__(self, title: str, options: Mapping[str, str], selected: Collection[str] = ()) -> None:
         super().__init__()
         self._heading, self._labels, self._selected = title, options, set(selected)
-        self._list = OptionList(*map(self._row, options))
+        self._list = Options(*map(self._row, options))
 
     def _row(self, answer: str) -> Content:
         return Content(f"[{'x' if answer in self._selected else ' '}] {safe(self._labels[answer])}")

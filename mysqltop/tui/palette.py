@@ -7,9 +7,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.widgets import OptionList
 
-from mysqltop.tui.dialogs import Dialog, line_input
+from mysqltop.tui.dialogs import Dialog, Options, line_input
 from mysqltop.tui.drawing.lines import safe
 
 
@@ -49,7 +48,7 @@ class CommandPalette(Dialog[Entry]):
     def __init__(self, entries: Sequence[Entry]) -> None:
         super().__init__()
         self._entries = self._found = entries
-        self._list = OptionList()
+        self._list = Options()
         self._list.can_focus = False
 
     def compose(self) -> ComposeResult:

@@ -34,7 +34,7 @@ def pair(module_sandbox):
 
 
 @pytest.fixture
-def rounds(tmp_path, monkeypatch):
+def rounds(request, tmp_path, monkeypatch):
     async def play(one_round):
         seen, began, cpu = Counter(), time.monotonic(), time.process_time()
         for number, done in enumerate(range(0, INPUTS, ROUND)):
@@ -42,7 +42,7 @@ def rounds(tmp_path, monkeypatch):
             async def loose(console, targets=(), seed=SEED + number, inputs=min(ROUND, INPUTS - done)):  # noqa: B008
                 with monkeypatch.context() as patches:
                     confine(console, tmp_path, targets, patches)
-                    await (monkey := Monkey(console, seed)).play(inputs)
+                    await (monkey := Monkey(console, f"{seed} of {request.node.name}")).play(inputs)
                 seen.update(monkey.seen)
 
             await one_round(loose, number)
@@ -124,6 +124,16 @@ async def test_a_click_on_a_list_is_taken_before_the_keys_that_follow(opening, r
         y = next(y for y, line in enumerate(lines) if row in line)
         await Monkey(screen.console, 0).send([*click(lines[y].index(row), y), *keys("z z z")])
         await screen.until(result)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (80, 24)], ids=str)
+async def test_every_list_takes_every_move_before_it_is_drawn(size):
+    moves = ("pagedown", "pageup", "end", "home", "up", "down")
+    async with replayed(size=size) as screen:
+        for opening in (":", ": s", ": z z z", "s", "C"):
+            for first in ("pagedown", "pageup"):
+                await Monkey(screen.console, 0).send(keys(f"{opening} {first} {' '.join(moves)} escape"))
+        assert not isinstance(screen.console.screen, Dialog)
 
 
 async def test_keys_between_two_questions_reach_the_second(tmp_path, monkeypatch):
