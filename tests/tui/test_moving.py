@@ -107,7 +107,7 @@ async def test_the_mouse_opens_panels_and_rows_scrolls_and_seeks():
         assert "batch" in screen.cursor_line
         await screen.click("batch")
         assert "DELETE FROM orders WHERE id = 9" in screen.text
-        await screen.click("━")
+        await screen.click(screen.lines[-2].split()[2])  # The timeline's first cell.
         assert screen.console.playhead.position == screen.console.playhead.past.span[0]
 
 
