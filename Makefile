@@ -31,7 +31,7 @@ gauntlet-cases: $(VENV)/.dev system-packages
 	$(BIN)/python -m tests.gauntlet --variants-once --retry $(ARGS)
 
 gauntlet-seeds: $(VENV)/.dev system-packages
-	$(BIN)/python -m tests.gauntlet.record --seeds $(SEEDS) --into build/gauntlet
+	$(BIN)/python -m tests.gauntlet.record --seeds $(SEEDS) --brief --into build/gauntlet
 
 gauntlet-hour: $(VENV)/.dev system-packages
 	$(BIN)/python -m tests.gauntlet.record --hour 6 --into build/gauntlet

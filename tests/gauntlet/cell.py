@@ -11,7 +11,7 @@ import traceback
 from mysqltop.sandbox.cache import cache_directory
 from mysqltop.sandbox.incident import all_incidents
 from tests.gauntlet import generator, rules, varied
-from tests.gauntlet.recording import RecordedTrial, UnjudgedTrial
+from tests.gauntlet.recording import BriefTrial, RecordedTrial, UnjudgedTrial
 from tests.gauntlet.saving import save
 from tests.gauntlet.trial import Failed, Trial
 from tests.gauntlet.turns import Turn
@@ -32,20 +32,21 @@ def generated(name):
     return None
 
 
-def _trial(incident, version, record, unjudged, **how):
+def _trial(incident, version, record, unjudged, brief, **how):
     if not record:
         return Trial(incident, version, **how)
     if incident.baseline or unjudged:
         # With nothing muted: to blame the host for a slowdown that is not its doing is a wrong diagnosis.
         how["quick"] &= not incident.baseline
-        return UnjudgedTrial(incident, version, seconds=unjudged, **how)
+        kind = BriefTrial if brief and incident.finding else UnjudgedTrial
+        return kind(incident, version, seconds=unjudged, **how)
     return RecordedTrial(incident, version, **how)
 
 
-def _try(turn, name, version, record=None, unjudged=0, **how):
+def _try(turn, name, version, record=None, unjudged=0, brief=False, **how):
     try:
         incident = generated(name) or all_incidents()[name]
-        trial = _trial(incident, version, record, unjudged, turn=Turn(turn), **how)
+        trial = _trial(incident, version, record, unjudged, brief, turn=Turn(turn), **how)
         seconds = asyncio.new_event_loop().run_until_complete(trial.run())
         if record:
             save(trial, record)

@@ -21,6 +21,7 @@ def parse_arguments():
     add("--into", type=Path, default=RECORDINGS, metavar="DIRECTORY", help="(the tests' own)")
     add("--seeds", type=seed_range, default=(), metavar="N-M", help="generated cases")
     add("--hour", type=int, default=0, metavar="N", help="an hour of healthy traffic, split over N servers")
+    add("--brief", action="store_true", help="end each slowdown at the first finding that blames anything")
     add("--missing", action="store_true", help="only what the directory lacks")
     add(
         "--unjudged",
@@ -48,7 +49,13 @@ def main():
 
     args.into.mkdir(parents=True, exist_ok=True)
     due = [cell for cell in cells if not (args.missing and path_of(*cell).exists())]
-    how = {"quick": True, "screen": False, "record": args.into, "unjudged": args.unjudged}
+    how = {
+        "quick": True,
+        "screen": False,
+        "record": args.into,
+        "unjudged": args.unjudged,
+        "brief": args.brief,
+    }
     recorded = [runner.announce(result)["passed"] for result in runner.run_cells(due, args.jobs, **how)]
     passed = judge([path for cell in cells if (path := path_of(*cell)).exists()])
     return 0 if passed and all(recorded) else 1

@@ -1,6 +1,7 @@
 """Trials whose samples are kept, to be saved as a recorded case."""
 
 import asyncio
+import contextlib
 
 from mysqltop.sampling import clock
 from tests.gauntlet import rules
@@ -48,3 +49,14 @@ class UnjudgedTrial(RecordedTrial):
             if expected.mend:
                 await self._fix(position, None)
                 await asyncio.sleep(expected.clears_within)
+
+
+class BriefTrial(UnjudgedTrial):
+    """Ends with the first finding that blames anything, which is all that a generated case is judged by."""
+
+    async def _judge(self):
+        await self._hold()
+        with contextlib.suppress(TimeoutError):
+            await self.monitor.until(rules.blaming, self.case.began + self._seconds - clock.now())
+        self.case.expectations = self._expectations()
+        self._measure_harm()

@@ -100,7 +100,7 @@ class Replay:
         """Whether the first finding that blames anyone names the culprit: right, wrong or missed."""
         case = self.case
         for clock, moment in self.between(0, case.began + rules.SLOWDOWN_WITHIN):
-            if blaming := [finding for _, finding in rules.alarms(moment) if finding.id != "slowdown"]:
+            if blaming := rules.blaming(moment):
                 right = clock >= case.began and rules.names_culprit(blaming[0], case.expectations[0])
                 return "right" if right else "wrong"
         return "missed"

@@ -27,6 +27,11 @@ def alarms(moment):
     return [(name, finding) for name, finding in incidents(moment) if finding.severity != "info"]
 
 
+def blaming(moment):
+    """The incidents above `info` that name a cause, worst first."""
+    return [finding for _, finding in alarms(moment) if finding.id != "slowdown"]
+
+
 def false_alarm(moment, allowed=()):
     """What is raised on a healthy server."""
     return next((f"false alarm: {found.id}" for _, found in alarms(moment) if found.id not in allowed), None)

@@ -15,8 +15,8 @@ from tests.gauntlet.cell import generated, run_cell
 from tests.gauntlet.turns import CAN_OVERLAP
 
 BUSY_PERCENT = 75
-HEAVY_SLOWDOWNS = 3
-"""While one has its trouble, one is watched and one is watched after its fix. More would only queue."""
+HEAVY_SLOWDOWNS = 4
+"""While one has its trouble, the others are watched. More would only queue for their turn."""
 KINDS = {"row": "rows", "variant": "variants", "slowdown": "slowdowns", "healthy": "healthy"}
 _STARTED = time.monotonic()
 

@@ -212,6 +212,9 @@ class Trial:
             await newcomer.close()
 
     async def _before_fix(self):
+        self._measure_harm()
+
+    def _measure_harm(self):
         if self._meters:
             self.case.harm = harm.measure(*self._meters, harm.Meter.read(self.stage.server))
             self.seen += f"\n{self.case.harm}"
