@@ -8,13 +8,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from mysqltop.model.rows import select
+from mysqltop.model.rows import select, select_from
 from mysqltop.model.section import Section
 from mysqltop.model.statements import is_monitoring
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.parsing.ddl import CHANGE_COUNTERS, is_change
 from mysqltop.parsing.digest_text import readable
-from mysqltop.readings import Frame, Row, Value, columns
+from mysqltop.readings import Frame, Reading, Row, Value, columns
 from mysqltop.text import one_line
 
 # Listed among the variables, but they are state that moves by itself.
@@ -123,8 +123,8 @@ class ChangeLog:
         # Frames forget everything at a restart, which is when most variables change.
         self._with_variables: Frame | None = None
         self._ddl: set[Row] | None = None
-        self._statements_until: float | None = None
-        self._is_resting = False
+        self._digests: Reading | None = None
+        self._statements_due = 0.0
         self._clients: dict[str, set[str]] = {}
 
     def observe(self, frame: Frame) -> list[Change]:
@@ -175,29 +175,26 @@ class ChangeLog:
                     yield Change("ddl", frame.tick.wall, name, statement=next(map(readable, running), None))
 
     def _statements(self, frame: Frame) -> Iterator[Change]:
-        if frame.age("digests") != 0:
+        """A deploy brings many at once, so they are told together, and not more often than twice a minute."""
+        if frame.age("digests") != 0 or frame.tick.clock < self._statements_due:
             return
-        now = frame.latest["digests"].wall + _clock_offset(frame)
-        until = self._statements_until
-        if until is not None and now - until < _NEW_STATEMENTS_APART and self._is_resting:
+        before, self._digests = self._digests, frame.latest["digests"]
+        if before is None:
             return
-        self._statements_until = now
+        # Before MySQL 8, first_seen is in whole seconds.
+        since = before.wall + _clock_offset(frame) - 1
+        names = ("db", "digest", "first_seen", "calls", "microseconds", "text")
+        young = [row for row in select(frame, "digests", *names) if float(row[2] or 0) > since]
+        known = set(select_from(before, "db", "digest")) if young else set()
         new = [
-            (time, db, text)
-            for first_seen, calls, time, db, text in columns(
-                frame, "digests", "first_seen", "calls", "microseconds", "db", "text"
-            )
-            if until
-            and first_seen
-            and float(first_seen) > until - 1
-            and text
-            and (calls > 1 or time > 1e6)
-            and not is_change(text)
-            and (db or not is_monitoring(text))
+            (time or 0, db, text)
+            for db, digest, _, calls, time, text in young
+            if (db, digest) not in known and text and (calls > 1 or time > 1e6)
+            if not is_change(text) and (db or not is_monitoring(text))
         ]
-        self._is_resting = bool(new)
         if new:
-            _, db, text = max(new, key=lambda row: row[0])
+            self._statements_due = frame.tick.clock + _NEW_STATEMENTS_APART
+            _, db, text = max(new, key=itemgetter(0))
             yield Change("statement", frame.tick.wall, str(len(new)), db, text)
 
     def _new_clients(self, frame: Frame) -> Iterator[Change]:

@@ -18,6 +18,8 @@ from mysqltop.api.statements import Table, tables_of
 
 HARM = {"factor": 3, "sessions": 0.5}
 """Traffic suffers when it is `factor` times slower, and that adds `sessions` active sessions."""
+BASELINE_SECONDS = 25
+"""Of watching, before there is a baseline that does not rest on lifetime counters."""
 LOCK_WAITS = ("row-lock-wait", "metadata-lock-wait", "table-flush-wait", "global-read-lock", "hot-row")
 ACCEPT = Fix("If this is how things are meant to be now, accept it as normal: press B in the console.")
 

@@ -5,10 +5,16 @@ from mysqltop.api.database_time import Comparison, compare_recent
 from mysqltop.api.host import BusyProcesses
 
 from . import _slowdown as slowdown
-from ._slowdown import HARM
+from ._slowdown import BASELINE_SECONDS, HARM
 
 
-@advisor("cpu-starved", thresholds=HARM, panel="host", explains=("slowdown", "traffic-drop"))
+@advisor(
+    "cpu-starved",
+    thresholds=HARM,
+    panel="host",
+    needs_seconds=BASELINE_SECONDS,
+    explains=("slowdown", "traffic-drop"),
+)
 def cpu_starved(window: Window, context: Context) -> Iterator[Finding]:
     """Other processes, or the hypervisor, take the CPUs of mysqld's host, and its statements have to wait.
 

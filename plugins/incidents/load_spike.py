@@ -39,13 +39,13 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
 
     severity: Severity = "warning"
     added: Sequence[Excess] = comparison.added_work
-    if any(each.statement.kind == "rest" and ran_before(now, comparison, each) for each in comparison.scans):
+    if any(ran_before(now, comparison, each) for each in _uncounted(comparison)):
         return
     if top := _piled_up(recent, limits["running"], limits["rows"]):
         if top in comparison.scans and top.statement.kind != "rest":
             return
         added = [top]
-    elif not (added := _added(comparison)):
+    elif not (added := [*_uncounted(comparison), *added]):
         return
     elif not recent.lasts(lambda c: _harms(c, factor, sessions), was_under_way):
         if not recent.lasts(
@@ -83,15 +83,15 @@ def _piled_up(recent: Recent, running: float, rows: float) -> Excess | None:
     return top if crowded >= 2 else None
 
 
-def _added(comparison: Comparison) -> Sequence[Excess]:
+def _uncounted(comparison: Comparison) -> list[Excess]:
     """Among statements that are counted together, new work looks like a rise in the mean rows examined."""
-    together = [each for each in comparison.scans if each.statement.kind == "rest"]
-    return [*together, *comparison.added_work]
+    return [
+        each for each in comparison.scans if each.statement.kind == "rest" and comparison.seen_within(each)
+    ]
 
 
 def _load(comparison: Comparison) -> float:
-    together = sum(each.slower for each in comparison.scans if each.statement.kind == "rest")
-    return comparison.added_load + together
+    return comparison.added_load + sum(each.slower for each in _uncounted(comparison))
 
 
 def _harms(comparison: Comparison, factor: float, sessions: float) -> bool:

@@ -6,7 +6,7 @@ from mysqltop.api.sessions import Session, is_backup
 
 from . import _slowdown as slowdown
 from ._sessions import end_session, facts, name, sentence
-from ._slowdown import HARM, LOCK_WAITS
+from ._slowdown import BASELINE_SECONDS, HARM, LOCK_WAITS
 
 _CHECK_THE_PATH = Fix(
     "Check the path between them: ping and mtr, retransmits in ss -ti, and any proxy or tunnel."
@@ -17,6 +17,7 @@ _CHECK_THE_PATH = Fix(
     "network-slow",
     thresholds={"seconds": 3},
     panel="sessions",
+    needs_seconds=BASELINE_SECONDS,
     explains=("slowdown", "load-spike", "traffic-drop", "runaway-query", *LOCK_WAITS),
 )
 def network_slow(window: Window, context: Context) -> Iterator[Finding]:

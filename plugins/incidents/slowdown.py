@@ -4,7 +4,7 @@ from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advi
 from mysqltop.api.database_time import Comparison, Excess, compare_recent
 
 from . import _slowdown as shared
-from ._slowdown import HARM, LOCK_WAITS
+from ._slowdown import BASELINE_SECONDS, HARM, LOCK_WAITS
 
 _OF_LOCK_WAITS = (*LOCK_WAITS, "user-lock-wait", "prepared-xa", "large-rollback")
 _OF_COMMIT_WAITS = ("commit-stall", "flow-control", "disk-full")
@@ -26,6 +26,7 @@ _WAITING_FOR = {
     "slowdown",
     thresholds=HARM,
     panel="statements",
+    needs_seconds=BASELINE_SECONDS,
     explained_by=(*_OF_LOCK_WAITS, *_OF_COMMIT_WAITS, *_OF_ANYTHING),
 )
 def slowdown(window: Window, context: Context) -> Iterator[Finding]:

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advisor, sql_name, units
 from mysqltop.api.database_time import Change, Comparison, Excess, compare_recent, readable
 from mysqltop.api.indexes import advise_index
-from mysqltop.api.statements import verb_of
+from mysqltop.api.statements import Table, tables_of, verb_of
 
 from . import _slowdown as slowdown
 from ._slowdown import HARM, Culprit
@@ -90,6 +90,8 @@ def _finding(
     at_work = slowdown.sampled_culprit(inner) if inner else culprit
     changes = slowdown.changes_before(now, comparison)
     ddl = slowdown.changes_to(changes, (*at_work.tables, *culprit.tables))
+    if not _possible_causes(comparison, ddl, is_scan=True) and excess in comparison.scans:
+        ddl = [*_unattributed(comparison, changes), *ddl]
     share = slowdown.share_of_time(comparison, excess.load)
     evidence = []
     if culprit.is_estimate:
@@ -114,7 +116,7 @@ def _finding(
         evidence.append(f"Inside it runs: {at_work.text}")
     causes = _possible_causes(comparison, ddl, excess in comparison.scans)
     if causes:
-        title += " " + _what_happened(now, causes)
+        title += " " + _what_happened(now, causes, at_work.tables)
     clients = slowdown.clients_of(comparison, culprit.key) or slowdown.clients_of(comparison, at_work.key)
     sender = f", sent by {', '.join(clients[:3])}" if clients else ""
     if not culprit.is_estimate:
@@ -126,7 +128,9 @@ def _finding(
         evidence.append(f"{pace}{sender}.")
     elif clients:
         evidence.append(f"It is{sender[1:]}.")
-    evidence += slowdown.change_lines(now, [*ddl, *slowdown.other_changes(changes)])
+    evidence += slowdown.change_lines(
+        now, [*ddl, *(c for c in slowdown.other_changes(changes) if c not in ddl)]
+    )
     evidence += [f"Also {slowdown.before_and_now(each)}: {each.statement.readable}" for each in found[1:4]]
     if excess in comparison.scans:
         advice = advise_index(
@@ -157,6 +161,17 @@ def _finding(
     )
 
 
+def _unattributed(comparison: Comparison, changes: Sequence[Change]) -> list[Change]:
+    """A trigger or a view can use a table that the statement does not name, and DDL may have no text."""
+    return [
+        change
+        for change in changes
+        if change.kind == "ddl"
+        and change.time >= comparison.baseline.until - 5
+        and (slowdown.dropped_index(change) or change.subject in ("ALTER TABLE", "DROP INDEX"))
+    ]
+
+
 def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: bool) -> list[Change]:
     """A change after which all was well for a while is none, unless it took an index away."""
     baseline = comparison.baseline
@@ -170,9 +185,11 @@ def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: boo
     ]
 
 
-def _what_happened(now: Snapshot, ddl: Sequence[Change]) -> str:
+def _what_happened(now: Snapshot, ddl: Sequence[Change], own: Sequence[Table]) -> str:
     for change in ddl:
         if index := slowdown.dropped_index(change):
+            other = [t for t in tables_of(change.statement, change.db) if not any(map(t.matches, own))]
+            index += f" of {other[0].name}" if other else ""
             return f"Index {index} was dropped {slowdown.ago(now, change)}."
         if index := slowdown.hidden_index(change):
             return f"Index {index} was made invisible {slowdown.ago(now, change)}."

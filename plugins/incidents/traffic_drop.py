@@ -3,14 +3,14 @@ from collections.abc import Iterator, Mapping
 from mysqltop.api import Context, Finding, Fix, Window, advisor, one_line, units
 from mysqltop.api.database_time import Comparison, Recent, Usual, compare_recent
 
-from ._slowdown import baseline_line
+from ._slowdown import BASELINE_SECONDS, baseline_line
 
 _ALL = ""
 _OUR_STATEMENTS = 10
 """A second, at most. Without digests they are in the total."""
 
 
-@advisor("traffic-drop", thresholds={"calls": 2, "share": 0.1}, panel="users")
+@advisor("traffic-drop", thresholds={"calls": 2, "share": 0.1}, panel="users", needs_seconds=BASELINE_SECONDS)
 def traffic_drop(window: Window, context: Context) -> Iterator[Finding]:
     """An account that steadily sent `calls` statements a second or more is down to `share` of that.
 
