@@ -64,7 +64,7 @@ class Recorder:
             self._packer.interrupt()
         job = _Job(self._packer.pack(now.frame, read_vitals(now)), list(self._waiting_marks), begins_file)
         self._waiting_marks.clear()
-        self._queued_bytes += len(job.tick.data) + _OVERHEAD
+        self._queued_bytes += job.tick.size + _OVERHEAD
         self._jobs.put(job)
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class Recorder:
                     self._new_files_begun += 1
                 output.add(job.tick, job.marks)
                 self._persist(output.flush)
-                self._written_bytes += len(job.tick.data) + _OVERHEAD
+                self._written_bytes += job.tick.size + _OVERHEAD
                 self.ticks += 1
             output.finish_file()
         except Exception as failure:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from math import inf
 from operator import itemgetter
@@ -18,6 +19,9 @@ from mysqltop.store.recording.blocks import Block
 from mysqltop.store.recording.packer import Base, Packed, Packer
 from mysqltop.store.recording.past import Segment, StoredPast
 from mysqltop.store.recording.payload import rounded_vitals
+from mysqltop.store.recording.records import SummaryRecord
+from mysqltop.store.recording.summaries import Stored
+from mysqltop.store.recording.summary_format import unpack_summary
 from mysqltop.store.recording.writer import write_recording
 from mysqltop.timeline import Mark, Vitals
 
@@ -36,6 +40,7 @@ class _MemorySegment:
     held: dict[str, list[Block]] = field(default_factory=dict)
     bases: dict[int, bytes] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
+    summaries: list[SummaryRecord] = field(default_factory=list)
 
     def blocks(self) -> Mapping[str, Sequence[Block]]:
         return self.held
@@ -69,6 +74,19 @@ class Rewind(StoredPast):
     def segments(self, server: str) -> Sequence[Segment]:
         return self._segments
 
+    def stored_summaries(self, server: str) -> Sequence[Stored]:
+        return [
+            Stored(
+                each.length,
+                each.start,
+                each.end,
+                partial(unpack_summary, each.data, partial(segment.base, each.base)),
+            )
+            for segment in self._segments
+            for each in segment.summaries
+            if each.server == server
+        ]
+
     def append(self, update: Update) -> None:
         now = update.diagnosis.now
         self.add(now.frame, read_vitals(now), update.marks)
@@ -85,7 +103,10 @@ class Rewind(StoredPast):
         block.clocks.append(tick.clock)
         segment.marks += marks
         self._marks += marks
-        size = len(tick.data) + _TICK_OVERHEAD + sum(len(mark.text) + _MARK_OVERHEAD for mark in marks)
+        segment.summaries += tick.summaries
+        if (summaries := self._summaries.get(tick.server)) and tick.server in self._spans:
+            summaries.add_tick(self._spans[tick.server][1], tick.clock, self._packer.period)
+        size = tick.size + _TICK_OVERHEAD + sum(len(mark.text) + _MARK_OVERHEAD for mark in marks)
         segment.size += size
         self.size += size
         self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
@@ -117,12 +138,12 @@ class Rewind(StoredPast):
     @staticmethod
     def _packed(segments: list[_MemorySegment], marks: list[Mark]) -> Iterator[tuple[Packed, list[Mark]]]:
         for segment in segments:
-            marks, begins = [*marks, *segment.marks], True
+            marks, summaries, begins = [*marks, *segment.marks], tuple(segment.summaries), True
             for block in [block for blocks in list(segment.held.values()) for block in blocks]:
                 base: Base | None = Base(block.base, segment.bases[block.base])
                 for clock, data in zip(block.clocks, block.packed, strict=False):
-                    yield Packed(block.server, clock, data, base, begins), marks
-                    marks, begins, base = [], False, None
+                    yield Packed(block.server, clock, data, base, begins, summaries), marks
+                    marks, summaries, begins, base = [], (), False, None
 
     def _begin_block(self, segment: _MemorySegment, tick: Packed, base: Base) -> None:
         segment.first = min(segment.first, tick.clock)

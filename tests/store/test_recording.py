@@ -161,7 +161,7 @@ def test_a_recording_is_private_and_never_replaces_anything(tmp_path, windows):
         (b"", "is empty"),
         (b"SQLite format 3\0" + bytes(999), "neither a mysqltop recording nor"),
         (b"\x1f\x8b\x08" + bytes(99), "compressed with gzip"),
-        (records.MAGIC + b"\0\2\xff\xfd" + bytes(99), "version 2; this mysqltop reads up to version 1"),
+        (records.MAGIC + b"\0\3\xff\xfc" + bytes(99), "version 3; this mysqltop reads up to version 2"),
         (records.HEADER, "holds no whole sample"),
         (records.HEADER + records.MARKER * 5000, "holds no whole sample"),
     ],

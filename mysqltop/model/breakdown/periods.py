@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from mysqltop.model.breakdown.summary import Summary, summarize
 from mysqltop.model.database_time.read import read_period
-from mysqltop.model.database_time.tracker import COMPUTED, Tracker
+from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.rows import select
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.readings import Frame
@@ -19,7 +19,7 @@ class PeriodReader:
 
     def add(self, frame: Frame) -> Summary | None:
         """Return the summary of the period that ends with this frame, if one does."""
-        if COMPUTED.isdisjoint(frame.latest):
+        if "period" not in frame.latest:
             frame = self._tracked(frame)
         else:
             self._tracker = self._frame = None

@@ -12,6 +12,8 @@ from mysqltop.model.database_time.period import Work
 from mysqltop.readings import Frame
 
 _MINUTE = 60.0
+_BLOCKY = 4
+"""So many buckets may be drawn from one summary: a fair price for reading a tenth as much."""
 _COVERED = 0.8
 """A histogram stands for a period if it holds this share of the period's calls."""
 
@@ -83,14 +85,14 @@ class Workload:
         slicer, rows = self._sliced(by, where)
         keys = [row.key for row in rows[:shown]] if isinstance(shown, int) else shown
         grid = self._buckets(buckets, span)
-        return stacked(self._parts(grid), slicer, keys, grid)
+        return stacked(self._parts(max(grid.width, _MINUTE / _BLOCKY)), slicer, keys, grid)
 
     def series(
         self, key: str | None, buckets: int, span: tuple[float, float] | None = None
     ) -> list[Work | None]:
         """Return one statement's work a second in each bucket, or that of all; None where it is unknown."""
         grid = self._buckets(buckets, span)
-        return rates(self._parts(grid), key, grid)
+        return rates(self._parts(grid.width), key, grid)
 
     def statement(self, key: str) -> Statement | None:
         return self._whole.statements().get(key)
@@ -121,9 +123,8 @@ class Workload:
         start, end = span or (self.start, self.end)
         return Buckets(start, max(end - start, 1e-3) / max(number, 1), max(number, 1))
 
-    def _parts(self, buckets: Buckets) -> Iterator[Summary]:
-        # A few buckets of the same height are a fair price for reading a tenth as much.
-        return self._summaries.between(*self._range, buckets.width * 4)
+    def _parts(self, width: float) -> Iterator[Summary]:
+        return self._summaries.between(*self._range, width * _BLOCKY)
 
     def _digest(self, key: str) -> dict[str, Any]:
         """Return the statement's row in the server's digests, as it was when the statement last ran."""

@@ -61,15 +61,17 @@ def _compact(packed: bytes) -> bytes:
     return memoryview(packed).tobytes()
 
 
-def compress(data: bytes) -> bytes:
+def compress(data: bytes, base: bytes | None = None) -> bytes:
+    if base:
+        return _compact(zstandard.ZstdCompressor(level=3, dict_data=_dictionary(base)).compress(data))
     # A compressor made for each call would dirty the memory that the streams then reserve but hardly use.
     if not hasattr(_per_thread, "compressor"):
         _per_thread.compressor = zstandard.ZstdCompressor(level=6)
     return _compact(_per_thread.compressor.compress(data))
 
 
-def decompress(packed: bytes) -> bytes:
-    return _Unpacker().feed(packed)
+def decompress(packed: bytes, base: bytes | None = None) -> bytes:
+    return _Unpacker(base).feed(packed)
 
 
 @lru_cache(maxsize=2)

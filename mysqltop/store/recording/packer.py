@@ -1,12 +1,18 @@
 """Deciding where segments, key frames and bases go, for a file and for the rewind buffer alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from mysqltop.model.breakdown.periods import PeriodReader
+from mysqltop.model.breakdown.summary import Summary
 from mysqltop.readings import Frame
 from mysqltop.store.recording.blocks import BlockWriter, compress
 from mysqltop.store.recording.payload import Table, base_tables, pack_base
+from mysqltop.store.recording.records import SummaryRecord
+from mysqltop.store.recording.summarizer import Summarizer
+from mysqltop.store.recording.summary_format import pack_summary
 from mysqltop.timeline import Vitals
 
 # A window keeps the first tick of each of these periods, so a seek finds most of its ticks in key frames.
@@ -34,6 +40,12 @@ class Packed(NamedTuple):
     base: Base | None
     """Given when the tick is a key frame, which begins a block."""
     begins_segment: bool
+    summaries: Sequence[SummaryRecord] = ()
+    """Those that were finished just before it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + sum(len(each.data) for each in self.summaries)
 
 
 @dataclass(slots=True)
@@ -52,6 +64,9 @@ class Packer:
         """With `short_start` the first segments are short, so that damage costs a brief recording little."""
         self._short_start = short_start
         self._streams: dict[str, _Stream] = {}
+        self.period: Summary | None = None
+        """The period that ended with the last tick, if one did."""
+        self._summarizers: dict[str, tuple[PeriodReader, Summarizer]] = {}
         self._base_numbers = count()
         self._first_clock: float | None = None
         self._segment_clock: float | None = None
@@ -88,7 +103,20 @@ class Packer:
             stream.key_bytes += len(data)
             stream.block_bytes = 0
         stream.frame = frame
-        return Packed(tick.server, tick.clock, data, base, begins_segment)
+        return Packed(
+            tick.server, tick.clock, data, base, begins_segment, self._summarize(frame, stream.base)
+        )
+
+    def _summarize(self, frame: Frame, base: Base) -> Sequence[SummaryRecord]:
+        server, clock = frame.tick.server, frame.tick.clock
+        if server not in self._summarizers:
+            self._summarizers[server] = (PeriodReader(), Summarizer(clock))
+        periods, summarizer = self._summarizers[server]
+        self.period = periods.add(frame)
+        return tuple(
+            SummaryRecord(server, length, start, end, base.number, pack_summary(summary, base.packed))
+            for length, start, end, summary in summarizer.add(clock, self.period)
+        )
 
     def _renews(self, stream: _Stream) -> bool:
         """A fleet's bases come due together, and all at once they would take seconds."""
@@ -103,7 +131,7 @@ class Packer:
         for server, stream in list(self._streams.items()):
             stream.writer = None
             if clock - stream.frame.tick.clock > 10 * max(stream.frame.tick.interval, LONG_PERIOD):
-                del self._streams[server]
+                del self._streams[server], self._summarizers[server]
 
 
 def _has_outgrown_its_base(stream: _Stream, frame: Frame) -> bool:

@@ -19,7 +19,7 @@ from mysqltop.readings import Frame, Tick
 from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
 from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.payload import Known, carried_readings
-from mysqltop.store.recording.summaries import ServerSummaries
+from mysqltop.store.recording.summaries import ServerSummaries, Stored
 from mysqltop.timeline import Mark, Vitals
 
 
@@ -75,6 +75,8 @@ class StoredPast(ABC):
         self._spans: dict[str, tuple[float, float]] = {}
         self._marks: list[Mark] = []
         self._cursors: dict[str, _Cursor] = {}
+        self._summaries: dict[str, ServerSummaries] = {}
+        """Of the last two servers whose workload was asked for."""
         self._charts = lru_cache(maxsize=128)(_chart)
 
     @property
@@ -93,6 +95,9 @@ class StoredPast(ABC):
     @abstractmethod
     def segments(self, server: str) -> Sequence[Segment]:
         """Those that may hold the server, oldest first. The sequence is never changed."""
+
+    @abstractmethod
+    def stored_summaries(self, server: str) -> Sequence[Stored]: ...
 
     @property
     def servers(self) -> Sequence[str]:
@@ -142,8 +147,16 @@ class StoredPast(ABC):
     def workload(
         self, server: str, start: float | None = None, end: float | None = None, *, exact: bool = False
     ) -> Workload:
-        summaries = ServerSummaries(lambda start, end: self.entries_of(server, start, end))
-        return Workload(summaries, -inf if start is None else start, inf if end is None else end)
+        summaries = self._summaries.get(server) or ServerSummaries(self, server)
+        others = [pair for pair in self._summaries.items() if pair[0] != server]
+        self._summaries = dict([*others[-1:], (server, summaries)])
+        return summaries.workload(start, end, exact)
+
+    def span_of(self, server: str) -> tuple[float, float] | None:
+        return self.spans.get(server)
+
+    def frames_of(self, server: str, start: float, end: float) -> Iterator[Frame]:
+        return (entry.frame for entry in self.entries_of(server, start, end))
 
     def entries(self, start: float | None = None, end: float | None = None) -> Iterator[Entry]:
         """All servers' frames in order, each with its vitals."""

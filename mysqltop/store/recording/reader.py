@@ -7,6 +7,7 @@ from pathlib import Path
 from mysqltop.errors import UnreadableError
 from mysqltop.store.recording.blocks import TooLargeError
 from mysqltop.store.recording.past import Segment, StoredPast
+from mysqltop.store.recording.summaries import Stored
 from mysqltop.store.recording.volume import SegmentCache, Volume
 
 VERIFIED_BYTES = 64 * 2**20
@@ -22,6 +23,7 @@ class Recording(StoredPast):
             for volume in self._volumes:
                 volume.verify()
         self._segments: dict[str, list[Segment]] = {}
+        self._stored: dict[str, list[Stored]] = {}
         for volume in self._volumes:
             for server, (first, last) in volume.spans.items():
                 known = self._spans.get(server, (first, last))
@@ -41,6 +43,12 @@ class Recording(StoredPast):
             segments = (segment for volume in holding for segment in volume.segments)
             self._segments[server] = sorted(segments, key=attrgetter("first"))
         return self._segments[server]
+
+    def stored_summaries(self, server: str) -> Sequence[Stored]:
+        if (stored := self._stored.get(server)) is None:
+            stored = [each for volume in self._volumes for each in volume.summaries(server)]
+            self._stored = {server: stored}
+        return stored
 
     def _open(self, paths: Sequence[Path]) -> list[Volume]:
         cache, volumes = SegmentCache(), []

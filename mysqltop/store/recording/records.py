@@ -14,7 +14,7 @@ from mysqltop.store.recording.payload import Offset
 from mysqltop.timeline import Mark
 
 MAGIC = b"\x89mysqltop\r\n\x1a\n"
-VERSION = 1
+VERSION = 2
 HEADER = MAGIC + VERSION.to_bytes(2) + (VERSION ^ 0xFFFF).to_bytes(2)
 MARKER = b"\xf7\x1dMTOP\x9c\x03"
 """Stands before each record that can be read without the ones before it."""
@@ -28,6 +28,7 @@ class Kind(IntEnum):
     KEY = 1
     MARKS = 2
     INDEX = 3
+    SUMMARY = 4
     TICK = 8
     """Plus the number of the block that it continues."""
 
@@ -46,6 +47,22 @@ class BaseRecord(Struct, array_like=True):
     data: bytes
 
 
+class SummaryRecord(Struct, array_like=True, frozen=True):
+    """Of the periods that ended after `start`, up to `end`."""
+
+    server: str
+    length: int
+    """The seconds of the clock that it is for. The first of a run covers fewer."""
+    start: Time
+    end: Time
+    base: int
+    data: bytes
+
+
+SummaryEntry = tuple[str, Count, Time, Time, Count]
+"""A summary's server, length, start and end, and its position."""
+
+
 class SegmentEntry(Struct, array_like=True):
     start: Count
     length: Count
@@ -62,6 +79,7 @@ class Index(Struct, array_like=True):
     marks: list[Mark]
     spans: dict[str, tuple[Time, Time]]
     """Of the whole file so far."""
+    summaries: list[SummaryEntry] = []
 
 
 class Record(NamedTuple):

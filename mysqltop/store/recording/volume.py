@@ -1,14 +1,17 @@
 """One recording file: finding its segments quickly, and reading around damage."""
 
 import os
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from zlib import crc32
 
 import msgspec
 
 from mysqltop.errors import UnreadableError
+from mysqltop.model.breakdown.summary import Summary
 from mysqltop.store.recording.blocks import MALFORMED, Block, TooLargeError, decompress
 from mysqltop.store.recording.payload import at_offset
 from mysqltop.store.recording.records import (
@@ -22,11 +25,15 @@ from mysqltop.store.recording.records import (
     Kind,
     Record,
     SegmentEntry,
+    SummaryEntry,
+    SummaryRecord,
     read_record,
     read_records,
     read_tick,
     record_size,
 )
+from mysqltop.store.recording.summaries import Stored
+from mysqltop.store.recording.summary_format import unpack_summary
 from mysqltop.timeline import Mark, show_time
 
 MAX_SEGMENT = 512 * 2**20
@@ -40,6 +47,7 @@ class Contents:
     blocks: dict[str, list[Block]] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
     bases: list[tuple[int, int]] = field(default_factory=list)
+    summaries: list[SummaryEntry] = field(default_factory=list)
 
 
 class SegmentCache:
@@ -88,6 +96,8 @@ class Volume:
         self.damage: dict[object, str] = {}
         self.too_large = False
         self._bases: dict[int, list[int]] = {}
+        self._summaries: dict[str, array[float]] = {}
+        """By server, four numbers for each: a fleet's week has a million."""
         self._readable: dict[tuple[str, float], int] = {}
         try:
             self.size = path.stat().st_size
@@ -107,6 +117,21 @@ class Volume:
             if (record := self._marked_record(position)) and record.kind == Kind.BASE:
                 return msgspec.msgpack.decode(record.body, type=BaseRecord).data
         raise LookupError("the tables that they build on are lost")
+
+    def summaries(self, server: str) -> Iterator[Stored]:
+        numbers = iter(self._summaries.get(server, ()))
+        for length, start, end, position in zip(numbers, numbers, numbers, numbers, strict=True):
+            yield Stored(int(length), start, end, partial(self._summary, int(position)))
+
+    def _summary(self, position: int) -> Summary | None:
+        """Its loss is not reported, since the ticks make up for it."""
+        try:
+            if (record := self._marked_record(position)) and record.kind == Kind.SUMMARY:
+                stored = msgspec.msgpack.decode(record.body, type=SummaryRecord)
+                return unpack_summary(stored.data, partial(self.base, stored.base))
+        except MALFORMED:
+            pass
+        return None
 
     def report(self, block: Block, position: int, error: Exception) -> None:
         if position >= len(block.clocks):
@@ -236,7 +261,7 @@ class Volume:
         spans = {name: (each[0].clocks[0], each[-1].clocks[-1]) for name, each in contents.blocks.items()}
         first = min((first for first, _ in spans.values()), default=None)
         entries = [] if first is None else [SegmentEntry(start, end - start, -1, first)]
-        return Index(None, entries, contents.bases, contents.marks, spans)
+        return Index(None, entries, contents.bases, contents.marks, spans, contents.summaries)
 
     def _adopt(self, index: Index) -> None:
         self.segments += (
@@ -246,6 +271,8 @@ class Volume:
         self.marks += (mark for mark in index.marks if _is_time(mark.wall) and _is_time(mark.clock))
         for number, position in index.bases:
             self._bases.setdefault(number, []).append(position)
+        for server, *numbers in index.summaries:
+            self._summaries.setdefault(server, array("d")).extend(numbers)
         for server, (first, last) in index.spans.items():
             known = self.spans.get(server, (first, last))
             self.spans[server] = (min(first, known[0]), max(last, known[1]))
@@ -267,6 +294,9 @@ def _take(record: Record, origin: int, contents: Contents, open_blocks: dict[int
     elif record.kind == Kind.BASE:
         number = msgspec.msgpack.decode(record.body, type=BaseRecord).number
         contents.bases.append((number, origin + record.start))
+    elif record.kind == Kind.SUMMARY:
+        each = msgspec.msgpack.decode(record.body, type=SummaryRecord)
+        contents.summaries.append((each.server, each.length, each.start, each.end, origin + record.start))
     elif record.kind == Kind.MARKS:
         contents.marks += msgspec.msgpack.decode(record.body, type=list[Mark])
     return None

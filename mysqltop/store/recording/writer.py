@@ -6,6 +6,7 @@ A file is a header and then checksummed records, and is only ever appended to.
     key     a server's whole frame, as differences from a base. It begins a block: one zstd stream.
     tick    the next tick of a block, as differences from the one before, flushed so that it stands whole.
     marks   points on the timeline.
+    summary one server's workload in a minute, ten minutes or an hour. The ticks can give it again.
     index   ends a segment, which is about a minute in which every server has begun a new block. It lists
             that segment and points to the index before; every sixtieth lists all sixty.
 
@@ -66,6 +67,9 @@ class Layout:
             step = offset(tick.clock, self._spans[tick.server][1])
             self._put(frame_tick(self._blocks[tick.server], step, tick.data))
         self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
+        for each in tick.summaries:
+            self._segment.summaries.append((each.server, each.length, each.start, each.end, self.size))
+            self._put(frame_object(Kind.SUMMARY, each))
         if marks:
             marks = [_encodable(mark) for mark in marks]
             self._segment.marks += marks
@@ -107,6 +111,7 @@ class Layout:
         chapter.segments += index.segments
         chapter.bases += index.bases
         chapter.marks += index.marks
+        chapter.summaries += index.summaries
         self._last_index = self.size
         if last or len(chapter.segments) == SEGMENTS_PER_CHAPTER:
             index, chapter.spans = chapter, self._spans
