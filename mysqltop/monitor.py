@@ -12,6 +12,7 @@ from mysqltop.connect.connection import Connection
 from mysqltop.connect.route import Route
 from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
+from mysqltop.model.database_time.baseline import Baseline
 from mysqltop.model.topics import builtin_sources
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.readings import Tick
@@ -107,6 +108,10 @@ class Monitor:
             raise UsageError(f"{server} has not been sampled lately, so there is nothing to accept")
         now = self._moment[server].now
         self.mark(Mark("action", server, now.wall, now.clock, "The present load was accepted as normal"))
+
+    def inherit_baseline(self, server: str, baseline: Baseline) -> None:
+        """Go on from a recorded baseline, from the server's next tick on."""
+        self._pipeline.inherit_baseline(server, baseline)
 
     def request(self, server: str, source: Source) -> None:
         """Read a source that is too costly to sample, once, in the server's next tick."""

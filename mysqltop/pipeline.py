@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mysqltop.advice.episodes import Episodes
 from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import Change
+from mysqltop.model.database_time.baseline import Baseline
 from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.topic import report_error
 from mysqltop.model.window import Window, longest_pause
@@ -104,6 +105,9 @@ class Pipeline:
             self.episodes.forget(self._windows[server].now)
         for known in (self.moment, self._windows, self._lost, self._trackers):
             known.pop(server, None)
+
+    def inherit_baseline(self, server: str, baseline: Baseline) -> None:
+        self._trackers[server].inherit(baseline)
 
     def accept_as_normal(self, server: str) -> bool:
         """Make the server's last seconds its baseline. Return False if they are not known."""

@@ -12,6 +12,7 @@ COMMANDS = {
     "record": "record to a file or directory, without a screen",
     "replay": "open a recording, a log or saved output in the console",
     "report": "write up the incidents in a recording, a log or saved output",
+    "workload": "print where the time went: by statement, table, user and so on",
     "cut": "copy part of a recording, or all of it without literals",
     "serve": "serve /metrics for Prometheus",
     "doctor": "say what cannot be seen on a server, and what fixes it",

@@ -4,6 +4,7 @@ import argparse
 import gc
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mysqltop.cli import options
@@ -24,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_connection_arguments(parser)
     options.add_advisor_arguments(parser)
     add_screen_arguments(parser)
+    parser.add_argument(
+        "--history", type=Path, metavar="PATH", help="a recording or a recorder's directory, to rewind into"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -53,4 +57,5 @@ def _watch(args: argparse.Namespace, targets: "Sequence[Target]") -> int:
     if hasattr(args, "targets"):
         logins = Logins(partial(options.resolve_more, args), partial(options.derive_target, args))
     interval = getattr(args, "interval", 1.0)
-    return asyncio.run(run_console(targets, options.load_advisors(args), interval, preferences, logins))
+    advisors, history = options.load_advisors(args), getattr(args, "history", None)
+    return asyncio.run(run_console(targets, advisors, interval, preferences, logins, history))

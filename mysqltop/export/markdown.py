@@ -42,7 +42,7 @@ def _finding(finding: Document, server: str) -> Iterator[str]:
             yield code_block(fix["sql"] + ";")
 
 
-def _table(table: outline.Table) -> Iterator[str]:
+def table_blocks(table: outline.Table) -> Iterator[str]:
     rows = [table.columns, ["---"] * len(table.columns)]
     rows += [
         ["" if cell is None else escaped(one_line(str(cell), 300)) for cell in row] for row in table.rows
@@ -67,9 +67,9 @@ def _server(server: Document) -> Iterator[str]:
     if line := not_judged_line(server["not_judged"]):
         yield escaped(line)
     if outline.has_metrics(server):
-        yield from _table(outline.Table("Key metrics", ("metric", "value"), outline.vitals(server)))
+        yield from table_blocks(outline.Table("Key metrics", ("metric", "value"), outline.vitals(server)))
         for table in outline.tables(server):
-            yield from _table(table)
+            yield from table_blocks(table)
     if notes:
         yield "### Notes on the configuration"
         yield "\n".join(f"- {escaped(note['title'])}" for note in notes)

@@ -31,7 +31,7 @@ def finding_lines(finding: Document, server: str) -> Iterator[str]:
         yield from (f"{indent}  {one_line(line)}" for line in each["evidence"])
 
 
-def _table(table: outline.Table) -> Iterator[str]:
+def table_lines(table: outline.Table) -> Iterator[str]:
     rows = [[name.upper() for name in table.columns]]
     rows += [
         ["-" if cell is None else one_line(str(cell), WIDEST_CELL) for cell in row] for row in table.rows
@@ -63,7 +63,7 @@ def _server(server: Document) -> Iterator[str]:
         for label, values in outline.vitals(server):
             yield f"{label:<17}{one_line(values)}"
         for table in outline.tables(server):
-            yield from _table(table)
+            yield from table_lines(table)
 
 
 def as_text(document: Document) -> str:

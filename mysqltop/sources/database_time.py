@@ -6,6 +6,7 @@ from operator import itemgetter
 from mysqltop.capabilities import MAX_CONNECTIONS, has_few_clients, is_mariadb, is_mysql_8_or_later
 from mysqltop.parsing.ddl import CHANGE_COUNTERS, CHANGE_PATTERN, is_change
 from mysqltop.readings import Frame, Reading, columns
+from mysqltop.sources import latency
 from mysqltop.sources.memo import once_per_reading
 from mysqltop.sources.session_signals import knows_threads
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
@@ -253,6 +254,7 @@ SOURCES = (
         safe_columns=safe("db time calls"),
         statement_columns=safe("text"),
     ),
+    *latency.SOURCES,
     _computed(
         "active_sessions",
         "What the active sessions did since the last such reading",

@@ -124,7 +124,7 @@ class Rewind(StoredPast):
                 self._chart(server, time, vitals)
         charted = self._charted.get(server, deque())
         end = bisect_right(charted, clock, key=itemgetter(0))
-        if not charted or (end < count and charted[0][0] > self._spans[server][0]):
+        if not charted or (end < count and charted[0][0] > self.spans[server][0]):
             return super().vitals(server, clock, count)
         return [
             (time, dict(zip(names, values, strict=True)))

@@ -7,12 +7,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.connect.target import Target
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.monitor import Monitor
+from mysqltop.store.history import History
 from mysqltop.store.rewind import Rewind
 from mysqltop.text import named
 from mysqltop.timeline import Past
@@ -25,9 +27,9 @@ if TYPE_CHECKING:
     from mysqltop.tui.app import Console
 
 
-def live_playhead(monitor: Monitor) -> Playhead:
+def live_playhead(monitor: Monitor, rewind: Rewind | None = None) -> Playhead:
     """Make the playhead and its rewind buffer. Call it before sampling starts, to keep every tick."""
-    rewind = Rewind()
+    rewind = rewind or Rewind()
     monitor.subscribe(rewind.append)
     return Playhead(rewind, monitor.advisors, monitor)
 
@@ -89,17 +91,22 @@ async def run_console(
     interval: float = 1.0,
     preferences: Preferences | None = None,
     logins: Logins | None = None,
+    history: Path | None = None,
 ) -> int:
     """Watch the targets on this terminal until the user quits. Gives the exit status."""
     # Until the console takes over. asyncio's handler would wait for the loop, which a plugin may hold.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     monitor = Monitor(targets, advisors, interval)
-    playhead = live_playhead(monitor)
+    past = History(history, monitor.inherit_baseline) if history else None
+    playhead = live_playhead(monitor, past)
     async with monitor:
         importing = asyncio.create_task(asyncio.to_thread(import_module, "mysqltop.tui.app"))
         try:
             if len(targets) == 1:
                 await _check_first_answer(monitor)
+            if past:
+                await monitor.until(lambda moment: moment)
+                past.check()
         finally:
             app = await importing
         need_terminal()

@@ -10,7 +10,7 @@ import sys
 from mysqltop.sandbox import Sandbox
 from tests.benchmarks.workload import allow_many_files
 
-PARTS = ("peer", "size", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording")
+PARTS = ("peer", "size", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording", "breakdown")
 
 
 def run(part, options):

@@ -73,7 +73,11 @@ def _write_unfinished(path, packed, count):
             laps, position = divmod(number, len(packed))
             tick = packed[position]
             base = tick.base and tick.base._replace(number=tick.base.number + laps * len(packed))
-            file.write(layout.add(tick._replace(clock=round(tick.clock + laps * len(packed), 3), base=base)))
+            file.write(
+                layout.add(
+                    tick._replace(clock=round(tick.clock + laps * len(packed), 3), base=base, summaries=())
+                )
+            )
     return layout.size
 
 

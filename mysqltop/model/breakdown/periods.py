@@ -2,7 +2,9 @@
 
 from msgspec.structs import replace
 
+from mysqltop.model.breakdown.percentiles import histogram_growth
 from mysqltop.model.breakdown.summary import Summary, summarize
+from mysqltop.model.database_time.period import Period
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.rows import select
@@ -26,7 +28,8 @@ class PeriodReader:
         if frame.age("period") != 0 or (period := read_period(Snapshot(frame))).missing:
             return None
         summary = summarize(replace(period, end=frame.tick.clock), frame.tick.wall)
-        return replace(summary, own_account=own_account(frame) if period.accounts else None)
+        own = own_account(frame) if period.accounts else None
+        return replace(summary, own_account=own, histograms=_new_histograms(frame, period))
 
     def _tracked(self, frame: Frame) -> Frame:
         """Add the readings that a recording of format 1 lacks."""
@@ -35,6 +38,16 @@ class PeriodReader:
         else:
             self._frame = self._frame.advance(self._tracker.extend(frame.tick, self._frame))
         return self._frame
+
+
+def _new_histograms(frame: Frame, period: Period) -> dict[str, dict[int, int]]:
+    """Histograms are read less often, and go with the first period that ends after their reading."""
+    reading, before = frame.latest.get("digest_histograms"), frame.previous.get("period")
+    if reading is None or before is None or reading.clock <= before.clock:
+        return {}
+    grown = histogram_growth(frame)
+    digests = ((key, (each.db or "", each.digest or "")) for key, each in period.statements.items())
+    return {key: grown[digest] for key, digest in digests if digest in grown}
 
 
 def own_account(frame: Frame) -> str | None:

@@ -192,7 +192,7 @@ def _keep_largest(
 
 def add_up(parts: Sequence[Summary], *, bounded: bool = False) -> Summary:
     """Add up summaries, given oldest first. A `bounded` sum keeps only its largest statements and samples."""
-    if not parts:
+    if not (parts := [part for part in parts if part.seconds]):
         return Summary()
     found: defaultdict[str, list[Sequence[float]]] = defaultdict(list)
     samples: defaultdict[tuple[str, str, Caller], float] = defaultdict(float)

@@ -15,7 +15,7 @@ _MINUTE = 60.0
 _BLOCKY = 4
 """So many buckets may be drawn from one summary: a fair price for reading a tenth as much."""
 _COVERED = 0.8
-"""A histogram stands for a period if it holds this share of the period's calls."""
+"""A histogram stands for a period if its number of calls is this near to the period's."""
 
 
 class Summaries(Protocol):
@@ -106,7 +106,7 @@ class Workload:
         """Return those of one statement, or of all."""
         calls = self.total.calls if key is None else self._whole.work(key).calls
         histogram = self._whole.histograms.get(key or "", {})
-        if sum(histogram.values()) >= max(calls * _COVERED, 1):
+        if max(calls * _COVERED, 1) <= sum(histogram.values()) <= calls / _COVERED:
             return from_histogram(histogram)
         digest = self._digest(key) if key else {}
         p95, p99 = digest.get("p95_microseconds"), digest.get("p99_microseconds")

@@ -55,6 +55,17 @@ class Learner:
         self._seconds_of: defaultdict[str, float] = defaultdict(float)
         self._stopped_for: dict[str, float] = {}
 
+    @classmethod
+    def resume(cls, baseline: Baseline) -> "Learner":
+        """Return a learner that goes on from a watched baseline."""
+        learner = cls()
+        learner.seconds, learner._until = baseline.seconds, baseline.until
+        learner._entries.update({kind: dict(each) for kind, each in baseline.entries.items()})
+        learner._seconds_of.update(
+            dict.fromkeys((*baseline.entries, *baseline.entries.get("level", ())), baseline.seconds)
+        )
+        return learner
+
     def learn(self, period: Period, wall: float) -> None:
         seconds = period.seconds
         self.seconds, self._until = self.seconds + seconds, wall

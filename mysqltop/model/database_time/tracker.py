@@ -123,6 +123,13 @@ class Tracker:
         run.news = run.learner.baseline()
         return True
 
+    def inherit(self, recorded: Baseline) -> None:
+        """Go on from a baseline that another process has learnt."""
+        run = self._run
+        run.news = recorded
+        if recorded.kind == "watched":
+            run.learner, run.published = Learner.resume(recorded), recorded.seconds
+
     def _publish(self) -> bool:
         run = self._run
         if run.learner.seconds >= READY_AFTER and run.learner.seconds > run.published:

@@ -1,6 +1,6 @@
 """A recording, or a directory of them, as a Past."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -15,22 +15,17 @@ VERIFIED_BYTES = 64 * 2**20
 
 
 class Recording(StoredPast):
-    def __init__(self, *paths: Path) -> None:
+    def __init__(self, *paths: Path, verify: bool = True) -> None:
         super().__init__()
         self._refused: list[str] = []
         self._volumes = self._open(paths)
-        if sum(volume.size for volume in self._volumes) <= VERIFIED_BYTES:
+        if verify and sum(volume.size for volume in self._volumes) <= VERIFIED_BYTES:
             for volume in self._volumes:
                 volume.verify()
         self._segments: dict[str, list[Segment]] = {}
         self._stored: dict[str, list[Stored]] = {}
-        for volume in self._volumes:
-            for server, (first, last) in volume.spans.items():
-                known = self._spans.get(server, (first, last))
-                self._spans[server] = (min(first, known[0]), max(last, known[1]))
-        # Each file repeats the beginnings of the episodes that were under way when it was begun.
-        marks = dict.fromkeys(mark for volume in self._volumes for mark in volume.marks)
-        self._marks = sorted(marks, key=attrgetter("clock"))
+        self._names: Mapping[str, str] | None = None
+        self._gather()
         self._check_readable(paths[0] if len(paths) == 1 else paths[0].parent)
 
     @property
@@ -49,6 +44,24 @@ class Recording(StoredPast):
             stored = [each for volume in self._volumes for each in volume.summaries(server)]
             self._stored = {server: stored}
         return stored
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Show only the servers that were recorded under these names, and by their new ones."""
+        if names != self._names:
+            self._names = dict(names)
+            for volume in self._volumes:
+                volume.rename(self._names)
+            self._gather()
+
+    def _gather(self) -> None:
+        self._segments, self._stored, self._spans = {}, {}, {}
+        for volume in self._volumes:
+            for server, (first, last) in volume.spans.items():
+                known = self._spans.get(server, (first, last))
+                self._spans[server] = (min(first, known[0]), max(last, known[1]))
+        # Each file repeats the beginnings of the episodes that were under way when it was begun.
+        marks = dict.fromkeys(mark for volume in self._volumes for mark in volume.marks)
+        self._marks = sorted(marks, key=attrgetter("clock"))
 
     def _open(self, paths: Sequence[Path]) -> list[Volume]:
         cache, volumes = SegmentCache(), []

@@ -9,6 +9,7 @@ from pathlib import Path
 from zlib import crc32
 
 import msgspec
+from msgspec.structs import replace
 
 from mysqltop.errors import UnreadableError
 from mysqltop.model.breakdown.summary import Summary
@@ -67,6 +68,9 @@ class SegmentCache:
             self._kept = dict(kept)
         return contents
 
+    def clear(self) -> None:
+        self._kept = {}
+
 
 @dataclass(slots=True, eq=False)
 class FileSegment:
@@ -99,12 +103,22 @@ class Volume:
         self._summaries: dict[str, array[float]] = {}
         """By server, four numbers for each: a fleet's week has a million."""
         self._readable: dict[tuple[str, float], int] = {}
+        self._names: Mapping[str, str] | None = None
         try:
             self.size = path.stat().st_size
             self._check_header()
             self._find_segments()
         except OSError as error:
             raise UnreadableError(f"cannot read {path}: {error.strerror}") from None
+        self._as_recorded = (self.spans, self.marks, self._summaries)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        spans, marks, summaries = self._as_recorded
+        self._names = names
+        self.spans = {names[server]: span for server, span in spans.items() if server in names}
+        self.marks = [replace(mark, server=names[mark.server]) for mark in marks if mark.server in names]
+        self._summaries = {names[server]: each for server, each in summaries.items() if server in names}
+        self.cache.clear()
 
     def verify(self) -> None:
         """Look for damage now, rather than when a segment is first needed."""
@@ -158,6 +172,12 @@ class Volume:
             # A lost record may have been any server's, and no block can go on without one of its own.
             open_blocks.clear()
             self._note_damage(start + record.start, start + record.stop, last_clock)
+        if (names := self._names) is not None:
+            contents.blocks = {
+                names[server]: [Block(names[server], each.base, each.clocks, each.packed) for each in blocks]
+                for server, blocks in contents.blocks.items()
+                if server in names
+            }
         for block in (block for blocks in contents.blocks.values() for block in blocks):
             if (readable := self._readable.get((block.server, block.clocks[0]))) is not None:
                 del block.clocks[readable:], block.packed[readable:]

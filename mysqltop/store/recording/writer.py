@@ -61,15 +61,16 @@ class Layout:
     def add(self, tick: Packed, marks: Sequence[Mark] = ()) -> bytes:
         if tick.begins_segment:
             self._end_segment()
+        # Before the key frame, since damage within a block would cost the rest of it.
+        for each in tick.summaries:
+            self._segment.summaries.append((each.server, each.length, each.start, each.end, self.size))
+            self._put(frame_object(Kind.SUMMARY, each))
         if tick.base:
             self._begin_block(tick, tick.base)
         else:
             step = offset(tick.clock, self._spans[tick.server][1])
             self._put(frame_tick(self._blocks[tick.server], step, tick.data))
         self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
-        for each in tick.summaries:
-            self._segment.summaries.append((each.server, each.length, each.start, each.end, self.size))
-            self._put(frame_object(Kind.SUMMARY, each))
         if marks:
             marks = [_encodable(mark) for mark in marks]
             self._segment.marks += marks
