@@ -73,14 +73,14 @@ def pack_summary(summary: Summary, base: bytes | None) -> bytes:
         )
         for step in summary.steps
     ]
-    accounts = summary.accounts and {name: _whole(w.times(MICRO)) for name, w in summary.accounts.items()}
+    accounts = {name: _whole(work.times(MICRO)) for name, work in (summary.accounts or {}).items()}
     figures = (
         *(summary.start, summary.end, summary.wall, summary.seconds, summary.sampled_seconds, summary.cpus),
         summary.keys,
         list(map(_whole, summary.amounts)),
         summary.callers,
         list(map(_whole, zip(*summary.samples, strict=True))),
-        accounts,
+        None if summary.accounts is None else accounts,
         summary.own_account,
         {key: dict(buckets) for key, buckets in summary.histograms.items()},
         steps,
