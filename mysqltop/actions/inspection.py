@@ -99,7 +99,7 @@ async def records(connection: Connection, sql: str) -> list[Record]:
 
 
 def refusal(connection: Connection, error: ServerError) -> str:
-    """A refused read costs its own part. A lost connection costs the rest too."""
+    """Return why one read was refused, or raise if the connection went with it."""
     if connection.closed:
         raise error
     return remove_passwords(str(error))

@@ -28,7 +28,7 @@ _ROLLED_BACK = (1213, 1205)
 
 
 def within_transaction(newest_first: Sequence[Record], session: Session) -> list[Record]:
-    """Where the server does not track transactions: back to a BEGIN, or to whatever may have ended one."""
+    """Return the statements back to a BEGIN or an end of a transaction, where the server tracks none."""
     inside: list[Record] = []
     for row in newest_first:
         shape = normalize(row["text"] or "")

@@ -110,11 +110,11 @@ def parse_table(text: str) -> str:
 
 
 def expand_home(path: str) -> str:
-    """Unlike Path.expanduser, this leaves an unknown ~user as it is."""
+    """Expand ~ in a path. Unlike Path.expanduser, this leaves an unknown ~user as it is."""
     return os.path.expanduser(path)  # noqa: PTH111
 
 
 def hide_password(word: str) -> str:
-    """A word of a command line, fit to be shown."""
+    """Return a word of a command line with its password masked."""
     word = re.sub(r"(?s)^(-p|--pass[\w-]*=).+", r"\1***", word)
     return re.sub(r"(?s)^((?:[^:]*://)?+[^:]*:).*@", r"\1***@", word)

@@ -101,7 +101,10 @@ def read_row(payload: bytes, converters: tuple[Converter, ...]) -> Row:
 
 
 def _read_definition(payload: bytes) -> tuple[str, Converter]:
-    """Six strings (catalog, schema, table, its original, name, its original), then fixed fields."""
+    """Return a column's name and converter from its definition.
+
+    Six strings (catalog, schema, table, its original, name, its original), then fixed fields.
+    """
     strings, at = [], 0
     for _ in range(6):
         length, at = read_length(payload, at)
@@ -233,7 +236,10 @@ class Answer:
         return first_row + len(rows)
 
     def _ends_in_ok(self) -> bool:
-        """An OK packet begins like a row whose first cell is empty, but it follows a set's last EOF."""
+        """Tell whether the last packet is an OK.
+
+        An OK packet begins like a row whose first cell is empty, but it follows a set's last EOF.
+        """
         before = self._payloads[-2]
         return _is_eof(before) and bool(before[3] & _MORE_RESULTS)
 

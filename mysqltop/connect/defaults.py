@@ -129,7 +129,7 @@ class Defaults:
         self._files = OptionFiles(warn)
 
     def read(self, selection: Selection) -> dict[str, str]:
-        """Later wins: the environment, each file in turn, then the login path file."""
+        """Read the environment, each option file and the login path file. Later wins."""
         options = _from_environment(os.environ)
         for option in self.options(selection):
             try:

@@ -52,7 +52,7 @@ class OptionFiles:
         self._read: dict[str, list[Option]] = {}
 
     def read(self, path: str, required: bool = False, depth: int = 0) -> list[Option]:
-        """A file that cannot be opened is passed over, unless it is required."""
+        """Read an option file. One that cannot be opened is passed over, unless it is required."""
         if path not in self._read or (required and not self._read[path]):
             self._read[path] = []  # A file that includes itself adds nothing the second time.
             if text := self._text(path, required):
@@ -72,7 +72,7 @@ class OptionFiles:
             mode = 0
         if stat.S_ISREG(mode) and mode & stat.S_IWOTH:
             if required:
-                raise FileError(path, None, "anyone may write to it; chmod o-w mends that")
+                raise FileError(path, None, "anyone may write to it; chmod o-w fixes that")
             self._warn(f"{path} is ignored, because anyone may write to it")
             return ""
         # A password is its bytes, UTF-8 or not.
@@ -120,7 +120,7 @@ class OptionFiles:
         yield from reversed(dict.fromkeys(reversed(included)))
 
     def read_logins(self, path: str) -> list[Option]:
-        """The file that mysql_config_editor writes."""
+        """Read the file that mysql_config_editor writes."""
         if path not in self._read:
             self._read[path] = list(self.parse(self._decrypt(path), path))
         return self._read[path]
@@ -131,7 +131,7 @@ class OptionFiles:
         except OSError:
             return ""
         if status.st_mode & (stat.S_IXUSR | stat.S_IRWXG | stat.S_IRWXO):
-            self._warn(f"{path} is ignored, because others may read it; chmod 600 mends that")
+            self._warn(f"{path} is ignored, because others may read it; chmod 600 fixes that")
             return ""
         if not 0 < status.st_size <= SIZE_LIMIT:
             return ""

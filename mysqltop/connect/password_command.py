@@ -24,7 +24,7 @@ async def _read(stream: asyncio.StreamReader | None) -> bytes:
 
 
 async def run_password_command(target: Target) -> str:
-    """The first line of its output. It has no terminal, so it can never write over the console."""
+    """Run the command and return its first line. It has no terminal, so it cannot write over the console."""
     about = {"SERVER": target.name, "HOST": target.host, "PORT": str(target.port), "USER": target.user}
     try:
         process = await asyncio.create_subprocess_exec(

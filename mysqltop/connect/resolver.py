@@ -63,7 +63,7 @@ class Resolver:
         return [self._unnamed(parse_address(word))]
 
     def is_read_only(self, target: Target) -> bool:
-        """A server that the config marks stays read-only when it is reached by its address."""
+        """Tell whether the config marks this server read-only, also when it is reached by its address."""
         if self._request.read_only or self._config.read_only:
             return True
         return any(server.read_only and _is_at(server, target) for server in self._config.servers.values())
@@ -171,7 +171,7 @@ def _is_at(server: Server, target: Target) -> bool:
 
 
 def _check_tls_files(target: Target) -> None:
-    """A bad file is a mistake to report now, and not something to retry for ever."""
+    """Raise for a bad TLS file now, which would otherwise be retried for ever."""
     tls = target.tls
     unused = tls.mode is TlsMode.DISABLED or (tls.mode is TlsMode.PREFERRED and target.socket)
     if not unused and (tls.mode >= TlsMode.VERIFY_CA or tls.cert or tls.key or tls.cipher or tls.versions):

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from mysqltop.actions import explain as explaining
 from mysqltop.actions.explain import explain, inspect_sample
 from mysqltop.actions.offer import Offer, Step, kill_offer
 from mysqltop.actions.run import perform
@@ -13,7 +14,10 @@ from mysqltop.advice.loader import load_advisors
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.api import Query, Source
 from mysqltop.cli.main import main
+from mysqltop.connect.route import Route
+from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
+from mysqltop.readings import ServerIdentity
 from mysqltop.sampling import watchdog
 from mysqltop.store.rewind import Rewind
 from tests.faults.proxies import FIRST_SESSION_ID, Balancer, Proxy
@@ -176,3 +180,30 @@ async def test_through_a_proxy_a_hanging_read_is_not_sent_again(server, other, m
         await watching.until(lambda now: now.frame.unanswered)
         await watching.ticks(4)
     assert sum(b"GET_LOCK" in packet for packet in proxy.sent) == 1
+
+
+@pytest.mark.versions("8.4")
+async def test_the_kill_of_our_own_explain_does_not_follow_a_failover(server, other, monkeypatch):
+    monkeypatch.setattr(explaining, "DEADLINE", 3.0)
+    slow = "SELECT /*+ MAX_EXECUTION_TIME(900000) */ * FROM (SELECT SLEEP(250) AS n) d WHERE n = 0"
+    async with Balancer([server]) as balancer, watch(balancer.url()) as watching:
+        now = await watching.snapshot(lambda now: len(now.frame.tick.own_sessions) == 2)
+        found = await inspect_sample(watching.monitor, now, slow, "shop")
+        running = asyncio.create_task(explain(watching.monitor, found))
+        await watching.until(lambda _: any(b"\x03EXPLAIN" in packet for packet in balancer.sent))
+        balancer.servers = [other]
+        for id in now.frame.tick.own_sessions:
+            server.sql(f"KILL {id}")
+        await running
+    assert "may still run it: another server" in found.unavailable["plan"].reason
+    assert not [packet for packet in balancer.sent if b"\x03KILL" in packet]
+
+
+def test_variables_from_another_server_than_the_login_reached_reveal_a_proxy():
+    route = Route(Target())
+    ours, theirs = (ServerIdentity(name, "3306", "/data/", "1") for name in ("db1", "db2"))
+    route.follow(ours)
+    route.check_variables(ours)
+    assert not route.proxied
+    route.check_variables(theirs)
+    assert (route.proxied, route.identity, route.other_servers) == (True, ours, (theirs,))

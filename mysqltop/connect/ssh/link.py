@@ -51,7 +51,7 @@ class Link:
         return self
 
     async def release(self, user: object) -> None:
-        """The last user to leave ends the connection."""
+        """Let go of the connection, and end it if nobody else holds it."""
         self._users.discard(user)
         if self._users:
             return
@@ -86,7 +86,10 @@ class Link:
         return ServerError(one_line(f"ssh {self.destination}: {reason}"), CANNOT_CONNECT)
 
     async def _ready_master(self) -> Master:
-        """Cancelling this leaves ssh connecting, so a slow login is there for the next attempt."""
+        """Wait until ssh has logged in.
+
+        Cancelling this leaves ssh connecting, so a slow login is there for the next attempt.
+        """
         if not self._users:
             raise self.error("the connection is closed")
         master = self.master or self.start()
@@ -129,7 +132,7 @@ class Link:
 
 @atexit.register
 def _end_links() -> None:
-    """They would end by themselves a moment after us; this way they are gone when the prompt is back."""
+    """End every ssh at exit, so that none is left when the shell's prompt is back."""
     masters = [link.master for link in Link._shared.values() if link.master]
     for master in masters:
         master.stop()
@@ -152,7 +155,9 @@ def open_links(targets: Sequence[Target]) -> None:
         for link in links:
             master = link.start(interactive=True)
             while not (master.ready or master.ended):
-                sys.stderr.write(printable(master.news()))  # Such as the instructions for a second factor.
+                sys.stderr.write(
+                    printable(master.read_stderr())
+                )  # Such as the instructions for a second factor.
                 time.sleep(_POLL)
     except ServerError:
         return

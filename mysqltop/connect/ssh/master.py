@@ -57,7 +57,10 @@ def _private_directory() -> Path:
 
 
 class Master:
-    """It belongs to no event loop, so it can be started, and can prompt, before the screen is."""
+    """A running ssh that other commands share.
+
+    It belongs to no event loop, so it can be started, and can prompt, before the screen is.
+    """
 
     def __init__(self, destination: str, config: str | None, interactive: bool = False) -> None:
         program = shutil.which("ssh")
@@ -67,7 +70,7 @@ class Master:
         self.directory = _private_directory()
         self._control = self.directory / "control"
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._said = ""
+        self._stderr = ""
         options = _OPTIONS if interactive else (*_OPTIONS, "BatchMode=yes")
         command = [program, "-N", "-T", "-S", str(self._control), *(f"-o{option}" for option in options)]
         command += [*(("-F", config) if config else ()), "--", destination]
@@ -87,7 +90,7 @@ class Master:
 
     @property
     def ready(self) -> bool:
-        """ssh makes its control socket once it has logged in."""
+        """Whether ssh has logged in, which is when it makes its control socket."""
         return not self.ended and self._control.exists()
 
     def client(self, *options: str, command: tuple[str, ...] = ()) -> list[str]:
@@ -95,39 +98,39 @@ class Master:
         through = ["-F", os.devnull, "-S", str(self._control), "-oProxyCommand=false"]
         return [self._program, *through, *options, "mysqltop", *command]
 
-    def news(self) -> str:
+    def read_stderr(self) -> str:
         """What ssh has said since the last call."""
         if self._log.closed:
             return ""
         self._log.seek(0)
         text = self._log.read().decode(errors="replace")
         self._log.truncate(0)
-        self._said = (self._said + text)[-4000:]
+        self._stderr = (self._stderr + text)[-4000:]
         return text
 
     def failure(self) -> str:
         """Why it ended."""
-        self.news()
-        lines = [line for line in self._said.splitlines() if line.strip()]
-        if "HOST IDENTIFICATION HAS CHANGED" in self._said:
+        self.read_stderr()
+        lines = [line for line in self._stderr.splitlines() if line.strip()]
+        if "HOST IDENTIFICATION HAS CHANGED" in self._stderr:
             return "the host key has changed; run ssh by itself to see what to do"
         telling = [line for line in lines if not _NOISE.match(line)] or [self.refusal() or ""]
         return one_line(telling[-1].removeprefix("ssh: "), 300) or "the connection ended"
 
     def refusal(self) -> str | None:
         """Why the far end last refused to open a tunnel."""
-        self.news()
-        reasons = re.findall(r"open failed: (?:connect failed: )?(.*)", self._said)
+        self.read_stderr()
+        reasons = re.findall(r"open failed: (?:connect failed: )?(.*)", self._stderr)
         return one_line(reasons[-1], 200) if reasons else None
 
     def needs_an_answer(self) -> bool:
         """Whether it failed for want of a password, a passphrase or a yes to a new host key."""
-        self.news()
-        return self.ended and _NEEDS_ANSWER.search(self._said) is not None
+        self.read_stderr()
+        return self.ended and _NEEDS_ANSWER.search(self._stderr) is not None
 
     def stop(self) -> None:
-        """Returns at once; `ended` tells when it is over."""
-        self.news()
+        """Tell ssh to end, without waiting: `ended` says when it has."""
+        self.read_stderr()
         self._log.close()
         if self._guard.stdin:
             with contextlib.suppress(OSError):
