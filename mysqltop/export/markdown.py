@@ -57,7 +57,7 @@ def _server(server: Document) -> Iterator[str]:
     yield f"## {escaped(outline.headline(server))}"
     notes = [f for f in server["findings"] if f["kind"] == "config" and f["severity"] == "info"]
     if server["state"] == "up" and not has_incident(server):
-        yield "No incident found."
+        yield outline.no_incident(server)
     for cause in server["affected_by"]:
         yield next(_finding(cause["finding"], server["name"]))
         yield f"See {escaped(cause['server'])}: {escaped(cause['title'])}"

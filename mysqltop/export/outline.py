@@ -24,6 +24,13 @@ def headline(server: Document) -> str:
     return "  ".join(part for part in parts if part)
 
 
+def no_incident(server: Document) -> str:
+    """The verdict where no incident is going on. An error log may hold some that are over."""
+    if episodes := server["log_episodes"]:
+        return f"No incident at this moment, but see the error log's {plural(len(episodes), 'episode')}."
+    return "No incident found."
+
+
 def advice(fix: Document, server: str) -> str:
     """Return a fix's text, naming its server if that is another: a session id means someone else here."""
     elsewhere = fix["sql"] and fix["server"] not in (None, server)
@@ -130,6 +137,18 @@ def _busy_sessions(server: Document) -> list[tuple[Any, ...]]:
 
 
 def tables(server: Document) -> Iterator[Table]:
+    yield from _table(
+        "Episodes in the error log, latest first",
+        ("began", "lasted", "what"),
+        [
+            (
+                each["time"],
+                "to the end" if each["seconds"] is None else duration(each["seconds"]),
+                each["title"],
+            )
+            for each in reversed(server["log_episodes"] or ())
+        ],
+    )
     yield from _table(
         "Sessions that are active or in a transaction",
         ("id", "user", "host", "time", "state", "statement"),

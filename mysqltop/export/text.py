@@ -49,7 +49,7 @@ def _server(server: Document) -> Iterator[str]:
     yield one_line(outline.headline(server))
     yield ""
     if server["state"] == "up" and not has_incident(server):
-        yield "No incident found."
+        yield outline.no_incident(server)
     for cause in server["affected_by"]:
         yield next(finding_lines(cause["finding"], server["name"]))
         yield _INDENT + one_line(f"see {cause['server']}: {cause['title']}") + f"  [{cause['id']}]"

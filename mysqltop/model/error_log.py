@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from mysqltop.model.log_episodes import LogEpisode, read_log_episodes
 from mysqltop.model.rows import select
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
@@ -26,6 +27,20 @@ class ErrorLog(Section, frozen=True, kw_only=True):
     """Newest first."""
 
 
+_MILD = {
+    "server-restart": "System",
+    "crash-recovery": "System",
+    "deadlock": "Note",
+    "aborted-connections": "Note",
+}
+
+
+def _entry(episode: LogEpisode) -> Entry:
+    """An episode of a log file as one entry."""
+    message = "\n".join((episode.title, *episode.messages))
+    return Entry(episode.time, _MILD.get(episode.id, "Error"), None, None, message)
+
+
 @topic(
     "error_log",
     sources=SOURCES,
@@ -35,10 +50,12 @@ class ErrorLog(Section, frozen=True, kw_only=True):
 )
 def read_error_log(snapshot: Snapshot) -> ErrorLog:
     frame = snapshot.frame
+    if "error_log" not in frame.latest and not (file := read_log_episodes(snapshot)).missing:
+        return ErrorLog(entries=[_entry(episode) for episode in reversed(file.all)])
     written = frame.status("Error_log_latest_write")
     if "status" in frame.latest and written is None:
-        file = frame.variable("log_error") or "stderr"
-        where = "mysqld's standard error, often in the system's journal" if file == "stderr" else file
+        path = frame.variable("log_error") or "stderr"
+        where = "mysqld's standard error, often in the system's journal" if path == "stderr" else path
         return ErrorLog(
             missing=Unavailable("only MySQL 8.0.22 and later serve their log by SQL", f"read {where}")
         )

@@ -27,6 +27,7 @@ MODULES = (
     "file_io",
     "ddl",
     "error_log",
+    "log_episodes",
     "users",
     "settings",
     "tables",

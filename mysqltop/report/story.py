@@ -130,3 +130,5 @@ class Story(Struct, kw_only=True):
     events: list[Event]
     servers: list[Server]
     damage: list[str]
+    notes: list[str] = []
+    """What was assumed in order to read the files, such as a time zone."""

@@ -106,6 +106,7 @@ def tell(
         events=[event for event in events if event.time >= first],
         servers=sorted(sampled, key=lambda server: server.name not in troubled),
         damage=list(past.damage),
+        notes=list(past.notes),
     )
 
 

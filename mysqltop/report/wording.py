@@ -77,6 +77,7 @@ class Wording:
     @property
     def cautions(self) -> list[str]:
         cautions = [f"Part of the recording is unreadable: {line}" for line in self.story.damage[:20]]
+        cautions += (f"Note: {line}." for line in self.story.notes[:20])
         if left_out := len(self.story.episodes) - len(self.told):
             cautions.append(
                 f"The {left_out:,} mildest episodes are not told in full; --format json has them all."

@@ -46,3 +46,11 @@ SOURCES = (
         safe_columns=safe("microseconds level code subsystem"),
     ),
 )
+
+EPISODES = Source(
+    "log_episodes",
+    (),
+    about="What an error log file tells. It is never asked of a server",
+    safe_columns=safe("id key title time seconds count peak_per_minute remarks"),
+    statement_columns=safe("statement"),
+)

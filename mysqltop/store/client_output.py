@@ -143,7 +143,8 @@ def _cells(lines: _Lines, count: int, next_row: re.Pattern[str]) -> list[str] | 
         bars += line.count("|")
         following = (lines.peek() or "").strip()
         is_last = _BORDER.fullmatch(following)
-        if bars > count and line.endswith("|"):
+        # Someone may have written a remark after a row.
+        if bars > count and (line.endswith("|") or is_last or next_row.match(following)):
             end = lines.position if is_last or next_row.match(following) else end or lines.position
             if next_row.match(following):
                 break

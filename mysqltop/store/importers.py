@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mysqltop.readings import Tick
-from mysqltop.store import pasted_output, pt_stalk, pt_summary
+from mysqltop.store import error_log, pasted_output, pt_stalk, pt_summary
 from mysqltop.store.text_file import Import, TextFile
 
 
@@ -19,7 +19,10 @@ class Importer(NamedTuple):
     is_log: bool = False
 
 
-IMPORTERS = (Importer("the output of SHOW statements", pasted_output.recognises, pasted_output.read),)
+IMPORTERS = (
+    Importer("an error log", error_log.recognises, error_log.read, is_log=True),
+    Importer("the output of SHOW statements", pasted_output.recognises, pasted_output.read),
+)
 """The first that recognises a file reads it."""
 
 DIRECTORY_IMPORTERS: tuple[Callable[[Path, Import], Sequence[Tick]], ...] = (

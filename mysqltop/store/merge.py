@@ -22,8 +22,19 @@ class Stream(NamedTuple):
     """A log tells of all the time that it covers, and has a tick only when something happens."""
 
 
+def _by_wall_time(ticks: Iterable[Tick]) -> Iterator[Tick]:
+    """The ticks, with their clocks moved to agree with the time of day, which is all that files share."""
+    ahead = None
+    for tick in ticks:
+        ahead = round(tick.clock - tick.wall, 3) if ahead is None else ahead
+        if ahead:
+            readings = tuple(replace(each, clock=round(each.clock - ahead, 3)) for each in tick.readings)
+            tick = replace(tick, clock=round(tick.clock - ahead, 3), readings=readings)
+        yield tick
+
+
 def _with_next(number: int, stream: Stream) -> Iterator[tuple[float, int, Tick, float]]:
-    for tick, following in pairwise(chain(stream.ticks, [None])):
+    for tick, following in pairwise(chain(_by_wall_time(stream.ticks), [None])):
         assert tick
         yield tick.clock, number, tick, following.clock if following else inf
 

@@ -20,6 +20,7 @@ from mysqltop.model.topics import builtin_sources
 from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
+from mysqltop.sources.error_log import EPISODES
 from mysqltop.sources.source import Source
 from mysqltop.store.directory import is_recording, recordings_in
 from mysqltop.store.merge import Stream, merge
@@ -56,7 +57,7 @@ def open_past(
 
 def known_sources(advisors: Advisors) -> dict[str, Source]:
     """What `redact_tick` needs for a past."""
-    return {source.name: source for source in (*builtin_sources(), *advisors.sources)}
+    return {source.name: source for source in (*builtin_sources(), EPISODES, *advisors.sources)}
 
 
 class _Inputs:
@@ -152,6 +153,8 @@ class _Inputs:
                 encoding = ", or it is not in UTF-8" if "\0" in head[:100] else ""
                 raise UnreadableError(f"{file.name} is neither a mysqltop recording nor {kinds}{encoding}")
             by_kind.setdefault(importer, []).append(file)
+        inputs = len(self._files) + len(self._collections) + len(self._recordings)
+        self._job.times_matter = inputs > 1 or any(each.is_log for each in by_kind)
         kinds_in_order = sorted(by_kind, key=lambda each: each.is_log)
         return [Stream(each.read(by_kind[each], self._job), each.is_log) for each in kinds_in_order]
 
@@ -169,8 +172,8 @@ def _diagnosed(
         )
         update = pipeline.add(replace(tick, readings=tuple(readings)))
         marks = list(update.marks)
-        while due and due[-1].clock <= tick.clock:
-            marks.append(due.pop())
+        while due and due[-1].wall <= tick.wall:
+            marks.append(replace(due.pop(), clock=tick.clock))
         now = update.diagnosis.now
         past.add(now.frame, read_vitals(now), marks)
     past.notes = list(job.notes)

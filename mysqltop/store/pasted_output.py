@@ -187,7 +187,7 @@ def _place(rounds: Sequence[list[_Result]], newest: TextFile, job: Import) -> No
     """Give every result a time: its own, its round's, or one that follows from its neighbours."""
     known = [result.time for each in rounds for result in each if result.time is not None]
     end = max(known, default=newest.modified)
-    if not known:
+    if not known and job.times_matter:
         job.note(f"{newest.name} gives no time of day, so its last output is placed when it was saved")
     for source in ("status", "sessions", "innodb_status", "replica_status", "variables"):
         series = [(result, each) for each in rounds for result in each if result.source == source]

@@ -37,6 +37,8 @@ class Import:
     """Of times that name none. None is this machine's."""
     progress: Callable[[int], None] = lambda size: None
     """Told how many more bytes have been read."""
+    times_matter: bool = True
+    """False for saved output that stands alone, whose time of day needs no note."""
     notes: dict[str, None] = field(default_factory=dict)
     """What was assumed, for the user, in order."""
     damage: list[str] = field(default_factory=list)
@@ -50,7 +52,8 @@ class Import:
         try:
             if stamp.tzinfo is None:
                 stamp = stamp.replace(tzinfo=self.zone) if self.zone else stamp.astimezone()
-                self._note_zone(stamp, file)
+                if self.times_matter:
+                    self._note_zone(stamp, file)
             return wall if 0 <= (wall := stamp.timestamp()) < 2**33 else None
         except (OverflowError, OSError, ValueError):
             return None

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Window, advisor, one_line, units
+from mysqltop.api.error_log import LogEpisode, read_log_episodes
 from mysqltop.api.innodb import Deadlock, StatusTransaction
 
+from ._error_log import log_evidence, ongoing
 from ._innodb import is_saved_text, span
 from ._sessions import owner, sentence
 
@@ -90,6 +92,18 @@ def _title(deadlock: Deadlock | None, frequency: str | None, ago: float | None) 
     return f"A deadlock{place}{when}" + (f" rolled back {_name(victim)}" if victim else "")
 
 
+def _from_log(episode: LogEpisode, latest: Deadlock | None, context: Context) -> Finding:
+    transactions = latest.transactions if latest else ()
+    return Finding(
+        severity="warning" if episode.peak_per_minute >= context.thresholds["count"] * 3 else "info",
+        title=episode.title if episode.count > 1 else _title(latest, None, None),
+        evidence=(*log_evidence(episode), *(_evidence(latest) if latest else ())),
+        statement=next((t.statement for t in transactions if latest and t.id == latest.victim), None),
+        fix=tuple(_fixes(latest)),
+        since=episode.time,
+    )
+
+
 @advisor("deadlock", thresholds={"count": 3, "share": 0.05, "seconds": 60}, panel="locks")
 def deadlock(window: Window, context: Context) -> Iterator[Finding]:
     """Transactions waited for each other, and InnoDB rolled one back.
@@ -100,6 +114,11 @@ def deadlock(window: Window, context: Context) -> Iterator[Finding]:
     now = window.now
     status = now.innodb_status
     latest = status.deadlock
+    if logged := ongoing(window, "deadlock"):
+        yield _from_log(logged[0], latest, context)
+        return
+    if latest and latest.seconds_ago is None and not read_log_episodes(now).missing:
+        return  # The log's last deadlock, whose episode is over.
     ago = None if latest is None or latest.seconds_ago is None else latest.seconds_ago + status.age
     if latest and ago is not None and ago > context.thresholds["seconds"]:
         latest = ago = None

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advisor, number, units
 from mysqltop.api.host import Volume, read_file_io
 
+from ._error_log import log_findings
+
 _TREND_SECONDS = 120
 _GIGABYTE = 2**30
 _NAMES = {"data": "the data", "binlog": "the binary logs", "redo": "the redo log", "tmp": "temporary files"}
@@ -88,6 +90,8 @@ def disk_full(window: Window, context: Context) -> Iterator[Finding]:
     It warns below both `free_percent` and `free_gigabytes`, or when the last fifth would be used up within
     `minutes_left`. Twice `free_percent` is a note. It gives the time left and what grows.
     """
+    fix = "Free room on that filesystem, as with PURGE BINARY LOGS. Never delete InnoDB's own files."
+    yield from log_findings(window, "disk-full", "critical", fix)
     now = window.now
     watched = max(0.2, context.thresholds["free_percent"] / 50)
     if all(row["free"] >= row["total"] * watched for row in now.frame.records("host_volumes")):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line
 from mysqltop.api.replication import Channel, ThreadError, channel_statement, skip_statements
 
+from ._error_log import log_findings
 from ._replication import backlog, subject
 
 _UNLOGGED = "on this replica, with sql_log_bin = 0"
@@ -34,6 +35,9 @@ def replication_error(window: Window, context: Context) -> Iterator[Finding]:
     It gives the failing worker's own error rather than the coordinator's summary, and the GTID.
     Skipping the transaction is explained, and never run by a key.
     """
+    if window.now.replication.missing:
+        fix = f"Fix what the error names, {_UNLOGGED}, and start the channel again."
+        yield from log_findings(window, "replication-error", "critical", fix)
     for channel in window.now.replication.channels:
         errors = [error for error in channel.errors if error.thread != "receiver"]
         if errors and channel.applier == "stopped":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, units
 from mysqltop.api.replication import Channel, ThreadError, channel_statement, source_of, true_lag
 
+from ._error_log import log_findings
 from ._replication import backlog, subject
 
 # (what the error says, the cause, what to do), most particular first. The codes are too coarse: 1236
@@ -69,6 +70,9 @@ def replication_stopped(window: Window, context: Context) -> Iterator[Finding]:
 
     A receiver that is connecting and has no error yet is given `connecting_seconds`.
     """
+    if window.now.replication.missing:
+        fix = "See what the source's own log says at that time, and check the network and the account."
+        yield from log_findings(window, "replication-stopped", "warning", fix)
     for channel in window.now.replication.channels:
         error = next((error for error in channel.errors if error.thread == "receiver"), None)
         applier_failed = channel.applier == "stopped" and any(e is not error for e in channel.errors)

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
 from mysqltop.api.innodb import Latch
 
+from ._error_log import log_findings
 from ._innodb import PILE_UP, set_global, stalled_session_ids
 
 MAX_LISTED = 5
@@ -61,6 +62,8 @@ def semaphore_wait(window: Window, context: Context) -> Iterator[Finding]:
     `critical_seconds`, as InnoDB aborts the server when such a wait goes on for ten minutes.
     MariaDB 10.6 and later do not report these waits.
     """
+    if not window.now.semaphores.longest:
+        yield from log_findings(window, "semaphore-wait", "critical", _BY_AREA["other"])
     now = window.now
     semaphores = now.semaphores
     if semaphores.longest is None or semaphores.longest < context.thresholds["seconds"]:

@@ -35,15 +35,6 @@ def client(server, *arguments, program="mysql"):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.fixture
-def paste(tmp_path):
-    def save(text, name="pasted.txt"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
-
-
 def last(*paths):
     past = open_past(paths, Advisors())
     return past.window_at(past.servers[0], past.span[1]).now
@@ -169,6 +160,11 @@ def test_several_statuses_give_rates_by_their_uptime(mysql84, paste, relative):
 
 def status(**counters):
     return "Variable_name\tValue\n" + "".join(f"{name}\t{value}\n" for name, value in counters.items())
+
+
+def test_a_remark_after_a_row_costs_nothing():
+    text = "+--+--+\n| Id | Info |\n+--+--+\n| 1 | a |  <-- this one\n| 2 | b | !\n+--+--+\n"
+    assert list(results(text)) == [(0, [{"id": "1", "info": "a"}, {"id": "2", "info": "b"}])]
 
 
 def test_files_of_one_server_make_one_moment(paste):
