@@ -10,7 +10,19 @@ import sys
 from mysqltop.sandbox import Sandbox
 from tests.benchmarks.workload import allow_many_files
 
-PARTS = ("peer", "size", "keys", "fleet", "scaling", "faults", "soak", "overhead", "recording", "breakdown")
+PARTS = (
+    "peer",
+    "digests",
+    "size",
+    "keys",
+    "fleet",
+    "scaling",
+    "faults",
+    "soak",
+    "overhead",
+    "recording",
+    "breakdown",
+)
 
 
 def run(part, options):
