@@ -8,10 +8,12 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from mysqltop.parsing.sql_summary import Table, tables_of
 from mysqltop.readings import Frame, Reading, columns
+from mysqltop.sources.memo import once_per_reading
 from mysqltop.sources.session_signals import long_running
 from mysqltop.sources.source import Argument, Query, Source, safe
 
@@ -68,11 +70,14 @@ def asked_tables(frame: Frame) -> list[Table]:
     return [Table(*pair) for pair in json.loads(listed)]
 
 
-def _counters(reading: Reading | None) -> dict[tuple[Any, Any], tuple[int, int]]:
+@once_per_reading
+def _counters(reading: Reading) -> dict[tuple[Any, Any], tuple[int, int]]:
     totals: dict[tuple[Any, Any], tuple[int, int]] = {}
-    for row in reading.records() if reading else ():
-        calls, examined = totals.get(key := (row.get("db"), row.get("text")), (0, 0))
-        totals[key] = (calls + (row.get("calls") or 0), examined + (row.get("rows_examined") or 0))
+    names = ("db", "text", "calls", "rows_examined")
+    rows: Any = map(itemgetter(*map(reading.columns.index, names)), reading.rows)
+    for db, text, calls, examined in rows:
+        before = totals.get((db, text), (0, 0))
+        totals[db, text] = (before[0] + calls, before[1] + examined)
     return totals
 
 
@@ -82,7 +87,8 @@ def _costly(frame: Frame, source: str) -> list[tuple[str | None, str]]:
     if reading is None:
         return []
     if "costly" not in reading.__dict__:
-        before, examined = _counters(frame.previous.get(source)), Counter[tuple[Any, Any]]()
+        previous = frame.previous.get(source)
+        before, examined = _counters(previous) if previous else {}, Counter[tuple[Any, Any]]()
         for key, (calls, rows) in _counters(reading).items():
             then = before.get(key, (0, 0))
             then = then if then[0] <= calls else (0, 0)

@@ -1,6 +1,7 @@
 """Turn the growth of performance_schema's statement counters into one list in which nothing counts twice."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from mysqltop.model.summaries import seconds_between
 from mysqltop.model.topic import BaseSnapshot
 from mysqltop.parsing.digest_text import statement_key, without_execute
 from mysqltop.readings import Frame
+from mysqltop.sources.database_time import MAX_PREPARED
 from mysqltop.sources.statements import MAX_DIGESTS
 
 PREPARED, OTHERS, SYNTAX_ERRORS = "prepared", "others", "syntax errors"
@@ -24,6 +26,7 @@ _REST = {
 }
 _EXECUTE, _ERROR = "statement/com/Execute", "statement/sql/error"
 _DML = re.compile(r"SELECT|INSERT|UPDATE|DELETE|REPLACE|COMMIT|CALL|WITH|\(")
+_NEVER_RUN = (0,) * len(COUNTERS)
 _READ_APART = 0.05
 """Two summaries are read a moment apart, so this much of a difference between them means nothing."""
 
@@ -41,17 +44,22 @@ def _work(counters: Sequence[Any]) -> Work:
 
 
 def _growth(
-    frame: Frame, source: str, names: tuple[str, ...], seconds: float
+    frame: Frame, source: str, identity: tuple[str, str], group: tuple[str, str], seconds: float
 ) -> Iterator[tuple[tuple[Any, ...], Work, Work]]:
-    """Yield the names of each row that ran, its work in `seconds`, and its work before."""
+    """Yield each `group` of rows that ran, with its work in `seconds` and its work before."""
     if (between := seconds_between(frame, source)) <= 0:
         return
-    size = len(names)
-    old = {row[:size]: row[size:] for row in select_from(frame.previous[source], *names, *COUNTERS)}
-    for row in select_from(frame.latest[source], *names, *COUNTERS):
-        if (then := old.get(row[:size])) != row[size:]:
-            before = _work(then) if then and then[0] <= row[size] else Work()
-            yield row[:size], _work(row[size:]).minus(before).times(seconds / between), before
+    old = {row[:2]: row[2:] for row in select_from(frame.previous[source], *identity, *COUNTERS)}
+    # A row absent from a list that was cut short may be old, and its past is unknown.
+    unlisted = _NEVER_RUN if len(old) < MAX_PREPARED else None
+    pairs: defaultdict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)
+    for row in select_from(frame.latest[source], *group, *identity, *COUNTERS):
+        now, then = row[4:], old.get(row[2:4], unlisted)
+        if then and then != now:
+            pairs[row[:2]].append((now, then if then[0] <= now[0] else _NEVER_RUN))
+    for names, rows in pairs.items():
+        total, before = (_work(list(map(sum, zip(*side, strict=True)))) for side in zip(*rows, strict=True))
+        yield names, total.minus(before).times(seconds / between), before
 
 
 def _add(statements: dict[str, StatementWork], each: StatementWork) -> None:
@@ -87,7 +95,10 @@ def counted_statements(snapshot: BaseSnapshot, seconds: float) -> dict[str, Stat
             dml.append(work)
         if db or not is_monitoring(text):
             _add(statements, StatementWork(key, db, plain, work, "digest", before, known_for, sample, digest))
-    totals = {name: pair for (name,), *pair in _growth(frame, "statement_totals", ("name",), seconds)}
+    by_name = ("name", "name")
+    totals = {
+        name: pair for (name, _), *pair in _growth(frame, "statement_totals", by_name, by_name, seconds)
+    }
     if not is_counting and not totals:
         return None
     if errors := totals.pop(_ERROR, None):
@@ -107,8 +118,8 @@ def _add_prepared(
 ) -> None:
     """A prepared statement's own counters go when it is closed, and then only the total has its work."""
     counted = list(in_digests.values())
-    for (_, _, db, text), work, before in _growth(
-        frame, "prepared_statements", ("thread_id", "id", "db", "text"), seconds
+    for (db, text), work, before in _growth(
+        frame, "prepared_statements", ("thread_id", "id"), ("db", "text"), seconds
     ):
         if text and (key := statement_key(db, text)) not in in_digests:
             counted.append(work)
