@@ -216,6 +216,8 @@ def waits_for_locks(comparison: Comparison) -> bool:
 def has_ended(window: Window, comparison: Comparison) -> bool:
     """A queue that has just been let go is still in the last period, and would be left without its cause."""
     if waits_for_locks(comparison):
-        return not window.now.locks.waiting and not window.rate("Innodb_row_lock_waits", 1)
+        waited_long = any(each.latency >= 1 for each in comparison.victims() if each.reason == "lock")
+        return waited_long and not window.now.locks.waiting
+    added = comparison.period.load - comparison.baseline.total.load
     running = [snapshot.frame.status("Threads_running") or 0 for snapshot in window.last(10)]
-    return max(running) >= min(running) + 6 and max(running[-2:]) <= min(running)
+    return added >= 2 and max(running[-2:]) == min(running) <= max(running) - added

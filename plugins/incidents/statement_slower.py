@@ -39,8 +39,14 @@ def statement_slower(window: Window, context: Context) -> Iterator[Finding]:
     def added(comparison: Comparison, times: float) -> float:
         return sum(each.slower for each in _at_fault(now, comparison, times))
 
+    def was_under_way(earlier: Comparison) -> bool:
+        """While the DDL itself ran, its own locks and load may have hidden the statement's part."""
+        return added(earlier, factor / 1.5) >= sessions / 2 or (
+            earlier is not recent.now and earlier.is_disturbed
+        )
+
     severity: Severity
-    if recent.lasts(lambda c: added(c, factor) >= sessions, lambda c: added(c, factor / 1.5) >= sessions / 2):
+    if recent.lasts(lambda c: added(c, factor) >= sessions, was_under_way):
         severity = "warning"
     elif recent.lasts(lambda c: added(c, factor) >= sessions * _NOTICEABLE):
         severity = "info"
@@ -58,7 +64,7 @@ def _at_fault(now: Snapshot, comparison: Comparison, factor: float) -> Sequence[
         return ()
     if scans := [each for each in victims if each in comparison.scans]:
         return scans if slowdown.ran_before(now, comparison, scans[0]) else ()
-    if comparison.baseline.kind == "lifetime" or comparison.cpus_are_taken:
+    if comparison.baseline.kind == "lifetime" or comparison.cpus_are_taken or comparison.main_wait:
         return ()
     # The same rows take longer. That is the table's doing only if it has changed and the others are well.
     changes = slowdown.changes_before(now, comparison)

@@ -118,7 +118,14 @@ class Comparison:
         sends_more = (
             self.period.total.calls > 2.5 * self.baseline.total.calls_per_second * self.period.seconds
         )
-        return others >= max(0.3 * levels["cpus"], 2 * (self.rise("mysqld_cpu") or 0)) and not sends_more
+        own, waiting = self.rise("mysqld_cpu") or 0, self.rise("cpu_wait", 0.0) or 0
+        # On a host that was full already, others cannot take more, but they can make mysqld wait longer.
+        is_crowded = (
+            waiting >= max(SESSIONS, 2 * self.added_load)
+            and own < 0.2
+            and levels["other_cpu"] >= 0.6 * levels["cpus"]
+        )
+        return (is_crowded or others >= max(0.3 * levels["cpus"], 2 * own)) and not sends_more
 
     @cached_property
     def new_error_share(self) -> float:
