@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     preferences.utc = args.utc
     advisors = options.load_advisors(args)
     past = open_paths(args, advisors)
-    preferences.problems += past.notes
+    preferences.notes = past.notes
     at = _first_logged_trouble(past) if args.at is None else parse_time(args.at, past, utc=args.utc)
     console = replay_console(past, advisors, at, preferences)
     need_terminal()

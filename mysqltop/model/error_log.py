@@ -37,7 +37,7 @@ _MILD = {
 
 def _entry(episode: LogEpisode) -> Entry:
     """An episode of a log file as one entry."""
-    message = "\n".join((episode.title, *episode.messages))
+    message = "\n".join((f"{episode.title}.", *episode.messages))
     return Entry(episode.time, _MILD.get(episode.id, "Error"), None, None, message)
 
 

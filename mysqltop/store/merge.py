@@ -85,6 +85,7 @@ def merge(streams: Sequence[Stream], server: str) -> Iterator[Tick]:
             readings=tuple(readings),
             dropped=dropped,
             started=started,
+            identity=base.identity or (last.identity if last else None),
             interval=interval,
         )
         yield last

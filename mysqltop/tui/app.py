@@ -161,6 +161,8 @@ class Console(AppWithoutLocals, inherit_bindings=False):
                 driver.on_key = self.monitor.pace.give_way
         if problems := [*self.preferences.problems, *self.playhead.past.damage]:
             self.show_notice(problems[0], "warning")
+        elif self.preferences.notes:
+            self.show_notice(self.preferences.notes[0], "warning")
         self.redraw()
 
     def on_console_screen_resized(self) -> None:

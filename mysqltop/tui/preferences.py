@@ -55,6 +55,8 @@ class Preferences:
     """By table."""
     utc: bool = False
     problems: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
+    """What was assumed about the files on screen. The first is shown at the start."""
 
     def columns_of(self, table: str, known: Sequence[str]) -> Sequence[str]:
         """Return the chosen columns, and report misspelt ones: only a drawn table knows its own."""

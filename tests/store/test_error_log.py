@@ -17,9 +17,11 @@ from mysqltop.advice.loader import load_advisors
 from mysqltop.cli.main import main
 from mysqltop.errors import UnreadableError
 from mysqltop.model.log_episodes import read_log_episodes
+from mysqltop.readings import ServerIdentity, Tick
 from mysqltop.report.tell import tell
 from mysqltop.sandbox import wait_for
 from mysqltop.store import log_episodes, text_file
+from mysqltop.store.merge import Stream, merge
 from mysqltop.store.open import open_past
 from tests.store.made_up import live_windows, made_up_ticks, save
 from tests.store.test_pasted_output import HARMLESS, folded, mailed
@@ -233,6 +235,16 @@ def test_a_log_and_a_recording_make_one_timeline(tmp_path, paste):
     before, during, after = (past.window_at(server, clock).now.frame for clock in began)
     assert ["counters" in frame.latest for frame in (before, during, after)] == [False, True, False]
     assert during.latest["counters"].rows == windows[10].now.frame.latest["counters"].rows
+
+
+def test_a_log_that_goes_on_after_a_recorded_restart_is_no_failover():
+    def tick(clock, **fields):
+        return Tick("db", clock, clock, **fields)
+
+    identity = ServerIdentity(*["a"] * len(ServerIdentity.__annotations__))
+    recorded = [tick(clock, started=clock, identity=identity) for clock in (100.0, 101.0)]
+    first, _, logged = merge([Stream(recorded), Stream([tick(110.0)], is_log=True)], "db")
+    assert not logged.is_failover_from(first)
 
 
 LINES = [line for name in ("mariadb", "9.6", "5.7-semaphore") for line in log(name).splitlines(True)]

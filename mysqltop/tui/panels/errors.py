@@ -29,7 +29,7 @@ def draw(view: View) -> Page:
     def detail(entry: Entry) -> list[Line]:
         height = max(view.height // 5, 3)
         lines = wrap(_message(entry).strip(), view.width, limit=height)
-        about = dim(f"{view.time(entry.time, date=True)}  {entry.code}  {entry.subsystem}")
+        about = dim("  ".join(filter(None, (view.time(entry.time, date=True), entry.code, entry.subsystem))))
         return [about, *lines, *[""] * (height - len(lines))]
 
     columns: list[Column[Entry]] = [
