@@ -95,7 +95,8 @@ class Advisors:
     def not_judged(self, name: str, window: Window, found: Iterable[Finding]) -> dict[str, float]:
         """The advisors that are silent for want of history, by id, with the seconds that each needs."""
         waiting = self._plan(name).need_history
-        if not waiting or window.now.state != "up" or "status" not in window.now.frame.latest:
+        frame = window.now.frame
+        if not waiting or window.now.state != "up" or (frame.tick.imported and "status" not in frame.latest):
             return {}
         watched = window.now.clock - window.ago(max(waiting.values())).clock + 0.1
         raised = {each.id for root in found for each in root.chain}

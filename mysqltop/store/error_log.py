@@ -86,6 +86,8 @@ class _Reader:
         self._name, self._modified, follower = file.name, file.modified, self._follower
         self._overlap_until = follower.time
         follower.begin_file()
+        if BEGINNING.search(file.head):
+            self._job.note(f"{file.name} holds a statement's output too: give that as a file of its own")
         for block in file.blocks(MAX_FILE):
             for line in unwrapped(tidy(block))[1:].removesuffix("\n").split("\n"):
                 if entry := _ENTRY.match(line):

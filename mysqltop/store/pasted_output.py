@@ -17,11 +17,9 @@ from mysqltop.store.client_output import PAIR, Record
 from mysqltop.store.pasted_text import restore, tidy
 from mysqltop.store.saved_status import status_reading, statuses
 from mysqltop.store.show_results import pairs_reading, table_readings
-from mysqltop.store.text_file import MAX_LINE, Import, TextFile, pack, unpack
+from mysqltop.store.text_file import MAX_LINE, MAX_RESULT, Import, TextFile, pack, unpack
 
 MAX_FILE = 256 * 2**20
-MAX_RESULT = 8 * 2**20
-"""Characters of one statement's output."""
 
 _TELLTALE = re.compile(
     rf"INNODB\s++MONITOR|{TITLES.replace('|LOG|', '|')}|TRANSACTION(?:\s++[0-9A-F(]|:)"
@@ -35,6 +33,7 @@ _BETWEEN_RESULTS = re.compile(
 )
 _SHOWN_SOURCES = ("sessions", "replica_status")
 _SHOWN_STATUS = re.compile(r"\d\d:\d\d:\d\d \w++ INNODB MONITOR OUTPUT")
+_LOG_ENTRY = re.compile(r"\d \[(?:Note|Warning|ERROR|System)\] ")
 _FOLDED_BORDER = re.compile(r"\n\+-[-+]{38,}+(?:\n-|(?<=-)\n\+)[-+]*+\n")
 
 
@@ -112,6 +111,8 @@ class _Reader:
         if folded := _FOLDED_BORDER.search(text):
             width = folded[0].index("\n", 1) - 1
             raise UnreadableError(f"a table was wrapped at {width} columns; send it as a file, or use \\G")
+        if _LOG_ENTRY.search(text):
+            self._job.note(f"{self._name} holds error log entries too: give those as a file of their own")
         shown = [found.start() for found in _SHOWN_STATUS.finditer(text)]
         found: list[tuple[int, Reading, float | None]] = []
         for count, (status, printed) in enumerate(statuses(restore(text))):

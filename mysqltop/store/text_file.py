@@ -23,6 +23,8 @@ BLOCK = 2**20
 """Bytes that are read at a time. The first block must show what kind of file it is."""
 MAX_LINE = 4 * 2**20
 """Characters. In batch mode InnoDB's status, of up to a megabyte before escaping, is one line."""
+MAX_RESULT = 8 * 2**20
+"""Characters of one statement's output."""
 MAX_PART = 256 * 2**20
 """Bytes of one file in a tool's directory, which is read whole."""
 _ARCHIVES = {b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"PK\3\4": "zip"}
@@ -135,9 +137,10 @@ class TextFile:
 
 def read_part(path: Path, job: Import) -> str:
     """The text of one file in a tool's directory; empty if it is absent or cannot be read."""
+    limit = MAX_RESULT if "innodb" in path.name else MAX_PART
     try:
-        if path.is_file() and path.stat().st_size > MAX_PART:
-            job.damage.append(f"{path.name} is left out: it is larger than {MAX_PART >> 20} MiB")
+        if path.is_file() and path.stat().st_size > limit:
+            job.damage.append(f"{path.name} is left out: it is larger than {limit >> 20} MiB")
         elif path.is_file():
             return decode(path.read_bytes())
     except OSError as error:

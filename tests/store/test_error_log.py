@@ -247,6 +247,13 @@ def test_a_log_that_goes_on_after_a_recorded_restart_is_no_failover():
     assert not logged.is_failover_from(first)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_ticket_with_a_log_and_other_output_says_what_is_left_out(paste, order):
+    parts = [entries((0, "ERROR", "anything")), "Variable_name\tValue\nUptime\t9\n"]
+    (note,) = open_past(paste("\n".join(parts[::order])), Advisors()).notes
+    assert "as a file of" in note
+
+
 LINES = [line for name in ("mariadb", "9.6", "5.7-semaphore") for line in log(name).splitlines(True)]
 TELLING = [
     line for line in LINES if re.search("ERROR|start|ready|Shut|signal|recover|dead|Thread|MONITOR", line)
