@@ -111,7 +111,7 @@ class Past(Protocol):
     def workload(
         self, server: str, start: float | None = None, end: float | None = None, *, exact: bool = False
     ) -> Workload:
-        """The periods that ended between two clocks. Unless `exact`, a long range moves to whole minutes."""
+        """The periods that ended between two clocks. Unless `exact`, a long range begins on a minute."""
 
     def ticks(self, start: float | None = None, end: float | None = None) -> Iterator[Tick]:
         """All servers' ticks in order. Each server's first carries every reading then in force."""

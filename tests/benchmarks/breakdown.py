@@ -11,7 +11,7 @@ import time
 from msgspec.structs import replace
 
 from mysqltop.model.breakdown.slices import SLICES
-from mysqltop.model.breakdown.summary import add_up
+from mysqltop.model.breakdown.summary import add_up, as_one_step
 from mysqltop.store.recording.packer import Packer
 from mysqltop.store.recording.reader import Recording
 from mysqltop.store.recording.summary_format import pack_summary, unpack_summary
@@ -35,6 +35,11 @@ def _lap():
     return [packer.pack(each.diagnosis.now.frame, {}) for each in updates_of(server.ticks(LAP + 70, 1))]
 
 
+def _hour_of(ten_minutes):
+    ends = (ten_minutes.end + number * LAP for number in range(6))
+    return add_up([as_one_step(replace(ten_minutes, end=end)) for end in ends], bounded=True)
+
+
 def write_day(path):
     """Return the file's size, and how much of it is summaries."""
     ticks = _lap()
@@ -54,7 +59,8 @@ def write_day(path):
     layout, in_summaries = Layout(), 0
 
     def moved(record, summary, length, end, number):
-        summary = replace(summary, start=end - length, end=end, wall=end)
+        steps = [step._replace(end=step.end + end - summary.end) for step in summary.steps]
+        summary = replace(summary, start=end - length, end=end, wall=end, steps=steps)
         data = pack_summary(summary, bases[record.base])
         return replace(
             record, length=length, start=end - length, end=end, base=record.base + number, data=data
@@ -67,7 +73,7 @@ def write_day(path):
                 end = (tick.clock + shift) // 60 * 60
                 due = [(each, whole[id(each)], each.length) for each in tick.summaries if end > START]
                 if due and end % 3600 == 0:
-                    due.append((due[-1][0], add_up([due[-1][1]] * 6, bounded=True), 3600))
+                    due.append((due[-1][0], _hour_of(due[-1][1]), 3600))
                 summaries = [moved(*each, end, number) for each in due]
                 in_summaries += sum(len(each.data) for each in summaries)
                 base = tick.base and tick.base._replace(number=tick.base.number + number)
@@ -103,7 +109,14 @@ def measure(path):
         ("Drilled", spread(drilled)),
         ("One statement", figure(statement)),
     ]
-    for name, length in {"1 min": 60, "5 min": 300, "1 h": 3600, "6 h": 21_600, "23 h": 82_800}.items():
+    for name, length in {
+        "1 min": 60,
+        "5 min": 300,
+        "1 h": 3600,
+        "2 h": 7100,
+        "6 h": 21_600,
+        "23 h": 82_800,
+    }.items():
         starts = (first + (last - first - length) * share for share in (0.131, 0.377, 0.593, 0.859, 0.97))
         times = [
             _milliseconds(

@@ -62,10 +62,10 @@ def test_any_range_has_exactly_the_calls_that_were_made_in_it(hour):
         assert_exact(past, server, start, start + length)
 
 
-def test_a_long_range_moves_to_whole_minutes_and_reads_no_tick(hour, monkeypatch):
+def test_a_long_range_begins_at_a_whole_minute_and_reads_no_tick(hour, monkeypatch):
     past = open_past(hour[2])
     monkeypatch.delattr(StoredPast, "entries_of")
-    workload = past.workload(NAME, START + 100, START + 3500)
+    workload = past.workload(NAME, START + 100, START + 3480)
     assert calls_in(workload) == hour[0].calls_between(START + 120, START + 3480)
     assert all(workload.chart("user", 50).watched)
 
@@ -77,6 +77,11 @@ def test_every_slice_and_its_chart_add_up_to_the_same_total(hour, by, buckets):
     chart = workload.chart(by, buckets, shown=2)
     assert sum(row.seconds for row in workload.rows(by)) == pytest.approx(workload.total.seconds)
     assert sum(map(sum, chart.loads.values())) * chart.width == pytest.approx(workload.total.seconds)
+
+
+def test_a_range_never_shows_what_came_after_its_end(hour):
+    workload = open_past(hour[2]).workload(NAME, START + 600, START + 1850)
+    assert calls_in(workload) == hour[0].calls_between(START + 600, START + 1850)
 
 
 def test_a_chart_shows_a_change_in_the_period_in_which_it_came(hour):

@@ -54,7 +54,7 @@ def _stretches(
     """Yield the start, end, watched seconds and each shown row's microseconds, as finely as is useful."""
     shares, left = slicer.shares_in(part), dict(zip(part.keys, part.amounts[0], strict=True))
     accounts = slicer.accounts_in(part)
-    steps = part.steps if len(part.steps) > 1 and part.end - part.start > width else ()
+    steps = part.steps if len(part.steps) > 1 and part.end - part.start > 1.5 * width else ()
     if accounts is not None:
         rows = _divided(
             ((name, w.seconds * MICRO) for name, w in accounts), {n: [(n, 1)] for n, _ in accounts}
@@ -77,18 +77,19 @@ def _stretches(
 
 def stacked(parts: Iterable[Summary], slicer: Slicer, shown: Sequence[str], buckets: Buckets) -> Chart:
     watched = [0.0] * buckets.number
-    sums = [[0.0] * buckets.number for _ in range(len(shown) + 1)]
+    sums = [[0.0] * (len(shown) + 1)] * buckets.number
     for part in parts:
         for start, end, seconds, amounts in _stretches(part, slicer, shown, buckets.width):
             for bucket, fraction in buckets.overlaps(start, end):
                 watched[bucket] += seconds * fraction
-                for row, amount in zip(sums, amounts, strict=True):
-                    row[bucket] += amount * fraction
+                sums[bucket] = [
+                    total + new * fraction for total, new in zip(sums[bucket], amounts, strict=True)
+                ]
     loads = {
         name: [
             amount / MICRO / seconds if seconds else 0.0 for amount, seconds in zip(row, watched, strict=True)
         ]
-        for name, row in zip((*shown, OTHER_ROWS), sums, strict=True)
+        for name, row in zip((*shown, OTHER_ROWS), zip(*sums, strict=True), strict=True)
         if name in shown or max(row) >= 1
     }
     return Chart(buckets.start, buckets.width, loads, [seconds > 0 for seconds in watched])

@@ -1,8 +1,8 @@
 """Divide a summary's time by statement, table, user and so on. Every slice adds up to the same total."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple, get_args
 
 from mysqltop.model.breakdown.summary import MICRO, Caller, Statement, Summary
@@ -75,10 +75,9 @@ class Slicer:
         self._statements = whole.statements()
         self._needs_callers = any(name in _CALLER_FIELDS for name in (by, *where))
         self._rest = {key for key, each in self._statements.items() if each.kind == "rest"}
-        self._of_statement: Callable[[str], Shares] = lru_cache(None)(
-            lambda key: _statement_shares(key, self._statements.get(key), by, where)
-        )
-        self._sampled = self._sampled_shares(whole)
+        self._of_statement = lru_cache(None)(partial(_statement_shares, self._statements, by, where))
+        self._of_caller = lru_cache(None)(partial(_row_of_caller, by, where))
+        self._sampled = {key: _combined(each) for key, each in self._sampled_shares(whole).items()}
         self._shares = {key: self._unsampled_shares(key) for key in whole.keys} | self._sampled
 
     def rows(self) -> list[Row]:
@@ -127,14 +126,6 @@ class Slicer:
             for name, share in self._shares[key] if work.seconds or (work.calls and is_exact) else ():
                 yield name, work.seconds * share, work if is_exact else None
 
-    def _of_caller(self, caller: Caller | None) -> str | None:
-        """Return its row; "" if the slice is not by caller, and None if it is filtered out."""
-        names = {
-            name: (caller[field] or NONE) if caller else NOT_SAMPLED for name, field in _CALLER_FIELDS.items()
-        }
-        is_wanted = all(names.get(name, wanted) == wanted for name, wanted in self._where.items())
-        return names.get(self._by, "") if is_wanted else None
-
     def _unsampled_shares(self, key: str) -> Shares:
         caller = self._of_caller(None) if self._needs_callers else ""
         return () if caller is None else [(caller or name, share) for name, share in self._of_statement(key)]
@@ -146,21 +137,41 @@ class Slicer:
             samples = [each for each in samples if each[0] in rest] if rest else ()
         if not samples:
             return {}
-        callers = [self._of_caller(caller) for caller in summary.callers]
+        callers = list(map(self._of_caller, summary.callers))
         totals = [0.0] * len(keys)
         for counted, _, _, milliseconds in samples:
             totals[counted] += milliseconds
         shares: list[list[tuple[str, float]]] = [[] for _ in keys]
-        of_statement = self._of_statement
+        of_statements = list(map(self._of_statement, keys))
         for counted, seen, place, milliseconds in samples:
             if milliseconds and (caller := callers[place]) is not None:
-                for name, share in of_statement(keys[seen]):
+                for name, share in of_statements[seen]:
                     shares[counted].append((caller or name, share * milliseconds / totals[counted]))
         return {key: each for key, each, total in zip(keys, shares, totals, strict=True) if total}
 
 
-def _statement_shares(key: str, statement: Statement | None, by: Slice, where: Filters) -> Shares:
+def _combined(shares: Shares) -> Shares:
+    sums: defaultdict[str, float] = defaultdict(float)
+    for name, share in shares:
+        sums[name] += share
+    return list(sums.items())
+
+
+def _row_of_caller(by: Slice, where: Filters, caller: Caller | None) -> str | None:
+    """Return its row; "" if the slice is not by caller, and None if it is filtered out."""
+
+    def name(field: int) -> str:
+        return (caller[field] or NONE) if caller else NOT_SAMPLED
+
+    for each, wanted in where.items():
+        if each in _CALLER_FIELDS and name(_CALLER_FIELDS[each]) != wanted:
+            return None
+    return name(_CALLER_FIELDS[by]) if by in _CALLER_FIELDS else ""
+
+
+def _statement_shares(statements: Mapping[str, Statement], by: Slice, where: Filters, key: str) -> Shares:
     """A statement's time is shared equally among the tables that it names."""
+    statement = statements.get(key)
     names: dict[Slice, str] = {"statement": key, "schema": (statement.db if statement else None) or NONE}
     if any(names.get(name, wanted) != wanted for name, wanted in where.items()):
         return ()

@@ -49,7 +49,7 @@ class Caller(NamedTuple):
 
 
 class Step(NamedTuple):
-    """The outline of one period, so that a chart can be finer than the summary that it is drawn from."""
+    """The outline of one part, so that a chart can be finer than the summary that it is drawn from."""
 
     end: float
     seconds: float
@@ -139,7 +139,6 @@ def summarize(period: Period, wall: float | None = None) -> Summary:
         texts.setdefault(seen, Statement(sample.db, sample.text, "sampled"))
         caller = Caller(sample.user or "", sample.host, sample.program, sample.wait, sample.tags)
         samples[counted, seen, caller] += sample.seconds * 1000
-    leaders = {key: rows[key][0] for key in nlargest(LEADERS, rows, key=lambda key: rows[key][0])}
     summary = Summary(
         start=period.end - period.seconds,
         end=period.end,
@@ -148,9 +147,14 @@ def summarize(period: Period, wall: float | None = None) -> Summary:
         sampled_seconds=period.seconds if period.estimated else 0.0,
         cpus=period.levels.get("cpus"),
         accounts=period.accounts or (None if period.total.seconds else {}),
-        steps=[Step(period.end, period.seconds, period.total.seconds * MICRO, leaders)],
     )
-    return _filled(summary, rows, samples, texts)
+    return as_one_step(_filled(summary, rows, samples, texts))
+
+
+def as_one_step(summary: Summary) -> Summary:
+    """Return the summary with its own outline in place of those of its parts."""
+    leaders = dict(nlargest(LEADERS, zip(summary.keys, summary.amounts[0], strict=True), key=itemgetter(1)))
+    return replace(summary, steps=[Step(summary.end, summary.seconds, sum(summary.amounts[0]), leaders)])
 
 
 def _texts_of(parts: Sequence[Summary]) -> dict[str, Statement]:

@@ -12,7 +12,8 @@ from mysqltop.model.database_time.period import Work
 from mysqltop.readings import Frame
 
 _MINUTE = 60.0
-_BLOCKY = 4
+_FEWEST_PARTS = 12
+_BLOCKY = 5
 """So many buckets may be drawn from one summary: a fair price for reading a tenth as much."""
 _COVERED = 0.8
 """A histogram stands for a period if its number of calls is this near to the period's."""
@@ -59,6 +60,7 @@ class Workload:
         self.estimated = whole.sampled_seconds > 0
         """Whether the total comes from sampling, wholly or in part. Its errors are then not known."""
         self.cpus = whole.cpus
+        self._digests: dict[str, dict[str, Any]] = {}
         self._last_slice: tuple[object, Slicer, list[Row]] | None = None
 
     @property
@@ -85,14 +87,16 @@ class Workload:
         slicer, rows = self._sliced(by, where)
         keys = [row.key for row in rows[:shown]] if isinstance(shown, int) else shown
         grid = self._buckets(buckets, span)
-        return stacked(self._parts(max(grid.width, _MINUTE / _BLOCKY)), slicer, keys, grid)
+        # A summary's steps give it its outline, so few are needed.
+        longest = max(grid.width * _BLOCKY, _MINUTE, (self.end - self.start) / _FEWEST_PARTS)
+        return stacked(self._summaries.between(*self._range, longest), slicer, keys, grid)
 
     def series(
         self, key: str | None, buckets: int, span: tuple[float, float] | None = None
     ) -> list[Work | None]:
         """Return one statement's work a second in each bucket, or that of all; None where it is unknown."""
         grid = self._buckets(buckets, span)
-        return rates(self._parts(grid.width), key, grid)
+        return rates(self._summaries.between(*self._range, grid.width * _BLOCKY), key, grid)
 
     def statement(self, key: str) -> Statement | None:
         return self._whole.statements().get(key)
@@ -123,24 +127,26 @@ class Workload:
         start, end = span or (self.start, self.end)
         return Buckets(start, max(end - start, 1e-3) / max(number, 1), max(number, 1))
 
-    def _parts(self, width: float) -> Iterator[Summary]:
-        return self._summaries.between(*self._range, width * _BLOCKY)
-
     def _digest(self, key: str) -> dict[str, Any]:
         """Return the statement's row in the server's digests, as it was when the statement last ran."""
         statement = self.statement(key)
         if statement is None or statement.digest is None:
             return {}
+        if key not in self._digests:
+            self._digests[key] = self._find_digest(key, statement)
+        return self._digests[key]
+
+    def _find_digest(self, key: str, statement: Statement) -> dict[str, Any]:
         start, end = self._range
         for longest in (inf, 10 * _MINUTE, _MINUTE):
             for part in self._summaries.between(start, end, longest):
                 if part.work(key).calls:
                     start, end = part.start, part.end
-        frame = self._summaries.frame_at(end)
-        rows = frame.records("digests") if frame else ()
-        return next(
-            (row for row in rows if (row["db"], row["digest"]) == (statement.db, statement.digest)), {}
-        )
+            frame = self._summaries.frame_at(end)
+            for row in frame.records("digests") if frame else ():
+                if (row["db"], row["digest"]) == (statement.db, statement.digest):
+                    return row
+        return {}
 
 
 def _sum_of(parts: Iterator[Summary]) -> Summary:

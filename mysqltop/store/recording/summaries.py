@@ -44,8 +44,12 @@ class ServerPast(Protocol):
 @dataclass(slots=True)
 class _Minute:
     periods: list[Summary]
+    since: float
     until: float
-    """It has all that ended up to this clock."""
+    """It has all that ended after the first of these clocks, up to the second."""
+
+    def covers(self, start: float, end: float) -> bool:
+        return self.since <= start and end <= self.until
 
 
 _ByLength = dict[int, list[Stored]]
@@ -63,8 +67,8 @@ class ServerSummaries:
         start = floor(first / MINUTE) * MINUTE if start is None or start <= first else start
         end = last if end is None else min(end, last)
         if not exact and end - max(start, first) > SHORT_RANGE:
-            minutes = self._by_length()[MINUTE]
-            start, end = _nearest_edge(minutes, start), _nearest_edge(minutes, end)
+            # The end stays: it is the moment on the screen, and must show neither more nor less.
+            start = _nearest_edge(self._by_length()[MINUTE], start)
         return Workload(self, start, end)
 
     def between(self, start: float, end: float, longest: float) -> Iterator[Summary]:
@@ -81,7 +85,7 @@ class ServerSummaries:
         if (minute := self._minutes.get(end_of(before))) and minute.until >= before:
             minute.until = min(clock, end_of(before))
         if end_of(clock) != end_of(before):
-            minute = self._remember(end_of(clock), _Minute([], clock))
+            minute = self._remember(end_of(clock), _Minute([], end_of(clock) - MINUTE, clock))
         if minute and period and minute.until == clock:
             minute.periods.append(period)
 
@@ -120,11 +124,13 @@ class ServerSummaries:
             yield from self._make_missing(first, last)
             start = last
         for minute_end in _minutes(start, end):
-            until = min(minute_end, end)
+            since, until = max(minute_end - MINUTE, start), min(minute_end, end)
             minute = self._minutes.get(minute_end)
-            if minute is None or minute.until < until:
-                periods = [period for _, period in self._read(minute_end - MINUTE, until) if period]
-                minute = self._remember(minute_end, _Minute(periods, until))
+            if minute is None or minute.since > since:
+                minute = _Minute([], since, since)
+            if minute.until < until:
+                later = (period for _, period in self._read(minute.until, until) if period)
+                minute = self._remember(minute_end, _Minute([*minute.periods, *later], minute.since, until))
             yield from (period for period in minute.periods if start < period.end <= end)
 
     def _make_missing(self, start: float, end: float) -> Iterator[Summary]:
@@ -156,7 +162,7 @@ class ServerSummaries:
 
     def _remembers(self, start: float, end: float) -> bool:
         return end - start < MAX_REMEMBERED_MINUTES * MINUTE and all(
-            each in self._minutes and self._minutes[each].until >= min(each, end)
+            each in self._minutes and self._minutes[each].covers(max(each - MINUTE, start), min(each, end))
             for each in _minutes(start, end)
         )
 

@@ -3,9 +3,7 @@
 from math import ceil
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from mysqltop.model.breakdown.summary import Summary, add_up
+from mysqltop.model.breakdown.summary import Summary, add_up, as_one_step
 
 LENGTHS = (60, 600, 3600)
 MINUTE = LENGTHS[0]
@@ -43,7 +41,7 @@ class Summarizer:
             if end > self._first:
                 finished.append(Finished(length, max(end - length, self._first), end, summary))
             if longer and summary.seconds:
-                self._keep(longer, replace(summary, steps=()))
+                self._keep(longer, as_one_step(summary))
         self._clock = max(clock, self._clock)
         if period and clock > self._first:
             self._keep(MINUTE, period)
