@@ -16,10 +16,10 @@ from mysqltop.advice.confine import PluginStopped, confined, is_built_in
 from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
 from mysqltop.advice.internal_errors import internal_error_findings
-from mysqltop.advice.pace import PERIOD, slow_window
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.rules.scope import SPAN
 from mysqltop.advice.settings import AdviceSettings
+from mysqltop.advice.slow_window import PERIOD, slow_window
 from mysqltop.errors import suggestion
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Topic

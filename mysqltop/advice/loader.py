@@ -20,7 +20,7 @@ from mysqltop.advice.entry_points import GROUP, installed_plugins
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
 from mysqltop.advice.rules.reader import read_checks
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.advice.vetting import objection, topic_objection
+from mysqltop.advice.validation import why_invalid_advisor, why_invalid_topic
 from mysqltop.config.files import FileError, read_text
 from mysqltop.model.topic import Topic
 from mysqltop.model.topics import builtin_sources, builtin_topics
@@ -60,7 +60,7 @@ def load_advisors(
 
 
 def admit(loaded: Iterable[Loaded], settings: AdviceSettings | None = None) -> Advisors:
-    """The advisors and topics that pass vetting. Of two with one id or name, the first stays."""
+    """The advisors and topics that are valid. Of two with one id or name, the first stays."""
     advisors: dict[str, Advisor] = {}
     sources = {source.name: source for source in (*builtin_sources(), *ON_REQUEST)}
     topics: list[Topic[Any]] = []
@@ -69,14 +69,14 @@ def admit(loaded: Iterable[Loaded], settings: AdviceSettings | None = None) -> A
         if isinstance(item, Problem):
             problems.append(item)
         elif isinstance(item, Topic):
-            if reason := topic_objection(item, (*builtin_topics(), *topics), sources):
+            if reason := why_invalid_topic(item, (*builtin_topics(), *topics), sources):
                 problems.append(Problem(item.file, item.line, reason))
             elif item not in topics:
                 topics.append(item)
                 sources.update((source.name, source) for source in item.sources)
         elif isinstance(item.id, str) and advisors.get(item.id) is item:
             continue  # One plugin imported it from another.
-        elif reason := objection(item, advisors, sources):
+        elif reason := why_invalid_advisor(item, advisors, sources):
             problems.append(Problem(item.file, item.line, reason))
         else:
             advisors[item.id] = item

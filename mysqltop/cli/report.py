@@ -10,7 +10,7 @@ from mysqltop.cli.progress import Progress
 from mysqltop.report.as_html import as_html
 from mysqltop.report.as_json import as_json
 from mysqltop.report.as_markdown import as_markdown
-from mysqltop.report.tell import tell
+from mysqltop.report.build import build_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,11 +26,13 @@ def run(args: Namespace) -> int:
     past = open_paths(args, advisors)
     start, end = chosen_range(args, past)
     with Progress("diagnosing", start, end) as progress:
-        story = tell(past, advisors, start, end, servers=args.server, redact=args.redact, progress=progress)
-    for line in (*story.damage, *map(str, advisors.problems[reported:])):
+        report = build_report(
+            past, advisors, start, end, servers=args.server, redact=args.redact, progress=progress
+        )
+    for line in (*report.damage, *map(str, advisors.problems[reported:])):
         warn(line)
     if args.format == "json":
-        sys.stdout.write(as_json(story))
+        sys.stdout.write(as_json(report))
     else:
-        sys.stdout.write((as_html if args.format == "html" else as_markdown)(story, args.utc))
+        sys.stdout.write((as_html if args.format == "html" else as_markdown)(report, args.utc))
     return 0

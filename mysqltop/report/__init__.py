@@ -1,1 +1,1 @@
-"""The story of a recording, for an incident review."""
+"""Write an incident review from a recording or from logs."""

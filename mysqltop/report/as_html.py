@@ -5,20 +5,20 @@ from importlib.resources import files
 
 from mysqltop import __version__
 from mysqltop.advice.finding import Fix
-from mysqltop.report.drawing import chart, overview
-from mysqltop.report.markup import Content, Html, join, tag
-from mysqltop.report.story import Episode, Server, Story
+from mysqltop.report.html_tags import Content, Html, join, tag
+from mysqltop.report.svg import draw_chart, draw_overview
+from mysqltop.report.types import Episode, Report, Server
 from mysqltop.report.wording import (
     Line,
     Table,
     Wording,
     about,
     busiest,
-    moving,
     own_evidence,
     steady,
     unavailable,
     unlisted_statement,
+    varying_charts,
 )
 from mysqltop.text import one_line
 
@@ -28,8 +28,8 @@ _META = Html(
 )
 
 
-def as_html(story: Story, utc: bool = False) -> str:
-    words = Wording(story, utc)
+def as_html(report: Report, utc: bool = False) -> str:
+    words = Wording(report, utc)
     style = Html(files("mysqltop.report").joinpath("page.css").read_text(encoding="utf-8"))
     body = tag(
         "body",
@@ -37,8 +37,8 @@ def as_html(story: Story, utc: bool = False) -> str:
         tag("p", words.verdict, class_=f"verdict {words.worst.severity if words.worst else 'healthy'}"),
         [tag("p", caution, class_="verdict warning") for caution in words.cautions],
         _timeline(words),
-        [_episode(words, number, episode) for number, episode in words.told.items()],
-        [_server(words, server) for server in story.servers],
+        [_episode(words, number, episode) for number, episode in words.detailed.items()],
+        [_server(words, server) for server in report.servers],
         tag("footer", f"mysqltop {__version__}", class_="quiet"),
     )
     page = tag("html", tag("head", _META, tag("title", words.title), tag("style", style)), body, lang="en")
@@ -58,7 +58,7 @@ def _timeline(words: Wording) -> Content:
     if not (lines := words.timeline()):
         return None
     table = tag("div", tag("table", map(row, lines)), class_="scrolls")
-    return tag("section", tag("h2", "Timeline"), overview(words) if words.told else None, table)
+    return tag("section", tag("h2", "Timeline"), draw_overview(words) if words.detailed else None, table)
 
 
 def _episode(words: Wording, number: int, episode: Episode) -> Html:
@@ -69,7 +69,7 @@ def _episode(words: Wording, number: int, episode: Episode) -> Html:
         tag("h2", _badge(episode.severity), " ", episode.title),
         tag("dl", [tag("div", tag("dt", name), tag("dd", value)) for name, value in words.facts(episode)]),
         statement and tag("pre", statement),
-        [[tag("h3", heading), _table(table)] for heading, table in words.parties(episode)],
+        [[tag("h3", heading), _table(table)] for heading, table in words.session_tables(episode)],
         _list(f"Evidence at {words.time(episode.worst)}", own_evidence(episode)),
         _list("Consequences", words.consequences(episode)),
         _list("What changed just before", changes),
@@ -89,11 +89,11 @@ def _fix(fix: Fix, episode: Episode) -> Html:
 
 
 def _server(words: Wording, server: Server) -> Html:
-    episodes = [episode for episode in words.told.values() if episode.server == server.name]
+    episodes = [episode for episode in words.detailed.values() if episode.server == server.name]
     heading, table = busiest(server)
     content = [
         tag("summary", tag("h2", server.name), " ", tag("span", about(server), class_="quiet")),
-        tag("div", [chart(words, figure, episodes) for figure in moving(server)], class_="charts"),
+        tag("div", [draw_chart(words, each, episodes) for each in varying_charts(server)], class_="charts"),
         tag("p", flat, class_="quiet") if (flat := steady(server)) else None,
         _list("Could not be read", unavailable(server)),
         join(tag("h3", heading), _table(table)) if table.rows else None,
@@ -101,7 +101,7 @@ def _server(words: Wording, server: Server) -> Html:
             "Configuration", [join(_badge(each.severity), " ", each.title) for each in server.configuration]
         ),
     ]
-    unfolded = {"open": ""} if episodes or len(words.story.servers) <= 3 else {}
+    unfolded = {"open": ""} if episodes or len(words.report.servers) <= 3 else {}
     return tag("section", tag("details", content, **unfolded))
 
 

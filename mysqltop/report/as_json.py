@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from mysqltop.export.plain import iso_time
-from mysqltop.report.story import Story, Time
+from mysqltop.report.types import Report, Time
 
 
 def _iso(value: object) -> str | None:
@@ -14,6 +14,6 @@ def _iso(value: object) -> str | None:
     return iso_time(value)
 
 
-def as_json(story: Story) -> str:
+def as_json(report: Report) -> str:
     # ASCII alone, so that nothing in it can drive a terminal.
-    return json.dumps(msgspec.to_builtins(story, enc_hook=_iso)).replace("\x7f", "\\u007f") + "\n"
+    return json.dumps(msgspec.to_builtins(report, enc_hook=_iso)).replace("\x7f", "\\u007f") + "\n"

@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from mysqltop.export.markdown import code_block, escaped
-from mysqltop.report.figures import shown
-from mysqltop.report.story import Chart, Episode, Server, Story
+from mysqltop.report.charts import format_value
+from mysqltop.report.types import Chart, Episode, Report, Server
 from mysqltop.report.wording import (
     Table,
     Wording,
     about,
     busiest,
-    moving,
     own_evidence,
     steady,
     unavailable,
     unlisted_statement,
+    varying_charts,
 )
 from mysqltop.text import one_line
 
@@ -22,8 +22,8 @@ _BARS = "▁▂▃▄▅▆▇█"
 _POINTS_A_BAR = 8
 
 
-def as_markdown(story: Story, utc: bool = False) -> str:
-    return "\n\n".join(_blocks(Wording(story, utc))) + "\n"
+def as_markdown(report: Report, utc: bool = False) -> str:
+    return "\n\n".join(_blocks(Wording(report, utc))) + "\n"
 
 
 def _blocks(words: Wording) -> Iterator[str]:
@@ -38,9 +38,9 @@ def _blocks(words: Wording) -> Iterator[str]:
             [words.time(at.time), *([at.server] if words.is_fleet else []), at.label, at.text] for at in lines
         ]
         yield _table(Table(columns, rows))
-    for number, episode in words.told.items():
+    for number, episode in words.detailed.items():
         yield from _episode(words, number, episode)
-    for server in words.story.servers:
+    for server in words.report.servers:
         yield from _server(server)
 
 
@@ -49,7 +49,7 @@ def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
     yield "\n".join(f"- **{name}:** {escaped(value)}" for name, value in words.facts(episode))
     if statement := unlisted_statement(episode):
         yield code_block(statement)
-    for heading, table in words.parties(episode):
+    for heading, table in words.session_tables(episode):
         yield from (f"### {heading}", _table(table))
     if evidence := own_evidence(episode):
         yield from (f"### Evidence at {words.time(episode.worst)}", _list(evidence))
@@ -69,12 +69,12 @@ def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
 
 def _server(server: Server) -> Iterator[str]:
     yield from (f"## {escaped(server.name)}", escaped(about(server)))
-    if charts := moving(server):
+    if charts := varying_charts(server):
         rows = [
             [
                 each.title,
                 _sparkline(each),
-                *(shown(value, each.unit) for value in (each.least, each.mean, each.most)),
+                *(format_value(value, each.unit) for value in (each.least, each.mean, each.most)),
             ]
             for each in charts
         ]

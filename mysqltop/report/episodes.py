@@ -1,4 +1,4 @@
-"""Following each incident from its first finding to its last."""
+"""Follow each incident from its first finding to its last."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.pipeline import Update
-from mysqltop.report.story import Consequence, Episode, Party, Time
+from mysqltop.report.types import Consequence, Episode, SessionDetails, Time
 
 RELAPSE = 15.0
 """An incident that is back within this many seconds is the same episode."""
@@ -18,13 +18,13 @@ DETAILED = 10
 class _Draft:
     episode: Episode
     badness: tuple[int, int] = (-1, 0)
-    culprits: dict[int, Party | None] = field(default_factory=dict)
-    victims: dict[int, Party | None] = field(default_factory=dict)
+    culprits: dict[int, SessionDetails | None] = field(default_factory=dict)
+    victims: dict[int, SessionDetails | None] = field(default_factory=dict)
     consequences: dict[FindingRef, Finding] = field(default_factory=dict)
     last_seen: float = 0.0
 
 
-class Chronicle:
+class EpisodeTracker:
     def __init__(self) -> None:
         self._drafts: list[_Draft] = []
         self._latest: dict[tuple[str, str, str], _Draft] = {}
@@ -104,16 +104,16 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     for parties, sessions in ((draft.culprits, finding.sessions), (draft.victims, finding.victims)):
         for session in sessions:
             if session not in parties:
-                parties[session] = _party(session, now) if len(parties) < DETAILED else None
+                parties[session] = _session(session, now) if len(parties) < DETAILED else None
             elif is_worst and parties[session] and session in now.sessions.by_id:
-                parties[session] = _party(session, now)
+                parties[session] = _session(session, now)
 
 
-def _party(id: int, now: Snapshot) -> Party:
+def _session(id: int, now: Snapshot) -> SessionDetails:
     if session := now.sessions.by_id.get(id):
         state = session.state if session.activity == "running" and session.state else session.activity
-        return Party(id, session.account, session.db, state, session.seconds, session.last_statement)
+        return SessionDetails(id, session.account, session.db, state, session.seconds, session.last_statement)
     for transaction in now.innodb_status.transactions:
         if transaction.session == id:
-            return Party(id, seconds=transaction.seconds, statement=transaction.statement)
-    return Party(id)
+            return SessionDetails(id, seconds=transaction.seconds, statement=transaction.statement)
+    return SessionDetails(id)

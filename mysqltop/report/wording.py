@@ -7,8 +7,8 @@ from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.advice.folding import relation
 from mysqltop.model.server import product
-from mysqltop.report.figures import shown
-from mysqltop.report.story import Chart, Episode, Event, Party, Server, Story
+from mysqltop.report.charts import format_value
+from mysqltop.report.types import Chart, Episode, Event, Report, Server, SessionDetails
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
 MAX_EPISODES = 100
@@ -35,37 +35,37 @@ class Line(NamedTuple):
 
 
 class Wording:
-    def __init__(self, story: Story, utc: bool) -> None:
-        self.story = story
-        self.is_fleet = len(story.servers) > 1
+    def __init__(self, report: Report, utc: bool) -> None:
+        self.report = report
+        self.is_fleet = len(report.servers) > 1
         self._utc = utc
-        earliest = min([story.start, *(episode.start for episode in story.episodes)])
-        self._one_day = show_time(earliest, utc, "%F") == show_time(story.end, utc, "%F")
-        worst = sorted(story.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
-        told = {id(episode) for episode in worst[:MAX_EPISODES]}
+        earliest = min([report.start, *(episode.start for episode in report.episodes)])
+        self._one_day = show_time(earliest, utc, "%F") == show_time(report.end, utc, "%F")
+        worst = sorted(report.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
+        detailed = {id(episode) for episode in worst[:MAX_EPISODES]}
         self.worst = worst[0] if worst else None
-        self.told = dict(enumerate((each for each in story.episodes if id(each) in told), 1))
+        self.detailed = dict(enumerate((each for each in report.episodes if id(each) in detailed), 1))
 
     def time(self, wall: float) -> str:
         return show_time(wall, self._utc, TIME_OF_DAY if self._one_day else DATE_AND_TIME)
 
     @property
     def title(self) -> str:
-        names = [server.name for server in self.story.servers]
+        names = [server.name for server in self.report.servers]
         return "Incident report: " + (", ".join(names) if len(names) <= 3 else f"{len(names)} servers")
 
     @property
     def period(self) -> str:
-        story = self.story
-        start, zone = show_time(story.start, self._utc), show_time(story.end, self._utc, "%Z")
-        length = f"{units.duration(story.end - story.start)}, {units.plural(story.samples, 'sample')}"
-        return f"{start} to {self.time(story.end)} {zone} ({length})" + (
-            ", redacted" if story.redacted else ""
+        report = self.report
+        start, zone = show_time(report.start, self._utc), show_time(report.end, self._utc, "%Z")
+        length = f"{units.duration(report.end - report.start)}, {units.plural(report.samples, 'sample')}"
+        return f"{start} to {self.time(report.end)} {zone} ({length})" + (
+            ", redacted" if report.redacted else ""
         )
 
     @property
     def verdict(self) -> str:
-        episodes = self.story.episodes
+        episodes = self.report.episodes
         if self.worst is None:
             return "No incident was found."
         critical = sum(episode.severity == "critical" for episode in episodes)
@@ -76,9 +76,9 @@ class Wording:
 
     @property
     def cautions(self) -> list[str]:
-        cautions = [f"Part of the recording is unreadable: {line}" for line in self.story.damage[:20]]
-        cautions += (f"Note: {line}." for line in self.story.notes[:20])
-        if left_out := len(self.story.episodes) - len(self.told):
+        cautions = [f"Part of the recording is unreadable: {line}" for line in self.report.damage[:20]]
+        cautions += (f"Note: {line}." for line in self.report.notes[:20])
+        if left_out := len(self.report.episodes) - len(self.detailed):
             cautions.append(
                 f"The {left_out:,} mildest episodes are not told in full; --format json has them all."
             )
@@ -90,9 +90,9 @@ class Wording:
         return self._lines()[:MAX_TIMELINE_ROWS]
 
     def _lines(self) -> list[Line]:
-        numbers = {id(episode): number for number, episode in self.told.items()}
-        lines = [Line(event.time, event.server, event.kind, event.text) for event in self.story.events]
-        for each in self.story.episodes:
+        numbers = {id(episode): number for number, episode in self.detailed.items()}
+        lines = [Line(event.time, event.server, event.kind, event.text) for event in self.report.events]
+        for each in self.report.episodes:
             lines.append(
                 Line(each.start, each.server, each.severity, each.first_title, numbers.get(id(each)))
             )
@@ -119,7 +119,7 @@ class Wording:
             [("Victims", units.plural(len(episode.victims), "session"))] if episode.victims else []
         )
 
-    def parties(self, episode: Episode) -> list[tuple[str, Table]]:
+    def session_tables(self, episode: Episode) -> list[tuple[str, Table]]:
         """The culprits and the victims, under their headings."""
         groups = (
             ("Culprit", episode.culprits, len(episode.sessions)),
@@ -130,7 +130,9 @@ class Wording:
                 noun
                 + ("s" if count > 1 else "")
                 + (f" ({len(known)} of {count:,})" if count > len(known) else ""),
-                Table(("Session", "Account", "State", "For", "Statement"), [_party(each) for each in known]),
+                Table(
+                    ("Session", "Account", "State", "For", "Statement"), [_session(each) for each in known]
+                ),
             )
             for noun, known, count in groups
             if known
@@ -166,9 +168,15 @@ def unlisted_statement(episode: Episode) -> str | None:
     return None if listed else episode.statement
 
 
-def _party(party: Party) -> list[str]:
-    seconds = "" if party.seconds is None else units.duration(party.seconds)
-    return [str(party.session), party.account or "", party.state or "", seconds, party.statement or ""]
+def _session(session: SessionDetails) -> list[str]:
+    seconds = "" if session.seconds is None else units.duration(session.seconds)
+    return [
+        str(session.session),
+        session.account or "",
+        session.state or "",
+        seconds,
+        session.statement or "",
+    ]
 
 
 def about(server: Server) -> str:
@@ -178,14 +186,16 @@ def about(server: Server) -> str:
     )
 
 
-def moving(server: Server) -> list[Chart]:
+def varying_charts(server: Server) -> list[Chart]:
     """The charts that are not a flat line."""
     return [each for each in server.charts if each.least < 0.98 * each.most]
 
 
 def steady(server: Server) -> str | None:
     flat = [
-        f"{each.title} {shown(each.mean, each.unit)}" for each in server.charts if each not in moving(server)
+        f"{each.title} {format_value(each.mean, each.unit)}"
+        for each in server.charts
+        if each not in varying_charts(server)
     ]
     return f"Steady throughout: {'; '.join(flat)}." if flat else None
 

@@ -24,7 +24,7 @@ from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
 from mysqltop.report.as_html import as_html
 from mysqltop.report.as_markdown import as_markdown
-from mysqltop.report.tell import tell
+from mysqltop.report.build import build_report
 from mysqltop.store.moments import moment_at
 from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import link_servers
@@ -205,7 +205,7 @@ def test_every_format_tells_the_cause_once_and_the_replica_as_affected():
 
 
 def test_a_report_tells_one_episode_for_one_cause():
-    story = tell(played()[1], FLEET, 0, 7)
+    story = build_report(played()[1], FLEET, 0, 7)
     assert [(e.id, e.end, ids(e.consequences)) for e in story.episodes] == [
         ("pile", None, []),
         ("job", None, ["pile", "lag"]),

@@ -18,7 +18,7 @@ from mysqltop.cli.main import main
 from mysqltop.errors import UnreadableError
 from mysqltop.model.log_episodes import read_log_episodes
 from mysqltop.readings import ServerIdentity, Tick
-from mysqltop.report.tell import tell
+from mysqltop.report.build import build_report
 from mysqltop.sandbox import wait_for
 from mysqltop.store import log_episodes, text_file
 from mysqltop.store.merge import Stream, merge
@@ -36,7 +36,7 @@ def log(name):
 
 def story(*paths, **options):
     past = open_past(paths, Advisors())
-    return tell(past, ADVISORS(), *past.span, **options)
+    return build_report(past, ADVISORS(), *past.span, **options)
 
 
 def counted(*paths):

@@ -1,4 +1,4 @@
-"""The statements that a server spent its time on."""
+"""Add up the statements that a server spent its time on."""
 
 import heapq
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from mysqltop.model.breakdown.slices import Slicer
 from mysqltop.model.breakdown.summary import Summary, add_up
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.report.story import Statement
+from mysqltop.report.types import Statement
 
 LISTED = 10
 _MAX_WAITING = 50
 
 
-class Workload:
+class StatementTotals:
     """Adds up the periods as they are diagnosed again, so that redaction applies to them."""
 
     def __init__(self) -> None:

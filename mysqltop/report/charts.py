@@ -1,4 +1,4 @@
-"""A server's vitals over a whole report: its charts, and how its load shifted before an episode."""
+"""Collect a server's metrics into charts, and find how its load shifted before an episode."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from mysqltop import units
-from mysqltop.report.story import Chart, Unit
+from mysqltop.report.types import Chart, Unit
 from mysqltop.timeline import Vitals
 
 POINTS = 240
@@ -39,7 +39,7 @@ _LOAD = {"queries": 100, "connections": 20, "connects": 20, "redo_written": 2**2
 _FORMATS = {"count": units.count, "bytes": units.size, "seconds": units.duration, "fraction": units.percent}
 
 
-def shown(value: float, unit: Unit) -> str:
+def format_value(value: float, unit: Unit) -> str:
     return _FORMATS[unit](value)
 
 
@@ -51,7 +51,7 @@ class _Series:
     count: int = 0
 
 
-class Figures:
+class ChartBuilder:
     def __init__(self, start: float, end: float) -> None:
         self._start, self._length = start, max(end - start, 1e-3)
         self._series: dict[str, _Series] = {}
@@ -107,4 +107,4 @@ class Figures:
                 if abs(new - old) >= least and max(old, new) >= 2 * min(old, new):
                     title, unit = CHARTED[name]
                     verb = "rose" if new > old else "fell"
-                    yield f"{title} {verb} from {shown(old, unit)} to {shown(new, unit)}"
+                    yield f"{title} {verb} from {format_value(old, unit)} to {format_value(new, unit)}"

@@ -1,4 +1,4 @@
-"""What an advisor's declaration must satisfy before it is run."""
+"""Validate the declarations of advisors, topics and sources before they are run."""
 
 import math
 import re
@@ -14,7 +14,9 @@ from mysqltop.sources.source import Query, Source
 _ID = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 
 
-def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mapping[str, Source]) -> str | None:
+def why_invalid_advisor(
+    advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mapping[str, Source]
+) -> str | None:
     """Why the advisor cannot join these, or None. Plugins are not type-checked, so nothing is assumed."""
     if not isinstance(advisor.id, str) or not _ID.fullmatch(advisor.id):
         return f"the id {advisor.id!r} must be up to 64 lower-case letters, digits and hyphens"
@@ -35,12 +37,12 @@ def objection(advisor: Advisor, advisors: Mapping[str, Advisor], sources: Mappin
         if not isinstance(ids, tuple | list) or not all(isinstance(id, str) for id in ids):
             return f"{advisor.id}: explains and explained_by must be tuples of ids"
     for source in advisor.sources:
-        if reason := _source_objection(source, sources):
+        if reason := _why_invalid_source(source, sources):
             return f"{advisor.id}: {reason}"
     return None
 
 
-def topic_objection(
+def why_invalid_topic(
     topic: Topic[Any], topics: Sequence[Topic[Any]], sources: Mapping[str, Source]
 ) -> str | None:
     """Why a plugin's topic cannot join these, or None."""
@@ -55,11 +57,11 @@ def topic_objection(
             return f"topic {topic.name}: the key {key} is already in the export"
         if not (callable(pick) or hasattr(topic.section, str(pick))):
             return f"topic {topic.name} has no field named {pick} to export"
-    reasons = (_source_objection(source, sources) for source in topic.sources)
+    reasons = (_why_invalid_source(source, sources) for source in topic.sources)
     return next((f"topic {topic.name}: {reason}" for reason in reasons if reason), None)
 
 
-def _source_objection(source: object, known: Mapping[str, Source]) -> str | None:
+def _why_invalid_source(source: object, known: Mapping[str, Source]) -> str | None:
     if not isinstance(source, Source) or not isinstance(source.name, str) or not source.name:
         return "sources must be named Source objects"
     if source.name in known:

@@ -13,7 +13,7 @@ class Time(float):
     """Unix time."""
 
 
-class Party(Struct, frozen=True):
+class SessionDetails(Struct, frozen=True):
     """A session that caused an episode or suffered from it."""
 
     session: int
@@ -68,8 +68,8 @@ class Episode(Struct, kw_only=True):
     sessions: list[int] = []
     """The culprits."""
     victims: list[int] = []
-    culprits: list[Party] = []
-    victim_details: list[Party] = []
+    culprits: list[SessionDetails] = []
+    victim_details: list[SessionDetails] = []
     """Of the first few victims."""
     statement: str | None = None
     evidence: tuple[str, ...] = ()
@@ -101,7 +101,7 @@ class Chart(Struct, frozen=True):
     """The highest in each of equal periods from the report's start to its end."""
 
 
-class Advice(Struct, frozen=True):
+class ConfigFinding(Struct, frozen=True):
     id: str
     severity: Severity
     title: str
@@ -115,12 +115,12 @@ class Server(Struct, kw_only=True):
     unanswered: int = 0
     statements: list[Statement] = []
     charts: list[Chart] = []
-    configuration: list[Advice] = []
+    configuration: list[ConfigFinding] = []
     unavailable: dict[str, str] = {}
     """By source, why it could not be read at the end."""
 
 
-class Story(Struct, kw_only=True):
+class Report(Struct, kw_only=True):
     schema: int = 1
     samples: int
     start: Time

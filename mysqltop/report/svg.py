@@ -1,11 +1,11 @@
-"""The HTML report's charts, as inline SVG."""
+"""Draw the HTML report's charts, as inline SVG."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from mysqltop.report.figures import POINTS, shown
-from mysqltop.report.markup import Html, tag
-from mysqltop.report.story import Chart, Episode
+from mysqltop.report.charts import POINTS, format_value
+from mysqltop.report.html_tags import Html, tag
+from mysqltop.report.types import Chart, Episode
 from mysqltop.report.wording import Wording
 
 _HEIGHT = 60
@@ -13,23 +13,25 @@ _HEIGHT = 60
 
 def _extent(words: Wording, episode: Episode) -> tuple[float, float]:
     """Return an episode's left edge and width, as fractions of the report's period."""
-    story = words.story
-    length = max(story.end - story.start, 1e-3)
-    left = min(max((episode.start - story.start) / length, 0), 0.995)
-    right = min(((episode.end or story.end) - story.start) / length, 1)
+    report = words.report
+    length = max(report.end - report.start, 1e-3)
+    left = min(max((episode.start - report.start) / length, 0), 0.995)
+    right = min(((episode.end or report.end) - report.start) / length, 1)
     return left, max(right - left, 0.005)
 
 
 def _axis(words: Wording) -> Html:
     return tag(
-        "div", [tag("span", words.time(wall)) for wall in (words.story.start, words.story.end)], class_="axis"
+        "div",
+        [tag("span", words.time(wall)) for wall in (words.report.start, words.report.end)],
+        class_="axis",
     )
 
 
-def overview(words: Wording) -> Html:
+def draw_overview(words: Wording) -> Html:
     """Draw one row for each kind of episode on each server."""
     lanes: dict[str, list[Html]] = {}
-    for number, episode in words.told.items():
+    for number, episode in words.detailed.items():
         left, width = _extent(words, episode)
         place = f"left:{left:.2%};width:{width:.2%}"
         bar = tag("a", href=f"#episode-{number}", class_=episode.severity, style=place, title=episode.title)
@@ -38,31 +40,31 @@ def overview(words: Wording) -> Html:
     return tag("div", rows, tag("span"), _axis(words), class_="overview")
 
 
-def chart(words: Wording, figure: Chart, episodes: Sequence[Episode]) -> Html:
+def draw_chart(words: Wording, chart: Chart, episodes: Sequence[Episode]) -> Html:
     bands = []
     for episode in episodes:
         left, width = _extent(words, episode)
         size = {"x": round(left * POINTS, 1), "width": round(width * POINTS, 1), "height": _HEIGHT}
         bands.append(tag("rect", tag("title", episode.title), class_=episode.severity, **size))
-    summary = f"mean {shown(figure.mean, figure.unit)}, max {shown(figure.most, figure.unit)}"
+    summary = f"mean {format_value(chart.mean, chart.unit)}, max {format_value(chart.most, chart.unit)}"
     picture = tag(
         "svg",
         bands,
-        _curves(figure),
+        _curves(chart),
         viewBox=f"0 0 {POINTS} {_HEIGHT}",
         preserveAspectRatio="none",
         role="img",
-        aria_label=f"{figure.title}: {summary}",
+        aria_label=f"{chart.title}: {summary}",
     )
     return tag(
-        "figure", tag("figcaption", tag("b", figure.title), tag("span", summary)), picture, _axis(words)
+        "figure", tag("figcaption", tag("b", chart.title), tag("span", summary)), picture, _axis(words)
     )
 
 
-def _curves(figure: Chart) -> Iterator[Html]:
+def _curves(chart: Chart) -> Iterator[Html]:
     """Draw a chart's values, from zero up. Where nothing is known, nothing is drawn."""
-    scale = (_HEIGHT - 4) / (figure.most or 1)
-    for known, run in groupby(enumerate(figure.values), key=lambda point: point[1] is not None):
+    scale = (_HEIGHT - 4) / (chart.most or 1)
+    for known, run in groupby(enumerate(chart.values), key=lambda point: point[1] is not None):
         if known:
             points = [(x, round(_HEIGHT - 1 - (value or 0) * scale, 1)) for x, value in run]
             (left, first), right = points[0], points[-1][0] + 1

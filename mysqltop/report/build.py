@@ -1,4 +1,4 @@
-"""Diagnosing a past again, tick by tick and with today's advisors, to find its story."""
+"""Build a report by diagnosing every sample again, with today's advisors."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,10 +7,10 @@ from mysqltop.advice.engine import Advisors
 from mysqltop.model.window import REACH
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.pipeline import Pipeline, Update
-from mysqltop.report.episodes import Chronicle
-from mysqltop.report.figures import Figures
-from mysqltop.report.story import Advice, Episode, Event, Server, Story, Time
-from mysqltop.report.workload import Workload
+from mysqltop.report.charts import ChartBuilder
+from mysqltop.report.episodes import EpisodeTracker
+from mysqltop.report.statements import StatementTotals
+from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Server, Time
 from mysqltop.store.open import known_sources
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.redact import redact_tick
@@ -25,10 +25,10 @@ MAX_CHANGES = 12
 
 
 @dataclass(slots=True)
-class _Watched:
+class _ServerBuilder:
     summary: Server
-    figures: Figures
-    workload: Workload = field(default_factory=Workload)
+    charts: ChartBuilder
+    workload: StatementTotals = field(default_factory=StatementTotals)
 
     def count(self, update: Update) -> None:
         now, summary = update.diagnosis.now, self.summary
@@ -40,13 +40,13 @@ class _Watched:
         summary.unavailable = {source: failure.message for source, failure in now.frame.failures.items()}
         self.workload.add(now)
         summary.configuration = [
-            Advice(each.id, each.severity, each.title)
+            ConfigFinding(each.id, each.severity, each.title)
             for each in update.diagnosis.findings
             if each.kind == "config"
         ]
 
 
-def tell(
+def build_report(
     past: StoredPast,
     advisors: Advisors,
     start: float,
@@ -55,11 +55,11 @@ def tell(
     servers: Collection[str] | None = None,
     redact: bool = False,
     progress: Callable[[float], None] = lambda clock: None,
-) -> Story:
-    """The story between two clocks. Servers that are not in `servers` count only as the others' peers."""
-    pipeline, chronicle, sources = Pipeline(advisors), Chronicle(), known_sources(advisors)
+) -> Report:
+    """Build the report between two clocks. Servers outside `servers` count only as peers."""
+    pipeline, tracker, sources = Pipeline(advisors), EpisodeTracker(), known_sources(advisors)
     chosen = (name for name in past.servers if servers is None or name in servers)
-    watched = {name: _Watched(Server(name=name), Figures(start, end)) for name in chosen}
+    watched = {name: _ServerBuilder(Server(name=name), ChartBuilder(start, end)) for name in chosen}
     events = [
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
@@ -70,7 +70,7 @@ def tell(
         update = pipeline.add(redact_tick(tick, sources) if redact else tick)
         if not (server := watched.get(tick.server)):
             continue
-        server.figures.add(tick.clock, tick.interval, vitals)
+        server.charts.add(tick.clock, tick.interval, vitals)
         events += (
             _event(mark)
             for mark in update.marks
@@ -80,8 +80,8 @@ def tell(
         findings = update.diagnosis.findings
         if any(each.kind == "incident" for each in findings):
             findings = link_servers(diagnoses)[tick.server].findings
-        for episode in chronicle.observe(update, findings):
-            shifts = server.figures.shifts(tick.clock - (tick.wall - episode.start))
+        for episode in tracker.observe(update, findings):
+            shifts = server.charts.shifts(tick.clock - (tick.wall - episode.start))
             episode.changed_before = [Event(tick.server, episode.start, "load", text) for text in shifts]
         if tick.clock >= start:
             walls[1:] = [tick.wall] if walls else [tick.wall, tick.wall]
@@ -89,15 +89,15 @@ def tell(
 
     first, last = walls or (start, end)
     events.sort(key=lambda event: event.time)
-    episodes = [each for each in chronicle.episodes() if each.end is None or each.end >= first]
+    episodes = [each for each in tracker.episodes() if each.end is None or each.end >= first]
     for position, episode in enumerate(episodes):
         earlier = episodes[max(position - MAX_CHANGES, 0) : position]
         _add_changes(episode, events, earlier, watched[episode.server].workload)
     for server in watched.values():
-        server.summary.statements, server.summary.charts = server.workload.busiest(), server.figures.charts()
+        server.summary.statements, server.summary.charts = server.workload.busiest(), server.charts.charts()
     sampled = [server.summary for server in watched.values() if server.summary.samples]
     troubled = {episode.server for episode in episodes}
-    return Story(
+    return Report(
         samples=sum(server.summary.samples for server in watched.values()),
         start=Time(first),
         end=Time(last),
@@ -115,7 +115,7 @@ def _event(mark: Mark, redact: bool = False) -> Event:
 
 
 def _add_changes(
-    episode: Episode, events: Sequence[Event], earlier: Sequence[Episode], workload: Workload
+    episode: Episode, events: Sequence[Event], earlier: Sequence[Episode], workload: StatementTotals
 ) -> None:
     """What came shortly before, which is not proof of what caused it."""
     start, server = episode.start, episode.server

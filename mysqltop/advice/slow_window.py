@@ -1,4 +1,4 @@
-"""The thinned window that slow advisors see. It seldom changes, so their findings can be remembered."""
+"""Thin the window for slow advisors. It then seldom changes, so their findings can be cached."""
 
 from collections.abc import Collection
 

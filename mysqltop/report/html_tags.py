@@ -1,4 +1,4 @@
-"""Building HTML in which text cannot become markup: all is escaped, except what was built here."""
+"""Build HTML in which text cannot become markup: all is escaped, except what was built here."""
 
 from collections.abc import Iterable
 from html import escape
