@@ -185,7 +185,8 @@ class Incident:
             for given in (self.options, self.replica_options)
         )
         if self.baseline:
-            options = {**RELAXED_COMMITS, **options}
+            # MariaDB has performance_schema off by default, and then counts neither statements nor errors.
+            options = {**RELAXED_COMMITS, "performance_schema": "ON", **options}
         if self.needs == "replica" or for_demo:
             pair = stage.sandbox.start_pair(stage.program, options, replica_options, self.slow_disk)
             stage.server, stage.replica = map(stage.add, pair)

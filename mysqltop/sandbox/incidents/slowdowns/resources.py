@@ -85,6 +85,7 @@ def read_hangs(stage: Stage) -> Expected:
     "temp-table-spill",
     slow_disk=True,
     prefer="mariadb",
+    options={"performance_schema": "OFF"},
     cannot={
         version: "It keeps these temporary tables out of tmpdir."
         for version in VERSIONS
