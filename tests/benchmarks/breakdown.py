@@ -20,6 +20,7 @@ from tests.benchmarks.table import figure, spread, table
 from tests.store.busy_server import START, BusyServer, updates_of
 
 LAP, LAPS, BUCKETS = 600, 144, 150
+LENGTHS = {"1 min": 60, "5 min": 300, "2 h": 7100, "6 h": 21_600, "23 h": 82_800}
 OPEN = """
 import sys
 from mysqltop.store.open import open_past
@@ -109,22 +110,15 @@ def measure(path):
         ("Drilled", spread(drilled)),
         ("One statement", figure(statement)),
     ]
-    for name, length in {
-        "1 min": 60,
-        "5 min": 300,
-        "1 h": 3600,
-        "2 h": 7100,
-        "6 h": 21_600,
-        "23 h": 82_800,
-    }.items():
-        starts = (first + (last - first - length) * share for share in (0.131, 0.377, 0.593, 0.859, 0.97))
-        times = [
-            _milliseconds(
-                lambda at=at, to=at + length: past.workload(server, at, to).chart("statement", BUCKETS)
-            )
-            for at in starts
-        ]
-        rows.append((f"Another period of {name}", spread(times)))
+
+    def period(end, length):
+        return _milliseconds(lambda: past.workload(server, end - length, end).chart("statement", BUCKETS))
+
+    for name, length in LENGTHS.items():
+        ends = [last - (last - first - length) * share for share in (0.131, 0.377, 0.593, 0.859, 0.97)]
+        times = [(period(end, length), period(end, length * 0.9)) for end in ends]
+        rows.append((f"{name}, ending elsewhere", spread([moved for moved, _ in times])))
+        rows.append((f"{name}, with the same end", spread([resized for _, resized in times])))
     assert not past.damage
     assert day.seconds > 86_000
     table(("A day with 500 active digests", "CPU ms"), rows)

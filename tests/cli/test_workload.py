@@ -95,22 +95,24 @@ async def test_percentiles_are_the_periods_own_and_the_lifetime_has_what_ran_bef
     session, past, monitor = mysql84.session(), Rewind(), Monitor([target_of(mysql84)])
     monitor.subscribe(past.append)
     session.run("USE shop")
-    session.run("SELECT SLEEP(2)")
+    session.run("SELECT SLEEP(1)")
+    session.run("SELECT SLEEP(1), 1")
     try:
         await monitor.sample()
         start = (await monitor.sample())[mysql84.name].now.clock
-        for _ in range(20):
+        for _ in range(10):
             session.run("SELECT SLEEP(0.002)")
+            session.run("SELECT SLEEP(0.002), 1")
         now = (await monitor.sample())[mysql84.name].now
     finally:
         await monitor.close()
     workload, lifetime = past.workload(mysql84.name, start), lifetime_workload(now)
     row = workload.rows(where={"schema": "shop"})[0]
     p95, p99, is_lifetime = workload.percentiles(row.key)
-    assert (row.calls, is_lifetime, 0.002 <= p95 <= p99 < 2) == (20, False, True)
+    assert (row.calls, is_lifetime, 0.002 <= p95 <= p99 < 1) == (20, False, True)
     assert workload.sample(row.key).startswith("SELECT SLEEP(")
-    assert (lifetime.rows()[0].key, lifetime.rows()[0].calls) == (row.key, 21)
-    assert lifetime.percentiles(row.key)[1:] == (pytest.approx(2.1, rel=0.3), True)
+    assert (lifetime.rows()[0].key, lifetime.rows()[0].calls) == (row.key, 22)
+    assert lifetime.percentiles(row.key)[1:] == (pytest.approx(1.1, rel=0.3), True)
 
 
 def test_a_server_that_cannot_be_reached_is_one_line(home, capsys):

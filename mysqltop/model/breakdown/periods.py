@@ -1,14 +1,16 @@
 """Summarize each period that ends in a server's frames."""
 
+from collections import Counter, defaultdict
+
 from msgspec.structs import replace
 
 from mysqltop.model.breakdown.percentiles import histogram_growth
 from mysqltop.model.breakdown.summary import Summary, summarize
-from mysqltop.model.database_time.period import Period
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.database_time.tracker import Tracker
 from mysqltop.model.rows import select
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.parsing.digest_text import statement_key, without_execute
 from mysqltop.readings import Frame
 
 
@@ -29,7 +31,7 @@ class PeriodReader:
             return None
         summary = summarize(replace(period, end=frame.tick.clock), frame.tick.wall)
         own = own_account(frame) if period.accounts else None
-        return replace(summary, own_account=own, histograms=_new_histograms(frame, period))
+        return replace(summary, own_account=own, histograms=_new_histograms(frame))
 
     def _tracked(self, frame: Frame) -> Frame:
         """Add the readings that a recording of format 1 lacks."""
@@ -40,14 +42,18 @@ class PeriodReader:
         return self._frame
 
 
-def _new_histograms(frame: Frame, period: Period) -> dict[str, dict[int, int]]:
+def _new_histograms(frame: Frame) -> dict[str, dict[int, int]]:
     """Histograms are read less often, and go with the first period that ends after their reading."""
     reading, before = frame.latest.get("digest_histograms"), frame.previous.get("period")
     if reading is None or before is None or reading.clock <= before.clock:
         return {}
     grown = histogram_growth(frame)
-    digests = ((key, (each.db or "", each.digest or "")) for key, each in period.statements.items())
-    return {key: grown[digest] for key, digest in digests if digest in grown}
+    found: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for db, digest, text in select(frame, "digests", "db", "digest", "text"):
+        if text and (db, digest) in grown:
+            # Several digests can be one statement.
+            found[statement_key(db, without_execute(text), digest)].update(grown[db, digest])
+    return {key: dict(buckets) for key, buckets in found.items()}
 
 
 def own_account(frame: Frame) -> str | None:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from math import floor, inf
 from operator import attrgetter
 from typing import NamedTuple, Protocol
@@ -152,10 +153,14 @@ class ServerSummaries:
         self._made = [*self._made, *made]
 
     def _read(self, start: float, end: float) -> Iterator[tuple[float, Summary | None]]:
-        if (first := next(self._past.frames_of(self._server, start, end), None)) is None:
+        frames, reader = self._past.frames_of(self._server, start, end), PeriodReader()
+        if (first := next(frames, None)) is None:
             return
-        reader, warm_up = PeriodReader(), 0.0 if "period" in first.latest else _WARM_UP
-        for frame in self._past.frames_of(self._server, start - warm_up, end):
+        if "period" in first.latest:
+            frames = chain([first], frames)
+        else:
+            frames = self._past.frames_of(self._server, start - _WARM_UP, end)
+        for frame in frames:
             period = reader.add(frame)
             if frame.tick.clock > start:
                 yield frame.tick.clock, period

@@ -7,7 +7,7 @@ from mysqltop.model.breakdown.summary import Summary, add_up, as_one_step
 
 LENGTHS = (60, 600, 3600)
 MINUTE = LENGTHS[0]
-_MAX_WAITING = 6
+_MAX_WAITING = 4
 """Summaries that wait to be added up. Adding them one by one takes longer, and all at once more memory."""
 
 
