@@ -55,7 +55,9 @@ def slowdown(window: Window, context: Context) -> Iterator[Finding]:
 
 def _victims(comparison: Comparison, factor: float) -> list[Excess]:
     """A statement that scans is no victim: `statement-slower` tells of it."""
-    scans = [each for each in comparison.scans if each.statement.kind != "rest"]
+    scans = [
+        each for each in comparison.scans if each.statement.kind != "rest" or comparison.seen_within(each)
+    ]
     return [each for each in comparison.victims(factor) if each not in scans]
 
 

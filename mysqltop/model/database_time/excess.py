@@ -118,8 +118,8 @@ def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> E
         # When few calls end, the mean of a mixture is that of whatever is left.
         more_rows = more_rows and rows * rate - usual.rows_examined * usual.calls_per_second >= 20_000
     more = 0.0 if is_lifetime else max(load - slower - usual.load, 0)
-    if period.estimated:
-        # So many samples more than usual can be chance.
+    if period.estimated and not more_rows:
+        # With nothing to bear them out, so many samples more than usual can be chance.
         slower = max(slower - 2.5 * sqrt(work.calls * usual.latency + 0.5) / seconds, 0)
     reason: Reason = "more rows" if more_rows else "lock" if locked >= 0.5 else "slower"
     if not (more_rows or is_lifetime) and rate > _FLOOD * usual.calls_per_second:
