@@ -26,7 +26,7 @@ def recording(*arguments):
 def test_it_stops_after_its_duration_and_stores_no_password(mysql84, tmp_path):
     done = mysqltop("record", mysql84.url, "-o", tmp_path / "r", "--duration", "3s", "--interval", "0.2")
     assert (done.returncode, done.stdout) == (0, b"")
-    assert f"recorded {len(ticks_in(tmp_path / 'r'))} tick".encode() in done.stderr
+    assert f"recorded {len(ticks_in(tmp_path / 'r'))} sample".encode() in done.stderr
     assert mysql84.password.encode() not in unpacked_bytes(tmp_path / "r") + done.stderr
 
 
