@@ -112,8 +112,13 @@ class Demo:
 
     @contextlib.contextmanager
     def _baseline(self) -> Iterator[None]:
-        text = f"All is well for {BASELINE_SECONDS:.0f} s, while mysqltop learns what is usual."
-        self._soon(self._loop.call_later, HEALTHY_SECONDS, lambda: self.tell(text, "info"))
+        """Count down to the trouble, or so long a healthy screen would look like a failed demo."""
+
+        def count_down(left: float) -> None:
+            self.tell(f"mysqltop is learning what is usual. The change comes in {left:.0f} s.", "info")
+
+        for passed in range(0, int(BASELINE_SECONDS), 5):
+            self._soon(self._loop.call_later, HEALTHY_SECONDS + passed, count_down, BASELINE_SECONDS - passed)
         yield
 
     def _announce(self) -> None:
