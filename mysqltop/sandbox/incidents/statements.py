@@ -24,7 +24,7 @@ def load_spike(stage: Stage) -> Expected:
         pause=0.02,
     )
     return Expected(
-        words=["events", "`shop`.`events` ADD INDEX (`order_id`)", "rose from"],
+        words=["events", "`shop`.`events` ADD INDEX `idx_order_id` (`order_id`)", "rose from"],
         holds=1,
         mend=lambda: server.sql("ALTER TABLE events ADD INDEX (order_id)"),
     )
