@@ -11,6 +11,7 @@ from mysqltop.model.database_time.failures import FailedStatement, Failures, rea
 from mysqltop.model.database_time.period import Period, Sample, StatementWork, Work
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.database_time.recent import Recent, compare_recent
+from mysqltop.model.database_time.surges import Surge, read_surges
 from mysqltop.parsing.digest_text import readable, statement_key
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Recent",
     "Sample",
     "StatementWork",
+    "Surge",
     "Usual",
     "Work",
     "compare_recent",
@@ -32,6 +34,7 @@ __all__ = [
     "read_changes",
     "read_failures",
     "read_period",
+    "read_surges",
     "readable",
     "statement_key",
 ]

@@ -19,6 +19,8 @@ from mysqltop.text import one_line
 
 _FIGURES = ("seconds", "share", "calls", "errors", "rows_examined", "estimated")
 _ESTIMATED = "~ estimated from sampled sessions"
+_SLOW_LOG = "From a slow log, which holds only statements above long_query_time."
+_SLOW_LOG_COMPARED = " One that is new or gone here may only have become slower or quicker."
 
 
 def _figures(row: Row) -> Document:
@@ -39,8 +41,9 @@ def _period(workload: Workload) -> Document:
         "watched_seconds": round(workload.seconds, 3),
         "seconds": round(total.seconds, 6) if is_known else None,
         "calls": round(total.calls) if is_known else None,
-        "errors": round(total.errors) if is_known and not workload.estimated else None,
+        "errors": round(total.errors) if is_known and workload.counts_errors else None,
         "estimated": workload.estimated,
+        "slow_log": workload.logged,
     }
 
 
@@ -116,6 +119,8 @@ def _lines(
         yield escape(f"{server['name']}: {_about(server)}")
         if "against" in server:
             yield escape(f"Against: {_about(server['against'])}")
+        if server["slow_log"] or server.get("against", {}).get("slow_log"):
+            yield escape(_SLOW_LOG + _SLOW_LOG_COMPARED * ("against" in server))
         if server["rows"]:
             yield from table(_table(server))
         if any(row["estimated"] for row in server["rows"][:MAX_ROWS]):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from mysqltop.parsing.slow_log import is_slow_log
 from mysqltop.readings import Tick
-from mysqltop.store import error_log, pasted_output, pt_stalk, pt_summary
+from mysqltop.store import error_log, pasted_output, pt_stalk, pt_summary, slow_log
 from mysqltop.store.text_file import Import, TextFile
 
 
@@ -20,6 +21,7 @@ class Importer(NamedTuple):
 
 
 IMPORTERS = (
+    Importer("a slow log", is_slow_log, slow_log.read, is_log=True),
     Importer("an error log", error_log.recognises, error_log.read, is_log=True),
     Importer("the output of SHOW statements", pasted_output.recognises, pasted_output.read),
 )

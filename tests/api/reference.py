@@ -61,7 +61,7 @@ CORE = {
         database_time.Recent: "now lasts",
         database_time.Comparison: "period baseline statements victims harm scans added_work added_load",
         database_time.Excess: "statement usual reason load more_work slower factor errors",
-        database_time.Period: "seconds load estimated total statements accounts sampled",
+        database_time.Period: "seconds load estimated logged total statements accounts sampled",
         database_time.StatementWork: "key db readable work known_for",
         database_time.Work: "seconds calls latency rows_examined errors",
         database_time.Baseline: "kind seconds until total usual",

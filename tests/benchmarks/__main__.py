@@ -22,6 +22,7 @@ PARTS = (
     "overhead",
     "recording",
     "breakdown",
+    "slow_log",
 )
 
 
@@ -38,6 +39,7 @@ parser.add_argument("--record-seconds", type=int, default=120)
 parser.add_argument(
     "--fleet-seconds", type=int, default=900, help="before measuring, for the rewind buffer to fill"
 )
+parser.add_argument("--log-megabytes", type=int, default=200, help="of the slow log")
 parser.add_argument("--fleet-replicas", action="store_true", help="70 of the targets are replicas")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

@@ -20,7 +20,7 @@ class Difference(NamedTuple):
     verdict: Verdict
 
 
-def _verdict(row: Row, before: Row, scale: float) -> Verdict:
+def _verdict(row: Row, before: Row, scale: float, is_logged: bool) -> Verdict:
     usual = before.seconds * scale
     if usual / NOTICEABLE <= row.seconds <= usual * NOTICEABLE:
         return "same"
@@ -28,6 +28,9 @@ def _verdict(row: Row, before: Row, scale: float) -> Verdict:
     if not (row.calls and before.calls and row.latency and before.latency):
         return "more" if grew else "less"
     calls, latency = row.calls / (before.calls * scale), row.latency / before.latency
+    if is_logged and (calls > latency if grew else calls < latency):
+        # A slow log also has more calls of a statement that has become slower.
+        return "more" if grew else "less"
     if grew:
         return "called more" if calls > latency else "slower"
     return "called less" if calls < latency else "faster"
@@ -43,7 +46,8 @@ def differences(
     for row in period.rows(by, where):
         if before := earlier.pop(row.key, None):
             added = row.seconds - before.seconds * scale
-            found.append(Difference(row, before, added, _verdict(row, before, scale)))
+            verdict = _verdict(row, before, scale, period.logged or against.logged)
+            found.append(Difference(row, before, added, verdict))
         else:
             found.append(Difference(row, None, row.seconds, "new"))
     for before in earlier.values():

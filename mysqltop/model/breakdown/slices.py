@@ -34,6 +34,7 @@ class Row(NamedTuple):
     work: Work | None
     """The server's counters; None where the row comes from sampling."""
     statement: Statement | None = None
+    counts_errors: bool = True
 
     @property
     def estimated(self) -> bool:
@@ -45,7 +46,7 @@ class Row(NamedTuple):
 
     @property
     def errors(self) -> int | None:
-        return None if self.work is None else round(self.work.errors)
+        return round(self.work.errors) if self.work and self.counts_errors else None
 
     @property
     def rows_examined(self) -> int | None:
@@ -97,7 +98,8 @@ class Slicer:
             statement = self._statements.get(name) if self._by == "statement" else None
             work = None if name in estimated else total_of(works[name])
             label = _readable(statement) if statement else name
-            rows.append(Row(name, label, amount, amount / total if total else 0.0, work, statement))
+            share = amount / total if total else 0.0
+            rows.append(Row(name, label, amount, share, work, statement, self._whole.counts_errors))
         return sorted(rows, key=lambda row: (-row.seconds, row.name))
 
     def shares_in(self, part: Summary) -> Mapping[str, Shares]:
@@ -120,6 +122,12 @@ class Slicer:
         if (accounts := self.accounts_in(self._whole)) is not None:
             yield from ((name, work.seconds, work) for name, work in accounts)
             return
+        if self._needs_callers and self._whole.logged_seconds >= self._whole.seconds:
+            for (key, caller), logged in self._whole.logged.items():
+                if (row := self._of_caller(caller)) is not None:
+                    for name, share in self._of_statement(key):
+                        yield row or name, logged.seconds * share, logged
+            return
         for key, work in self._whole.works().items():
             is_sampled = key in self._sampled or self._needs_callers
             is_exact = not is_sampled and not (key in self._rest and self._whole.sampled_seconds)
@@ -131,13 +139,20 @@ class Slicer:
         return () if caller is None else [(caller or name, share) for name, share in self._of_statement(key)]
 
     def _sampled_shares(self, summary: Summary) -> dict[str, Shares]:
-        keys, samples = summary.keys, summary.samples
+        keys, samples, everyone = summary.keys, summary.samples, summary.callers
+        if summary.logged and self._needs_callers:
+            places = {key: place for place, key in enumerate(keys)}
+            logged = (
+                (places[key], places[key], place, work.seconds * 1000)
+                for place, ((key, _), work) in enumerate(summary.logged.items(), len(everyone))
+            )
+            samples, everyone = [*samples, *logged], [*everyone, *(caller for _, caller in summary.logged)]
         if not self._needs_callers:
             rest = {keys.index(key) for key in self._rest if key in keys}
             samples = [each for each in samples if each[0] in rest] if rest else ()
         if not samples:
             return {}
-        callers = list(map(self._of_caller, summary.callers))
+        callers = list(map(self._of_caller, everyone))
         totals = [0.0] * len(keys)
         for counted, _, _, milliseconds in samples:
             totals[counted] += milliseconds

@@ -21,8 +21,8 @@ LEADERS = 6
 MINOR = "minor"
 """The key of the statements that a summary has no room for."""
 
-_UNITS = tuple(MICRO if name.endswith("seconds") else 1 for name in Work._fields)
-_NO_WORK = (0,) * len(_UNITS)
+UNITS = tuple(MICRO if name.endswith("seconds") else 1 for name in Work._fields)
+_NO_WORK = (0,) * len(UNITS)
 
 
 class Statement(NamedTuple):
@@ -71,7 +71,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     """The part of that in which the server counted no statements."""
     cpus: float | None = None
     keys: Sequence[str] = ()
-    amounts: Sequence[Sequence[float]] = ((),) * len(_UNITS)
+    amounts: Sequence[Sequence[float]] = ((),) * len(UNITS)
     """For each field of Work, a figure for each key. Times are in microseconds."""
     callers: Sequence[Caller] = ()
     samples: Sequence[tuple[int, int, int, float]] = ()
@@ -82,25 +82,35 @@ class Summary(Struct, frozen=True, kw_only=True):
     histograms: Mapping[str, Mapping[int, int]] = {}
     """Calls by latency bucket, by key; all statements' are under the empty key."""
     steps: Sequence[Step] = ()
+    logged_seconds: float = 0.0
+    """The part of `seconds` that is known only from a slow log."""
+    logged: Mapping[tuple[str, Caller], Work] = {}
+    """What a slow log holds, by statement and caller. It is exact, and is in `amounts` too."""
+    counts_errors: bool = True
+    """False if it has a slow log that does not say which calls failed."""
     statements: Callable[[], Mapping[str, Statement]] = dict
     """Gives the statements by key. Their texts are most of a stored summary, and are seldom needed."""
 
     @property
     def total(self) -> Work:
-        return _work(map(sum, self.amounts))
+        return work_from(map(sum, self.amounts))
 
     def works(self) -> dict[str, Work]:
-        return dict(zip(self.keys, map(_work, zip(*self.amounts, strict=True)), strict=True))
+        return dict(zip(self.keys, map(work_from, zip(*self.amounts, strict=True)), strict=True))
 
     def work(self, key: str) -> Work:
-        return _work(map(itemgetter(self.keys.index(key)), self.amounts)) if key in self.keys else Work()
+        return work_from(map(itemgetter(self.keys.index(key)), self.amounts)) if key in self.keys else Work()
 
 
 _Samples = Mapping[tuple[str, str, Caller], float]
 
 
-def _work(amounts: Iterable[float]) -> Work:
-    return Work._make(amount / unit for amount, unit in zip(amounts, _UNITS, strict=True))
+def work_from(amounts: Iterable[float]) -> Work:
+    return Work._make(amount / unit for amount, unit in zip(amounts, UNITS, strict=True))
+
+
+def _add_to(works: dict[tuple[str, Caller], Work], name: tuple[str, Caller], work: Work) -> None:
+    works[name] = works[name].plus(work) if name in works else work
 
 
 def _filled(
@@ -129,15 +139,19 @@ def summarize(period: Period, wall: float | None = None) -> Summary:
     rows: dict[str, Sequence[float]] = {}
     texts = {}
     for key, each in period.statements.items():
-        rows[key] = tuple(map(mul, each.work, _UNITS))
+        rows[key] = tuple(map(mul, each.work, UNITS))
         texts[key] = Statement(each.db, each.text, each.kind, each.digest)
     samples: defaultdict[tuple[str, str, Caller], float] = defaultdict(float)
+    logged: dict[tuple[str, Caller], Work] = {}
     for sample in period.samples:
+        caller = Caller(sample.user or "", sample.host, sample.program, sample.wait, sample.tags)
+        if sample.work:
+            _add_to(logged, (sample.key, caller), sample.work)
+            continue
         counted = sample.counted_in or sample.key
         known = texts.setdefault(counted, Statement(sample.db, sample.text, "sampled"))
         seen = sample.key if known.kind == "rest" else counted
         texts.setdefault(seen, Statement(sample.db, sample.text, "sampled"))
-        caller = Caller(sample.user or "", sample.host, sample.program, sample.wait, sample.tags)
         samples[counted, seen, caller] += sample.seconds * 1000
     summary = Summary(
         start=period.end - period.seconds,
@@ -147,6 +161,9 @@ def summarize(period: Period, wall: float | None = None) -> Summary:
         sampled_seconds=period.seconds if period.estimated else 0.0,
         cpus=period.levels.get("cpus"),
         accounts=period.accounts or (None if period.total.seconds else {}),
+        logged_seconds=period.seconds if period.logged else 0.0,
+        logged=logged,
+        counts_errors=bool(period.levels.get("counts_errors", True)),
     )
     return as_one_step(_filled(summary, rows, samples, texts))
 
@@ -213,6 +230,11 @@ def add_up(parts: Sequence[Summary], *, bounded: bool = False) -> Summary:
         key: tuple(map(sum, zip(*each, strict=True))) for key, each in found.items()
     }
     texts, last = _texts_of(parts), parts[-1]
+    kept = _keep_largest(rows, samples, texts) if bounded else samples
+    logged: dict[tuple[str, Caller], Work] = {}
+    for part in parts:
+        for name, work in part.logged.items():
+            _add_to(logged, name if name[0] in rows else (MINOR, name[1]), work)
     summary = Summary(
         start=parts[0].start,
         end=last.end,
@@ -224,5 +246,8 @@ def add_up(parts: Sequence[Summary], *, bounded: bool = False) -> Summary:
         own_account=last.own_account,
         histograms=dict(histograms),
         steps=[step for part in parts for step in part.steps],
+        logged_seconds=sum(part.logged_seconds for part in parts),
+        logged=logged,
+        counts_errors=all(part.counts_errors for part in parts),
     )
-    return _filled(summary, rows, _keep_largest(rows, samples, texts) if bounded else samples, texts)
+    return _filled(summary, rows, kept, texts)

@@ -59,6 +59,9 @@ class Workload:
         self.total = whole.total
         self.estimated = whole.sampled_seconds > 0
         """Whether the total comes from sampling, wholly or in part. Its errors are then not known."""
+        self.logged = whole.logged_seconds > 0
+        """Whether it comes from a slow log, wholly or in part, and so lacks the quicker calls."""
+        self.counts_errors = whole.counts_errors and not self.estimated
         self.cpus = whole.cpus
         self._digests: dict[str, dict[str, Any]] = {}
         self._last_slice: tuple[object, Slicer, list[Row]] | None = None

@@ -5,6 +5,8 @@
     baseline    what is usual, from one frame
     comparison  a period against the baseline
     recent      the last seconds of a window against the baseline
+    logged      a Period from a slow log
+    surges      what a slow log can show instead of a comparison
 
 All but the tracker and its parts (sampling, levels, learning) are pure.
 """

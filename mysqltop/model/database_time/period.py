@@ -125,6 +125,8 @@ class Sample(Struct, frozen=True, gc=False):
     """Of the statement."""
     counted_in: str | None = None
     """The key of the StatementWork that includes this time, if that can be told."""
+    work: Work | None = None
+    """Its exact amounts, if it comes from a slow log and not from sampling."""
 
     @property
     def account(self) -> str:
@@ -160,6 +162,8 @@ class Period(Section, frozen=True, kw_only=True):
     """By name, as in "trigger shop.audit". Their time is also in the statements that set them off."""
     levels: Mapping[str, float] = {}
     """The known means over the period, such as `mysqld_cpu` in cores and `round_trip` in seconds."""
+    logged: bool = False
+    """Whether it comes from a slow log, and so holds only the calls above long_query_time."""
 
     @property
     def load(self) -> float:

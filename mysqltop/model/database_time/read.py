@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mysqltop.capabilities import MAX_ROWS
 from mysqltop.model.database_time.counters import OTHERS, PREPARED, counted_statements, rest
+from mysqltop.model.database_time.logged import logged_period
 from mysqltop.model.database_time.period import (
     IDLE_IN_TRANSACTION,
     Period,
@@ -59,19 +60,22 @@ def read_period(snapshot: BaseSnapshot) -> Period:
 def _exported(period: Period) -> dict[str, object]:
     total, seconds = period.total, period.seconds or 1
     errors = None if period.estimated else total.errors / seconds
-    return {
+    figures: dict[str, object] = {
         "active_sessions": period.load,
         "calls_per_second": total.calls / seconds,
         "latency": total.latency if total.calls else None,
         "errors_per_second": errors,
         "estimated": period.estimated,
     }
+    return figures | dict.fromkeys(period.unavailable) if period.logged else figures
 
 
 def _build(snapshot: BaseSnapshot, end: float) -> Period:
     frame = snapshot.frame
     levels = dict(columns(frame, "period", "name", "value"))
     length = levels.pop("seconds", None)
+    if levels.pop("logged", None):
+        return logged_period(frame, end, length or 0.0, levels)
     digests, previous = frame.latest.get("digests"), frame.previous.get("period")
     has_digests = digests is not None and (previous is None or digests.clock > previous.clock)
     seconds = seconds_between(frame, "digests") if has_digests else length

@@ -105,8 +105,13 @@ class Recent:
 
 
 def compare_recent(window: Window) -> Recent | None:
-    """Compare the last seconds with the baseline. None while no period is known, or none has ended lately."""
+    """Compare the last seconds with the baseline. None while no period is known, or none has ended lately.
+
+    It is also None for a slow log, whose calls are no fair sample.
+    """
     period: Period = read_period(window.now)
-    if period.missing or period.age > max(OLDEST, 2 * window.now.frame.tick.interval):
+    if period.missing or period.logged:
+        return None
+    if period.age > max(OLDEST, 2 * window.now.frame.tick.interval):
         return None
     return Recent(window, _compare(window, next(_spans(window))))

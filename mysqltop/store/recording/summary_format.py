@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from operator import mul
 from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from mysqltop.model.breakdown.summary import MICRO, Caller, Statement, Step, Summary
+from mysqltop.model.breakdown.summary import MICRO, UNITS, Caller, Statement, Step, Summary, work_from
 from mysqltop.model.database_time.period import Work
 from mysqltop.store.recording.blocks import MALFORMED, compress, decompress
 from mysqltop.store.recording.records import Count, Time
@@ -32,6 +33,9 @@ class _Figures(Struct, array_like=True):
     own_account: str | None
     histograms: dict[str, dict[Annotated[int, Meta(ge=0, lt=450)], Count]]
     steps: list[tuple[Count, Count, Count, dict[Count, Count]]]
+    logged_seconds: _Seconds = 0.0
+    logged: list[tuple[Count, Caller, list[Count]]] = []
+    counts_errors: bool = True
 
 
 class _Parts(NamedTuple):
@@ -85,10 +89,14 @@ def pack_summary(summary: Summary, base: bytes | None) -> bytes:
         {key: dict(buckets) for key, buckets in summary.histograms.items()},
         steps,
     )
+    logged = [
+        (places[key], caller, _whole(map(mul, work, UNITS))) for (key, caller), work in summary.logged.items()
+    ]
+    of_a_log = (summary.logged_seconds, logged, summary.counts_errors) if summary.logged_seconds else ()
     statements = summary.statements()
     texts = [statements[key] for key in summary.keys]
     packed_texts = compress(_encode(texts), base and decompress(base)) if texts else b""
-    return msgspec.msgpack.encode(_Parts(compress(_encode(figures)), packed_texts))
+    return msgspec.msgpack.encode(_Parts(compress(_encode(figures + of_a_log)), packed_texts))
 
 
 def unpack_summary(data: bytes, base: Callable[[], bytes | None]) -> Summary:
@@ -134,5 +142,8 @@ def unpack_summary(data: bytes, base: Callable[[], bytes | None]) -> Summary:
             Step(figures.end - ago / 1000, length / 1000, total, {keys[at]: n for at, n in leaders.items()})
             for ago, length, total, leaders in figures.steps
         ],
+        logged_seconds=figures.logged_seconds,
+        logged={(keys[at], caller): work_from(amounts) for at, caller, amounts in figures.logged},
+        counts_errors=figures.counts_errors,
         statements=statements,
     )
