@@ -79,7 +79,7 @@ class Episodes:
         dated = self.dated(server, findings)
         for found in dated:
             episode = episodes[found.id, found.key]
-            if episode.finding is None or _badness(found) >= _badness(episode.finding):
+            if episode.finding is None or found.badness >= episode.finding.badness:
                 episodes[found.id, found.key] = replace(episode, finding=found)
         closed = (replace(mark, clock=clock) for mark in self._closed_unwatched.pop(server, ()))
         return dated, [*closed, *marks]
@@ -144,7 +144,3 @@ def _ended(episode: Episode, wall: float, clock: float, why_unseen: str | None) 
     text = (episode.finding or episode).title + (f" ({why_unseen})" if why_unseen else "")
     name = episode.id, episode.key
     return Mark("ended", episode.server, wall, clock, text, *name, episode.severity, bool(why_unseen))
-
-
-def _badness(finding: Finding) -> tuple[int, int]:
-    return SEVERITY_RANK[finding.severity], len(finding.victims)

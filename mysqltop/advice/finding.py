@@ -103,6 +103,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Of a consequence: its direct cause, which is the root cause or another of its consequences."""
     root_cause: "Finding | None" = None
     """The finding on another server that has this one among its consequences."""
+    magnitude: float = 0.0
+    """How bad it is now, in any unit, such as seconds of lag. An episode is told from where this peaks."""
+    cause_known: bool = True
+    """False if it shows only a symptom. An episode is then told from a moment that names a cause."""
 
     @property
     def ref(self) -> FindingRef:
@@ -118,6 +122,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     def worst_severity(self) -> Severity:
         """The worst in its chain. Unlike `severity`, it counts consequences on other servers."""
         return max((each.severity for each in self.chain), key=SEVERITY_RANK.__getitem__)
+
+    @property
+    def badness(self) -> tuple[bool, int, float, int]:
+        """Orders the moments of one episode: the highest is the one to tell it by."""
+        return self.cause_known, SEVERITY_RANK[self.worst_severity], self.magnitude, len(self.victims)
 
     def outline(self) -> list[tuple[int, "Finding"]]:
         """Each consequence with its depth in the chain, which is 1 for a direct one."""

@@ -1,7 +1,7 @@
 """A snapshot as Markdown, for a ticket."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from mysqltop.advice.folding import relation
 from mysqltop.export import outline
@@ -9,14 +9,31 @@ from mysqltop.export.document import Document
 from mysqltop.export.findings import has_incident, not_judged_line, own_evidence
 from mysqltop.text import one_line, printable
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!]|:(?=//)|(?<=www)\.|^[-+=]")
+_ALWAYS_MARKUP = (
+    r"[\\`\[#]|^[-+=>*]"
+    r"|<(?![=>]* )|&(?=#?\w+;)"  # A tag or an entity.
+    r"|:(?=//)|(?<=www)\.|(?<!\w)@(?=\w)|@(?=[\w.-]*\.[A-Za-z])"  # A link, a mention or a mail address.
+    r"|(?<![^\W_])_|_(?![^\W_])"  # Inside a word, an underscore is text.
+)
+# These are markup only in pairs.
+_PAIRED = {"*": r"(?<! )\*|\*(?! )", "~": "~", "$": r"\$"}
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def escaped(text: object) -> str:
-    """One line in which nothing is markup, a link or a mention."""
-    line = _MARKUP.sub(lambda match: "\\" + match[0], one_line(str(text)))
+    """Return one line in which nothing is markup, a link or a mention. Give it the whole line."""
+    line = one_line(str(text))
+    paired = (pattern for mark, pattern in _PAIRED.items() if line.count(mark) > 1)
+    line = re.sub("|".join((_ALWAYS_MARKUP, *paired)), lambda match: "\\" + match[0], line)
     return _LIST_NUMBER.sub(r"\1\\\2", line)
+
+
+def table_block(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def cell(value: object) -> str:
+        return "" if value is None else escaped(one_line(str(value), 300)).replace("|", "\\|")
+
+    lines = [map(cell, columns), ["---"] * len(columns), *(map(cell, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def code_block(text: str, language: str = "sql") -> str:
@@ -31,24 +48,20 @@ def _finding(finding: Document, server: str) -> Iterator[str]:
     items = [f"- {escaped(line)}" for line in own_evidence(finding)]
     for each in finding["consequences"]:
         indent, lead = "  " * (each["depth"] - 1), relation(each["kind"], each["server"], server)
-        items.append(f"{indent}- **{escaped(lead)}:** {escaped(each['title'])}")
+        items.append(f"{indent}- " + escaped(f"{lead}: {each['title']}"))
         items += (f"{indent}  - {escaped(line)}" for line in each["evidence"])
     if items:
         yield "\n".join(items)
     for fix in finding["fix"]:
-        risk = f" *Risk:* {escaped(fix['risk'])}" if fix["risk"] else ""
-        yield f"**Fix:** {escaped(outline.advice(fix, server))}{risk}"
+        risk = f" Risk: {fix['risk']}" if fix["risk"] else ""
+        yield f"**Fix:** {escaped(outline.advice(fix, server) + risk)}"
         if fix["sql"]:
             yield code_block(fix["sql"] + ";")
 
 
 def table_blocks(table: outline.Table) -> Iterator[str]:
-    rows = [table.columns, ["---"] * len(table.columns)]
-    rows += [
-        ["" if cell is None else escaped(one_line(str(cell), 300)) for cell in row] for row in table.rows
-    ]
     yield f"### {table.title}"
-    yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    yield table_block(table.columns, table.rows)
     if table.left_out:
         yield f"And {table.left_out:,} more."
 
@@ -60,7 +73,7 @@ def _server(server: Document) -> Iterator[str]:
         yield outline.no_incident(server)
     for cause in server["affected_by"]:
         yield next(_finding(cause["finding"], server["name"]))
-        yield f"See {escaped(cause['server'])}: {escaped(cause['title'])}"
+        yield escaped(f"See {cause['server']}: {cause['title']}")
     for finding in server["findings"]:
         if finding not in notes:
             yield from _finding(finding, server["name"])

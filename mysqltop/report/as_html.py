@@ -6,16 +6,20 @@ from importlib.resources import files
 from mysqltop import __version__
 from mysqltop.advice.finding import Fix
 from mysqltop.report.html_tags import Content, Html, join, tag
+from mysqltop.report.summary import chain_of_causes, lasting_fixes, paragraphs
 from mysqltop.report.svg import draw_chart, draw_overview
 from mysqltop.report.types import Episode, Report, Server
 from mysqltop.report.wording import (
+    NOTHING_TO_CHANGE,
     Line,
     Table,
     Wording,
     about,
     busiest,
+    fix_text,
     own_evidence,
     steady,
+    transactions,
     unavailable,
     unlisted_statement,
     varying_charts,
@@ -34,7 +38,7 @@ def as_html(report: Report, utc: bool = False) -> str:
     body = tag(
         "body",
         tag("header", tag("h1", words.title), tag("p", words.period, class_="quiet")),
-        tag("p", words.verdict, class_=f"verdict {words.worst.severity if words.worst else 'healthy'}"),
+        _summary(words),
         [tag("p", caution, class_="verdict warning") for caution in words.cautions],
         _timeline(words),
         [_episode(words, number, episode) for number, episode in words.detailed.items()],
@@ -43,6 +47,24 @@ def as_html(report: Report, utc: bool = False) -> str:
     )
     page = tag("html", tag("head", _META, tag("title", words.title), tag("style", style)), body, lang="en")
     return f"<!doctype html>\n{page}\n".encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _summary(words: Wording) -> Html:
+    episode, summary = words.worst, words.report.summary
+    if episode is None or summary is None:
+        return tag("p", words.verdict, class_="verdict healthy")
+    charts = [draw_chart(words, each, [episode], (summary.start, summary.end)) for each in summary.charts]
+    links = [tag("li", link) for link in chain_of_causes(episode, words.time)]
+    fixes = [_fix(fix, episode) for fix in lasting_fixes(episode)]
+    return tag(
+        "section",
+        [tag("p", tag("b", f"{label}."), " ", text) for label, text in paragraphs(episode, words.time)],
+        words.verdict and tag("p", words.verdict, class_="quiet"),
+        tag("div", charts, class_="charts"),
+        [tag("h3", "Chain of causes"), tag("ol", links)] if len(links) > 1 else None,
+        _list("What to change", fixes or [NOTHING_TO_CHANGE]),
+        class_=f"episode summary {episode.severity}",
+    )
 
 
 def _badge(label: str) -> Html:
@@ -57,7 +79,7 @@ def _timeline(words: Wording) -> Content:
 
     if not (lines := words.timeline()):
         return None
-    table = tag("div", tag("table", map(row, lines)), class_="scrolls")
+    table = tag("table", map(row, lines), class_="timeline")
     return tag("section", tag("h2", "Timeline"), draw_overview(words) if words.detailed else None, table)
 
 
@@ -68,12 +90,14 @@ def _episode(words: Wording, number: int, episode: Episode) -> Html:
         "section",
         tag("h2", _badge(episode.severity), " ", episode.title),
         tag("dl", [tag("div", tag("dt", name), tag("dd", value)) for name, value in words.facts(episode)]),
+        [tag("p", text) for text in words.outcome(episode)],
         statement and tag("pre", statement),
         [[tag("h3", heading), _table(table)] for heading, table in words.session_tables(episode)],
+        [[tag("h3", heading), tag("pre", script)] for heading, script in transactions(episode)],
         _list(f"Evidence at {words.time(episode.worst)}", own_evidence(episode)),
         _list("Consequences", words.consequences(episode)),
         _list("What changed just before", changes),
-        _list("Fix, as it stood then", [_fix(fix, episode) for fix in episode.fix]),
+        _list("Fix, as it stood then", [_fix(fix, episode) for fix in words.first_aid(episode)]),
         id=f"episode-{number}",
         class_=f"episode {episode.severity}",
     )
@@ -81,8 +105,7 @@ def _episode(words: Wording, number: int, episode: Episode) -> Html:
 
 def _fix(fix: Fix, episode: Episode) -> Html:
     return join(
-        fix.text,
-        f" On {fix.server}." if fix.sql and fix.server not in (None, episode.server) else None,
+        fix_text(fix, episode),
         fix.risk and tag("span", f" Risk: {fix.risk}", class_="quiet"),
         fix.sql and tag("pre", fix.sql + ";"),
     )
@@ -91,9 +114,14 @@ def _fix(fix: Fix, episode: Episode) -> Html:
 def _server(words: Wording, server: Server) -> Html:
     episodes = [episode for episode in words.detailed.values() if episode.server == server.name]
     heading, table = busiest(server)
+    span = words.report.start, words.report.end
     content = [
         tag("summary", tag("h2", server.name), " ", tag("span", about(server), class_="quiet")),
-        tag("div", [draw_chart(words, each, episodes) for each in varying_charts(server)], class_="charts"),
+        tag(
+            "div",
+            [draw_chart(words, each, episodes, span) for each in varying_charts(server)],
+            class_="charts",
+        ),
         tag("p", flat, class_="quiet") if (flat := steady(server)) else None,
         _list("Could not be read", unavailable(server)),
         join(tag("h3", heading), _table(table)) if table.rows else None,

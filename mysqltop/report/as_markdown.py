@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 
-from mysqltop.export.markdown import code_block, escaped
-from mysqltop.report.charts import format_value
-from mysqltop.report.types import Chart, Episode, Report, Server
+from mysqltop.advice.finding import Fix
+from mysqltop.export.markdown import code_block, escaped, table_block
+from mysqltop.report.charts import POINTS, format_value
+from mysqltop.report.summary import chain_of_causes, lasting_fixes, paragraphs
+from mysqltop.report.types import Chart, Episode, Report, Server, Summary
 from mysqltop.report.wording import (
-    Table,
+    NOTHING_TO_CHANGE,
     Wording,
     about,
     busiest,
+    fix_text,
     own_evidence,
     steady,
+    transactions,
     unavailable,
     unlisted_statement,
     varying_charts,
 )
-from mysqltop.text import one_line
 
 _BARS = "▁▂▃▄▅▆▇█"
 _POINTS_A_BAR = 8
@@ -29,28 +32,65 @@ def as_markdown(report: Report, utc: bool = False) -> str:
 def _blocks(words: Wording) -> Iterator[str]:
     yield f"# {escaped(words.title)}"
     yield escaped(words.period)
-    yield f"**{escaped(words.verdict)}**"
+    if worst := words.worst:
+        yield from (f"**{label}.** {escaped(text)}" for label, text in paragraphs(worst, words.time))
+    if words.verdict:
+        yield escaped(words.verdict)
     yield from (f"> {escaped(caution)}" for caution in words.cautions)
+    if worst and words.report.summary:
+        yield from _summary(words, words.report.summary, worst)
     if lines := words.timeline():
         yield "## Timeline"
-        columns = ("Time", *(["Server"] if words.is_fleet else []), "What", "")
+        columns = ("Time", *(["Server"] if words.is_fleet else []), "Kind", "What")
         rows = [
             [words.time(at.time), *([at.server] if words.is_fleet else []), at.label, at.text] for at in lines
         ]
-        yield _table(Table(columns, rows))
+        yield table_block(columns, rows)
     for number, episode in words.detailed.items():
         yield from _episode(words, number, episode)
     for server in words.report.servers:
         yield from _server(server)
 
 
+def _summary(words: Wording, summary: Summary, episode: Episode) -> Iterator[str]:
+    if summary.charts:
+        bars = POINTS // _POINTS_A_BAR
+        step = (summary.end - summary.start) / bars
+        edges = (summary.start + step * bar for bar in range(bars))
+        band = "".join("█" if -step < edge - episode.start <= episode.seconds else "▁" for edge in edges)
+        span = f"{words.time(summary.start)} to {words.time(summary.end)}"
+        rows = [["The incident", band, "", "", ""], *map(_chart_row, summary.charts)]
+        yield table_block(("Metric", span, "Min", "Mean", "Max"), rows)
+    if len(links := chain_of_causes(episode, words.time)) > 1:
+        yield "## Chain of causes"
+        yield "\n".join(f"{number}. {escaped(link)}" for number, link in enumerate(links, 1))
+    yield "## What to change"
+    yield from list(_fixes(lasting_fixes(episode), episode)) or [NOTHING_TO_CHANGE]
+
+
+def _fixes(fixes: Iterable[Fix], episode: Episode) -> Iterator[str]:
+    for fix in fixes:
+        yield escaped(fix_text(fix, episode) + (f" Risk: {fix.risk}" if fix.risk else ""))
+        if fix.sql:
+            yield code_block(fix.sql + ";")
+
+
+def _chart_row(chart: Chart) -> list[str]:
+    values = (format_value(value, chart.unit) for value in (chart.least, chart.mean, chart.most))
+    return [chart.title, _sparkline(chart), *values]
+
+
 def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
     yield f"## {number}. {episode.severity.capitalize()}: {escaped(episode.title)}"
     yield "\n".join(f"- **{name}:** {escaped(value)}" for name, value in words.facts(episode))
+    if outcome := words.outcome(episode):
+        yield escaped(" ".join(outcome))
     if statement := unlisted_statement(episode):
         yield code_block(statement)
     for heading, table in words.session_tables(episode):
-        yield from (f"### {heading}", _table(table))
+        yield from (f"### {heading}", table_block(*table))
+    for heading, script in transactions(episode):
+        yield from (f"### {heading}", code_block(script))
     if evidence := own_evidence(episode):
         yield from (f"### Evidence at {words.time(episode.worst)}", _list(evidence))
     if episode.consequences:
@@ -58,34 +98,21 @@ def _episode(words: Wording, number: int, episode: Episode) -> Iterator[str]:
     if episode.changed_before:
         yield "### What changed just before"
         yield _list(words.change(event, episode) for event in episode.changed_before)
-    if episode.fix:
-        yield "### Fix, as it stood then"
-    for fix in episode.fix:
-        where = f" On {escaped(fix.server)}." if fix.sql and fix.server not in (None, episode.server) else ""
-        yield escaped(fix.text) + where + (f" *Risk:* {escaped(fix.risk)}" if fix.risk else "")
-        if fix.sql:
-            yield code_block(fix.sql + ";")
+    if fixes := words.first_aid(episode):
+        yield from ("### Fix, as it stood then", *_fixes(fixes, episode))
 
 
 def _server(server: Server) -> Iterator[str]:
     yield from (f"## {escaped(server.name)}", escaped(about(server)))
     if charts := varying_charts(server):
-        rows = [
-            [
-                each.title,
-                _sparkline(each),
-                *(format_value(value, each.unit) for value in (each.least, each.mean, each.most)),
-            ]
-            for each in charts
-        ]
-        yield _table(Table(("Metric", "From start to end", "Min", "Mean", "Max"), rows))
+        yield table_block(("Metric", "From start to end", "Min", "Mean", "Max"), map(_chart_row, charts))
     if flat := steady(server):
         yield escaped(flat)
     if server.unavailable:
         yield from ("### Could not be read", _list(unavailable(server)))
     if server.statements:
         heading, table = busiest(server)
-        yield from (f"### {heading}", _table(table))
+        yield from (f"### {heading}", table_block(*table))
     if server.configuration:
         yield from (
             "### Configuration",
@@ -104,9 +131,3 @@ def _sparkline(chart: Chart) -> str:
 
 def _list(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escaped(line)}" for line in lines)
-
-
-def _table(table: Table) -> str:
-    rows = [table.columns, ["---"] * len(table.columns)]
-    rows += [[escaped(one_line(cell, 300)) for cell in row] for row in table.rows]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

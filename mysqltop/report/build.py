@@ -1,16 +1,19 @@
 """Build a report by diagnosing every sample again, with today's advisors."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mysqltop.advice.engine import Advisors
+from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.model.window import REACH
+from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.pipeline import Pipeline, Update
-from mysqltop.report.charts import ChartBuilder
+from mysqltop.report.charts import FROM_PERIODS, ChartBuilder
 from mysqltop.report.episodes import EpisodeTracker
+from mysqltop.report.history import History
 from mysqltop.report.statements import StatementTotals
-from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Server, Time
+from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Server, Summary, Time
 from mysqltop.store.open import known_sources
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.redact import redact_tick
@@ -22,6 +25,8 @@ LOOK_BACK = 600.0
 JUST_BEFORE = 120.0
 """The same for a new statement, or for another episode."""
 MAX_CHANGES = 12
+SETTLING = 30.0
+"""How long after the change that ends it an episode may still be found."""
 
 
 @dataclass(slots=True)
@@ -29,6 +34,7 @@ class _ServerBuilder:
     summary: Server
     charts: ChartBuilder
     workload: StatementTotals = field(default_factory=StatementTotals)
+    history: History = field(default_factory=History)
 
     def count(self, update: Update) -> None:
         now, summary = update.diagnosis.now, self.summary
@@ -63,6 +69,7 @@ def build_report(
     events = [
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
+    interventions = list(events)
     walls: list[float] = []
     diagnoses: dict[str, Diagnosis] = {}
     for tick, vitals in past.ticks_with_vitals(start - max(REACH, LOOK_BACK), end):
@@ -71,6 +78,8 @@ def build_report(
         if not (server := watched.get(tick.server)):
             continue
         server.charts.add(tick.clock, tick.interval, vitals)
+        server.history.add(update.diagnosis.now, vitals)
+        interventions += (_event(mark) for mark in update.marks if _is_intervention(mark))
         events += (
             _event(mark)
             for mark in update.marks
@@ -93,8 +102,14 @@ def build_report(
     for position, episode in enumerate(episodes):
         earlier = episodes[max(position - MAX_CHANGES, 0) : position]
         _add_changes(episode, events, earlier, watched[episode.server].workload)
+        _add_trigger_and_ending(episode, [each for each in interventions if each.server == episode.server])
+        history = watched[episode.server].history
+        episode.impact, episode.peak = history.impact(episode, earlier), history.peak(episode)
     for server in watched.values():
-        server.summary.statements, server.summary.charts = server.workload.busiest(), server.charts.charts()
+        server.summary.statements = server.workload.busiest()
+        server.summary.charts = (
+            server.history.charts(list(FROM_PERIODS), first, last) + server.charts.charts()
+        )
     sampled = [server.summary for server in watched.values() if server.summary.samples]
     troubled = {episode.server for episode in episodes}
     return Report(
@@ -107,7 +122,38 @@ def build_report(
         servers=sorted(sampled, key=lambda server: server.name not in troubled),
         damage=list(past.damage),
         notes=list(past.notes),
+        summary=_summary(episodes, watched, first, last),
     )
+
+
+def _summary(
+    episodes: Sequence[Episode], servers: Mapping[str, _ServerBuilder], first: float, last: float
+) -> Summary | None:
+    if not episodes:
+        return None
+    position, worst = max(
+        enumerate(episodes), key=lambda pair: (SEVERITY_RANK[pair[1].severity], pair[1].seconds)
+    )
+    margin = max(worst.seconds / 2, 60)
+    start, end = max(worst.start - margin, first), min(worst.start + worst.seconds + margin, last)
+    names = [*filter(None, [worst.metric]), *FROM_PERIODS]
+    return Summary(position, Time(start), Time(end), servers[worst.server].history.charts(names, start, end))
+
+
+def _is_intervention(mark: Mark) -> bool:
+    return mark.kind in ("restart", "failover", "variable") or (mark.kind, mark.id) == ("change", "ddl")
+
+
+def _add_trigger_and_ending(episode: Episode, interventions: Sequence[Event]) -> None:
+    evidence = "\n".join(episode.evidence)
+    for event in sorted(interventions, key=lambda event: event.time):
+        if episode.start - LOOK_BACK <= event.time <= episode.detected and event.text in evidence:
+            episode.trigger = event
+        if episode.end and max(episode.detected, episode.end - SETTLING) < event.time <= episode.end:
+            # That its culprit let go is better evidence than a change, unless it was made to.
+            by_culprit = episode.ended_by and episode.ended_by.kind == "session"
+            if not episode.unseen and (not by_culprit or event.kind in ("action", "restart")):
+                episode.ended_by = event
 
 
 def _event(mark: Mark, redact: bool = False) -> Event:
@@ -126,7 +172,7 @@ def _add_changes(
             if each.server == server and start - LOOK_BACK <= each.time <= episode.detected
         ),
         *(
-            Event(server, Time(wall), "statement", f"First ran: {one_line(text, 300)}")
+            Event(server, Time(wall), "statement", f"First ran: {one_line(readable(text), 300)}")
             for wall, text in workload.new_between(start - JUST_BEFORE, start + 1)
         ),
         *(

@@ -34,9 +34,15 @@ CHARTED: dict[str, tuple[str, Unit]] = {
     "disk_busy": ("Data disk busy", "fraction"),
     "disk_latency": ("Data disk latency", "seconds"),
 }
+FROM_PERIODS: dict[str, tuple[str, Unit]] = {
+    "latency": ("Latency", "seconds"),
+    "calls": ("Statements a second", "count"),
+    "errors": ("Errors a second", "count"),
+    "active_sessions": ("Average active sessions", "count"),
+}
 # The least change that is worth telling.
 _LOAD = {"queries": 100, "connections": 20, "connects": 20, "redo_written": 2**20, "reads": 200}
-_FORMATS = {"count": units.count, "bytes": units.size, "seconds": units.duration, "fraction": units.percent}
+_FORMATS = {"count": units.count, "bytes": units.size, "seconds": units.latency, "fraction": units.percent}
 
 
 def format_value(value: float, unit: Unit) -> str:

@@ -4,20 +4,34 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
+from mysqltop.model.database_time.read import read_period
+from mysqltop.model.sessions import Session
+from mysqltop.model.sessions.history import blocker_statements
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.pipeline import Update
-from mysqltop.report.types import Consequence, Episode, SessionDetails, Time
+from mysqltop.report.history import METRIC_OF_PANEL
+from mysqltop.report.types import Consequence, Episode, Event, SessionDetails, Time
 
 RELAPSE = 15.0
 """An incident that is back within this many seconds is the same episode."""
 DETAILED = 10
+MAX_TRANSACTION_STATEMENTS = 30
+LASTING = 2.0
+"""The end of a statement or a transaction that is younger than this explains nothing."""
 
 
 @dataclass(slots=True)
 class _Draft:
     episode: Episode
-    badness: tuple[int, int] = (-1, 0)
+    badness: tuple[bool, int, float, int] = (False, -1, 0, 0)
+    load: float = 0.0
+    """Average active sessions at its worst moment."""
+    latest_culprits: list[Session] = field(default_factory=list)
+    transactions: dict[tuple[int, float], dict[int, str]] = field(default_factory=dict)
+    """By session and start of the transaction: its statements, by event id."""
     culprits: dict[int, SessionDetails | None] = field(default_factory=dict)
     victims: dict[int, SessionDetails | None] = field(default_factory=dict)
     consequences: dict[FindingRef, Finding] = field(default_factory=dict)
@@ -35,6 +49,7 @@ class EpisodeTracker:
         for mark in update.marks:
             if mark.kind == "ended" and (draft := self._latest.get((mark.server, mark.id, mark.key))):
                 draft.episode.end, draft.episode.unseen = Time(mark.wall), mark.unseen
+                draft.episode.ended_by = None if mark.unseen else _culprits_gone(draft.latest_culprits, now)
         for finding in findings:
             # An episode that has become a consequence goes on.
             for each in finding.chain:
@@ -64,7 +79,7 @@ class EpisodeTracker:
             episode = draft.episode
             episode.seconds = round((episode.end or draft.last_seen) - episode.start, 3)
             episode.sessions, episode.victims = list(draft.culprits), list(draft.victims)
-            episode.culprits = list(filter(None, draft.culprits.values()))
+            episode.culprits = [_with_transaction(each, draft) for each in draft.culprits.values() if each]
             episode.victim_details = list(filter(None, draft.victims.values()))
             episode.consequences = [_consequence(each, episode) for each in draft.consequences.values()]
         return sorted((draft.episode for draft in self._drafts), key=lambda episode: episode.start)
@@ -81,6 +96,7 @@ def _begin(finding: Finding, now: Snapshot) -> Episode:
         start=Time(finding.since or now.wall),
         detected=Time(now.wall),
         worst=Time(now.wall),
+        metric=METRIC_OF_PANEL.get(finding.panel or ""),
     )
 
 
@@ -94,11 +110,14 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode = draft.episode
     episode.end, episode.unseen, draft.last_seen = None, False, now.wall
     draft.consequences |= {each.ref: each for each in finding.consequences}
-    badness = (SEVERITY_RANK[finding.worst_severity], len(finding.victims))
-    # Trouble grows worse as it lasts, but a notice such as a deadlock's only grows older.
-    if is_worst := badness > draft.badness or (badness == draft.badness and finding.severity != "info"):
-        draft.badness = badness
-        episode.severity, episode.title, episode.worst = finding.worst_severity, finding.title, Time(now.wall)
+    episode.ended_by = None
+    episode.severity = max(episode.severity, finding.worst_severity, key=SEVERITY_RANK.__getitem__)
+    badness, load = finding.badness, read_period(now).load
+    # Trouble grows worse as it lasts, until the load falls; a notice such as a deadlock's only grows older.
+    goes_on = finding.severity != "info" and load >= min(draft.load / 2, draft.load - 0.5)
+    if is_worst := badness > draft.badness or (badness == draft.badness and goes_on):
+        draft.badness, draft.load = badness, load
+        episode.title, episode.worst, episode.cause_known = finding.title, Time(now.wall), finding.cause_known
         episode.evidence, episode.fix = finding.evidence, finding.fix
         episode.statement = finding.statement or episode.statement
     for parties, sessions in ((draft.culprits, finding.sessions), (draft.victims, finding.victims)):
@@ -107,6 +126,43 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
                 parties[session] = _session(session, now) if len(parties) < DETAILED else None
             elif is_worst and parties[session] and session in now.sessions.by_id:
                 parties[session] = _session(session, now)
+    draft.latest_culprits = list(filter(None, map(now.sessions.by_id.get, finding.sessions[:DETAILED])))
+    for culprit in draft.latest_culprits:
+        # The server keeps only the last ten, so what was read earlier is kept too.
+        if culprit.transaction and (read := blocker_statements(now.frame, culprit)):
+            known = draft.transactions.setdefault((culprit.id, culprit.transaction.started), {})
+            known.update(read if len(known) < MAX_TRANSACTION_STATEMENTS else ())
+
+
+def _with_transaction(culprit: SessionDetails, draft: _Draft) -> SessionDetails:
+    """Add the statements of the first transaction with which the culprit was seen to block."""
+    known = next((each for (id, _), each in draft.transactions.items() if id == culprit.session), {})
+    return replace(culprit, transaction=tuple(text for _, text in sorted(known.items())))
+
+
+def _culprits_gone(culprits: Sequence[Session], now: Snapshot) -> Event | None:
+    """Say how the culprits let go, if all of them have."""
+    if not culprits or now.state != "up" or now.sessions.missing or now.sessions.age:
+        return None
+    outcomes = [_outcome(each, now) for each in culprits]
+    if not all(outcomes):
+        return None
+    others = f", as did {len(culprits) - 1} more" if outcomes[1:] and len(set(outcomes)) == 1 else ""
+    return Event(now.name, Time(now.wall), "session", f"session {culprits[0].id} {outcomes[0]}{others}")
+
+
+def _outcome(before: Session, now: Snapshot) -> str | None:
+    after, transaction = now.sessions.by_id.get(before.id), before.transaction
+    if max(before.seconds, transaction.seconds if transaction else 0) < LASTING:
+        return None
+    if after is None:
+        return "disconnected or was killed"
+    if before.statement and before.seconds >= LASTING and after.seconds < before.seconds:
+        return "finished or cancelled its statement"
+    if transaction and "transactions" not in now.sessions.unavailable:
+        is_over = after.transaction is None or after.transaction.started > transaction.started + 1
+        return "ended its transaction" if is_over else None
+    return None
 
 
 def _session(id: int, now: Snapshot) -> SessionDetails:

@@ -11,39 +11,40 @@ from mysqltop.report.wording import Wording
 _HEIGHT = 60
 
 
-def _extent(words: Wording, episode: Episode) -> tuple[float, float]:
-    """Return an episode's left edge and width, as fractions of the report's period."""
-    report = words.report
-    length = max(report.end - report.start, 1e-3)
-    left = min(max((episode.start - report.start) / length, 0), 0.995)
-    right = min(((episode.end or report.end) - report.start) / length, 1)
+Span = tuple[float, float]
+"""The Unix times at a chart's edges."""
+
+
+def _extent(span: Span, episode: Episode) -> tuple[float, float]:
+    """Return an episode's left edge and width, as fractions of the span."""
+    start, end = span
+    length = max(end - start, 1e-3)
+    left = min(max((episode.start - start) / length, 0), 0.995)
+    right = min(((episode.end or end) - start) / length, 1)
     return left, max(right - left, 0.005)
 
 
-def _axis(words: Wording) -> Html:
-    return tag(
-        "div",
-        [tag("span", words.time(wall)) for wall in (words.report.start, words.report.end)],
-        class_="axis",
-    )
+def _axis(words: Wording, span: Span) -> Html:
+    return tag("div", [tag("span", words.time(wall)) for wall in span], class_="axis")
 
 
 def draw_overview(words: Wording) -> Html:
     """Draw one row for each kind of episode on each server."""
+    span = words.report.start, words.report.end
     lanes: dict[str, list[Html]] = {}
     for number, episode in words.detailed.items():
-        left, width = _extent(words, episode)
+        left, width = _extent(span, episode)
         place = f"left:{left:.2%};width:{width:.2%}"
         bar = tag("a", href=f"#episode-{number}", class_=episode.severity, style=place, title=episode.title)
         lanes.setdefault(f"{episode.server} {episode.id}" if words.is_fleet else episode.id, []).append(bar)
     rows = ([tag("span", name), tag("div", bars, class_="lane")] for name, bars in lanes.items())
-    return tag("div", rows, tag("span"), _axis(words), class_="overview")
+    return tag("div", rows, tag("span"), _axis(words, span), class_="overview")
 
 
-def draw_chart(words: Wording, chart: Chart, episodes: Sequence[Episode]) -> Html:
+def draw_chart(words: Wording, chart: Chart, episodes: Sequence[Episode], span: Span) -> Html:
     bands = []
     for episode in episodes:
-        left, width = _extent(words, episode)
+        left, width = _extent(span, episode)
         size = {"x": round(left * POINTS, 1), "width": round(width * POINTS, 1), "height": _HEIGHT}
         bands.append(tag("rect", tag("title", episode.title), class_=episode.severity, **size))
     summary = f"mean {format_value(chart.mean, chart.unit)}, max {format_value(chart.most, chart.unit)}"
@@ -57,7 +58,7 @@ def draw_chart(words: Wording, chart: Chart, episodes: Sequence[Episode]) -> Htm
         aria_label=f"{chart.title}: {summary}",
     )
     return tag(
-        "figure", tag("figcaption", tag("b", chart.title), tag("span", summary)), picture, _axis(words)
+        "figure", tag("figcaption", tag("b", chart.title), tag("span", summary)), picture, _axis(words, span)
     )
 
 

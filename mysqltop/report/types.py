@@ -22,6 +22,8 @@ class SessionDetails(Struct, frozen=True):
     state: str | None = None
     seconds: float | None = None
     statement: str | None = None
+    transaction: tuple[str, ...] = ()
+    """What a blocker's transaction had run, oldest first, as far as the server kept that."""
 
 
 class Event(Struct, frozen=True):
@@ -47,6 +49,33 @@ class Consequence(Struct, frozen=True):
     victims: tuple[int, ...]
     statement: str | None
     fix: tuple[Fix, ...]
+
+
+class Traffic(Struct, frozen=True):
+    """The clients' statements over some stretch of time."""
+
+    seconds: float
+    """How much of it was sampled."""
+    latency: float | None
+    """Database time for each statement that ended; None if none did."""
+    calls_per_second: float
+    errors_per_second: float | None
+    active_sessions: float
+
+
+class Impact(Struct, frozen=True):
+    before: Traffic | None
+    during: Traffic
+    basis: Literal["counted", "estimated", "logged"]
+    """From performance_schema, from sampled sessions, or from a slow log, which lacks quick statements."""
+
+
+class Peak(Struct, frozen=True):
+    """The highest value, during an episode, of the metric that it is about."""
+
+    metric: str
+    value: float
+    time: Time
 
 
 class Episode(Struct, kw_only=True):
@@ -77,6 +106,15 @@ class Episode(Struct, kw_only=True):
     changed_before: list[Event] = []
     consequences: list[Consequence] = []
     """All that it explained at any time."""
+    cause_known: bool = True
+    trigger: Event | None = None
+    """The last change before it that its evidence names."""
+    ended_by: Event | None = None
+    """What came just before its end."""
+    metric: str | None = None
+    """The name of the chart that shows it best."""
+    peak: Peak | None = None
+    impact: Impact | None = None
 
 
 class Statement(Struct):
@@ -98,7 +136,7 @@ class Chart(Struct, frozen=True):
     mean: float
     most: float
     values: list[float | None]
-    """The highest in each of equal periods from the report's start to its end."""
+    """The highest in each of equal periods from the start to the end of the report, or of the summary."""
 
 
 class ConfigFinding(Struct, frozen=True):
@@ -120,6 +158,16 @@ class Server(Struct, kw_only=True):
     """By source, why it could not be read at the end."""
 
 
+class Summary(Struct, frozen=True):
+    """The worst episode, with charts of the period around it."""
+
+    episode: int
+    """Its position in `episodes`."""
+    start: Time
+    end: Time
+    charts: list[Chart]
+
+
 class Report(Struct, kw_only=True):
     schema: int = 1
     samples: int
@@ -132,3 +180,4 @@ class Report(Struct, kw_only=True):
     damage: list[str]
     notes: list[str] = []
     """What was assumed in order to read the files, such as a time zone."""
+    summary: Summary | None = None

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mysqltop import units
-from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.advice.finding import SEVERITY_RANK, Fix
 from mysqltop.advice.folding import relation
 from mysqltop.model.server import product
+from mysqltop.parsing.digest_text import readable
+from mysqltop.report import summary
 from mysqltop.report.charts import format_value
 from mysqltop.report.types import Chart, Episode, Event, Report, Server, SessionDetails
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
+NOTHING_TO_CHANGE = "The evidence points to no lasting change. What could be done at the time is below."
 MAX_EPISODES = 100
 MAX_CONSEQUENCES = 20
 MAX_TIMELINE_ROWS = 500
@@ -43,7 +46,7 @@ class Wording:
         self._one_day = show_time(earliest, utc, "%F") == show_time(report.end, utc, "%F")
         worst = sorted(report.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
         detailed = {id(episode) for episode in worst[:MAX_EPISODES]}
-        self.worst = worst[0] if worst else None
+        self.worst = report.episodes[report.summary.episode] if report.summary else None
         self.detailed = dict(enumerate((each for each in report.episodes if id(each) in detailed), 1))
 
     def time(self, wall: float) -> str:
@@ -65,14 +68,26 @@ class Wording:
 
     @property
     def verdict(self) -> str:
+        """What the summary leaves to say: that there was no episode, or how many there were."""
         episodes = self.report.episodes
         if self.worst is None:
             return "No incident was found."
-        critical = sum(episode.severity == "critical" for episode in episodes)
-        count = units.plural(len(episodes), "episode")
         if len(episodes) == 1:
-            return f"{count}: {self.worst.title}"
-        return f"{count}, {critical:,} critical. The worst: {self.worst.title}"
+            return ""
+        critical = sum(episode.severity == "critical" for episode in episodes)
+        return f"That was the worst of {len(episodes):,} episodes ({critical:,} critical)."
+
+    def outcome(self, episode: Episode) -> list[str]:
+        """Return an episode's effect and end, unless the summary has told them."""
+        if episode is self.worst or episode.severity == "info":
+            return []
+        known = [summary.effect(episode, self.time)] if episode.impact or episode.peak else []
+        return known + ([summary.ending(episode, self.time)] if episode.ended_by else [])
+
+    def first_aid(self, episode: Episode) -> list[Fix]:
+        """Return an episode's fixes, except those that the summary has given."""
+        given = summary.lasting_fixes(episode) if episode is self.worst else []
+        return [fix for fix in episode.fix if fix not in given]
 
     @property
     def cautions(self) -> list[str]:
@@ -160,6 +175,20 @@ def own_evidence(episode: Episode) -> list[str]:
     return [line for line in episode.evidence if not line.startswith(leads)]
 
 
+def transactions(episode: Episode) -> list[tuple[str, str]]:
+    """Return a heading and the statements for each culprit whose transaction is known."""
+    return [
+        (f"What the transaction of session {each.session} had run", summary.transaction_script(each))
+        for each in episode.culprits
+        if each.transaction
+    ]
+
+
+def fix_text(fix: Fix, episode: Episode) -> str:
+    elsewhere = fix.sql and fix.server not in (None, episode.server)
+    return f"{fix.text} On {fix.server}." if elsewhere else fix.text
+
+
 def unlisted_statement(episode: Episode) -> str | None:
     """The episode's statement, unless a culprit's row shows it."""
     listed = any(
@@ -175,7 +204,7 @@ def _session(session: SessionDetails) -> list[str]:
         session.account or "",
         session.state or "",
         seconds,
-        session.statement or "",
+        summary.locking_statement(session) or session.statement or "",
     ]
 
 
@@ -212,7 +241,7 @@ def busiest(server: Server) -> tuple[str, Table]:
             units.duration(each.seconds),
             *([units.count(each.calls), units.count(each.rows_examined)] if counted else []),
             each.db or "",
-            each.text,
+            readable(each.text) if "`" in each.text else each.text,
         ]
         for each in server.statements
     ]

@@ -33,6 +33,9 @@ SETTLE_SECONDS = 5.0
 """For this long, a lag that dips under the limit is still the same finding, with the same cause."""
 MIN_CAUSE_SECONDS = 2.0
 """A lock wait or a transaction shorter than this does not explain a lag."""
+TREND_SECONDS = 10
+STEADY = 0.1
+"""A lag that changes by less than this many seconds a second is neither growing nor shrinking."""
 JOBS = ("runaway-query", "load-spike")
 """Findings on a source that explain its replicas' lag, if they are about the sessions that write most."""
 _DDL = re.compile(r"(?:\s|/\*[^*]*\*/)*(?:ALTER|CREATE|OPTIMIZE|DROP|TRUNCATE)\b", re.IGNORECASE)
@@ -45,6 +48,7 @@ class Cause(NamedTuple):
     culprit: Session | None = None
     victims: tuple[int, ...] = ()
     statement: str | None = None
+    known: bool = True
 
 
 @advisor(
@@ -66,11 +70,19 @@ def replication_lag(window: Window, context: Context) -> Iterator[Finding]:
         if lag is None or not _too_far_behind(window, channel, lag, context.thresholds["seconds"]):
             continue
         cause = _cause(window, channel, lag, context)
+        trend = _trend(_growth(window, channel), lag)
         yield Finding(
             severity="critical" if lag >= context.thresholds["critical_seconds"] else "warning",
             key=channel.name,
             title=f"{subject(channel)} is {units.duration(lag)} behind: {cause.words}",
-            evidence=(*cause.evidence, _lag_evidence(now, channel, lag, context), *backlog(channel)),
+            evidence=(
+                *cause.evidence,
+                _lag_evidence(now, channel, lag, context),
+                *([f"At the pace of the last {TREND_SECONDS}s, {trend}"] if trend and cause.known else ()),
+                *backlog(channel),
+            ),
+            magnitude=lag,
+            cause_known=cause.known,
             sessions=(cause.culprit.id,) if cause.culprit else (),
             victims=cause.victims,
             statement=cause.statement,
@@ -189,7 +201,7 @@ def _cause(window: Window, channel: Channel, lag: float, context: Context) -> Ca
             (f"The source has transactions from {units.duration(unreceived)} ago that have not arrived",),
             (Fix("Check the link's bandwidth and loss, and the relay log's disk."),),
         )
-    return _overloaded(window, channel)
+    return _overloaded(window, channel, lag)
 
 
 def _blocked(snapshot: Snapshot, channel: Channel) -> Cause | None:
@@ -269,15 +281,32 @@ def _huge_transaction(snapshot: Snapshot, channel: Channel, rows: float) -> Caus
     return None
 
 
-def _overloaded(window: Window, channel: Channel) -> Cause:
+def _growth(window: Window, channel: Channel) -> float | None:
+    """Return the seconds of lag that are added each second, once that can be told."""
+
     def lag(snapshot: Snapshot) -> float | None:
         then = snapshot.replication.channel(channel.name)
         return then.lag if then else None
 
-    slope = window.slope(lag, 10) if window.covers(SETTLE_SECONDS) else None
-    if slope is not None and slope < -0.1:
-        left = units.duration((channel.lag or 0) / -slope)
-        return Cause(f"it is catching up, in about {left}", (), (Fix("Wait."),))
+    return window.slope(lag, TREND_SECONDS) if window.covers(SETTLE_SECONDS) else None
+
+
+def _trend(growth: float | None, lag: float) -> str | None:
+    if growth is None:
+        return None
+    if growth < -STEADY:
+        return f"it is catching up, in about {units.duration(lag / -growth)}"
+    if growth > STEADY:
+        # A lag cannot grow faster than time passes; a steeper slope is a jump in how it is measured.
+        return f"it is falling behind by {units.duration(round(60 * min(growth, 1)))} a minute"
+    return "it is not catching up"
+
+
+def _overloaded(window: Window, channel: Channel, lag: float) -> Cause:
+    growth = _growth(window, channel)
+    trend = _trend(growth, lag)
+    if trend and growth and growth < -STEADY:
+        return Cause(trend, (), (Fix("Wait."),), known=False)
     fixes = [Fix("Look at this replica's disk and CPU, and at what the source has begun to write.")]
     names = ("replica_parallel_workers", "slave_parallel_workers")
     variable = next((name for name in names if window.now.frame.variable(name) is not None), None)
@@ -286,9 +315,10 @@ def _overloaded(window: Window, channel: Channel) -> Cause:
             Fix(f"It applies with one thread. Stop the applier, SET GLOBAL {variable} = 4, and start it.")
         )
     return Cause(
-        "no lock, huge transaction or table scan is seen to hold it up",
+        (f"{trend}; " if trend else "") + "no lock, huge transaction or table scan is seen to hold it up",
         tuple(f"Not visible: {missing}" for missing in _unavailable(window.now)),
         tuple(fixes),
+        known=False,
     )
 
 

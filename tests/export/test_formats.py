@@ -13,7 +13,7 @@ from mysqltop.api import Finding, Fix
 from mysqltop.api.testing import history
 from mysqltop.export.csv_table import cell, sections
 from mysqltop.export.formats import FORMATS, render
-from mysqltop.export.markdown import code_block, escaped
+from mysqltop.export.markdown import code_block, escaped, table_block
 from mysqltop.model.vitals import read_vitals
 from mysqltop.text import one_line
 from mysqltop.timeline import Diagnosis
@@ -81,6 +81,20 @@ def test_cells_that_are_not_text(value, text):
 @given(markup.filter(str.strip))
 def test_escaped_text_renders_as_itself(text):
     _, inline, _ = MARKDOWN.parse(escaped(text))
+    assert [(token.type, token.content) for token in inline.children] == [("text", one_line(text))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["by_buyer of app@localhost", "SELECT * FROM t WHERE a < 1 AND b >= 2 * c", "COUNT(*) & more, 5$ or ~3!"],
+)
+def test_what_cannot_be_markup_gets_no_backslash(text):
+    assert escaped(text) == text
+
+
+@given(markup.filter(str.strip))
+def test_a_table_cell_renders_as_itself(text):
+    *_, inline = (token for token in MARKDOWN.parse(table_block(["a"], [[text]])) if token.type == "inline")
     assert [(token.type, token.content) for token in inline.children] == [("text", one_line(text))]
 
 

@@ -144,3 +144,20 @@ def test_a_receiver_that_has_given_up_is_told_by_its_cause(code, message, cause)
     finding = play([replica(0, 5, 5, reported=None, **failed)])[0]["replication-stopped"]
     assert cause in finding.title
     assert finding.fix[-1].sql == "START SLAVE IO_THREAD FOR CHANNEL ''"
+
+
+@pytest.mark.parametrize(
+    ("growth", "words"),
+    [
+        (-4, "catching up, in about 64s"),
+        (0.5, "falling behind by 30s a minute"),
+        (0, "it is not catching up"),
+    ],
+)
+def test_a_time_to_catch_up_is_given_only_while_the_lag_shrinks(growth, words):
+    course = [
+        replica(second, 90 + second, 5 + second, reported=300 + growth * second) for second in range(12)
+    ]
+    title = play(course)[-1]["replication-lag"].title
+    assert words in title
+    assert ("in about" in title) == (growth < 0)

@@ -32,6 +32,7 @@ def incident(module_sandbox, tmp_path_factory):
             await watching.until(lambda now: now.server.max_connections == 321)
             culprit, victims = await asyncio.to_thread(block_an_order, server, HOSTILE)
             await watching.finding("row-lock-wait", lambda finding: len(finding.victims) == 3)
+            await watching.until(lambda now: now.frame.age("blocker_history") == 0)
             culprit.run("ROLLBACK")
             await watching.cleared("row-lock-wait")
             watching.monitor.hurry(watching.name)
@@ -185,3 +186,40 @@ def test_damage_is_told_and_progress_stays_off_stdout(incident, tmp_path, capsys
 def test_a_choice_that_selects_nothing_is_refused(incident, capsys, arguments, complaint):
     assert main(["report", str(incident[0]), *arguments]) == 2
     assert complaint in capsys.readouterr().err
+
+
+def test_a_review_opens_with_what_happened_and_what_ended_it(incident, report):
+    opening = report().partition("## Timeline")[0]
+    assert re.findall(r"^\*\*(.*?)\.\*\*", opening, re.MULTILINE) == [
+        "What happened",
+        "Effect",
+        "Cause",
+        "End",
+    ]
+    assert "Sessions waiting for a lock peaked at 3" in opening
+    assert f"when session {incident[2]} ended its transaction" in opening
+    assert "commit or roll back" in opening and "KILL" not in opening
+
+
+@pytest.mark.versions("5.7", "8.4")
+async def test_a_blocker_is_shown_with_its_whole_transaction(server, tmp_path, capsys):
+    rewind, blocker, victim = Rewind(), server.session(), server.session()
+    statements = ["BEGIN", "UPDATE orders SET note = 'private' WHERE id = 7", "SELECT 1"]
+    for statement in ("DELETE FROM orders WHERE id = -1", *statements):
+        blocker.run(statement)
+    victim.start("UPDATE orders SET note = 'later' WHERE id = 7")
+    async with watch(server) as watching:
+        watching.monitor.subscribe(rewind.append)
+        await watching.finding("row-lock-wait")
+        await watching.until(lambda now: now.frame.age("blocker_history") == 0)
+    blocker.run("ROLLBACK")
+    rewind.save(tmp_path / "r")
+
+    def printed(*options):
+        assert main(["report", str(tmp_path / "r"), *options]) == 0
+        return capsys.readouterr().out
+
+    assert lock_wait(printed("--format", "json"))["culprits"][0]["transaction"] == statements
+    assert f"a transaction that had run {statements[1]}" in printed()
+    redacted = printed("--redact")
+    assert "private" not in redacted and "had run UPDATE orders SET note = ?" in redacted

@@ -16,6 +16,7 @@ from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import number
 from mysqltop.sources import provider
 from mysqltop.sources.sessions import SOURCES
+from mysqltop.sources.transaction_history import BLOCKER_HISTORY
 
 PRIVILEGE_DENIED = 1227
 _IDLE_WORKER = "Waiting for an event from Coordinator"
@@ -34,7 +35,7 @@ def _exported(sessions: Sessions) -> list[dict[str, object]]:
 
 @topic(
     "sessions",
-    sources=(*SOURCES, *provider.SOURCES),
+    sources=(*SOURCES, *provider.SOURCES, BLOCKER_HISTORY),
     export={"sessions": _exported},
     panel=Panel("sessions", "Sessions", "1", "The processlist, with transactions", _GROUPINGS),
 )
