@@ -67,7 +67,7 @@ def _traffic(impact: Impact, seconds: float) -> Iterator[str]:
     if during.latency is None:
         yield "No statement ended." if during.active_sessions else "No client ran a statement."
         return
-    latency = _change("Mean latency", before and before.latency, during.latency, units.latency)
+    latency = _change("Mean latency", before.latency if before else None, during.latency, units.latency)
     old_calls, old_errors = (before.calls_per_second, before.errors_per_second) if before else (None, None)
     if impact.basis == "logged":
         calls = _change("their number", old_calls, during.calls_per_second, _rate, " a second")

@@ -22,7 +22,8 @@ CORE = {
     "Writing an advisor": {
         api.advisor: "",
         api.Context: "thresholds peers",
-        api.Finding: "severity title key evidence sessions victims statement fix since explains explained_by "
+        api.Finding: "severity title key evidence sessions victims statement fix since magnitude cause_known "
+        "explains explained_by "
         "unrelated remote_causes remote_effects",
         api.FindingRef: "server id key sessions",
         api.Fix: "text sql risk undo server restart manual",
