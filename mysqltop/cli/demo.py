@@ -10,14 +10,14 @@ from mysqltop.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from mysqltop.sandbox.install import VERSIONS
+    from mysqltop.sandbox.install import INSTALLABLE
 
     about = "what to stage (row-lock-wait)"
     parser.add_argument("incident", nargs="?", default="row-lock-wait", metavar="INCIDENT", help=about)
     parser.add_argument("--list", action="store_true", help="list the incidents")
     server = parser.add_mutually_exclusive_group()
     about = "MySQL is installed into the cache when first needed; MariaDB must be on the system"
-    server.add_argument("--server", choices=VERSIONS, help=about)
+    server.add_argument("--server", choices=INSTALLABLE, help=about)
     server.add_argument("--mysqld", type=Path, metavar="FILE", help="use this server program instead")
     options.add_advisor_arguments(parser)
     add_screen_arguments(parser)

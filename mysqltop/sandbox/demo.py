@@ -50,7 +50,7 @@ def choose(name: str, program: str | Path | None) -> tuple[Incident, str | Path]
         raise UsageError(f"no incident is named {name}: {near}`mysqltop demo --list` shows them")
     incident = known[name]
     program = program or next(iter(incident.versions), incident.prefer)
-    version = find_program(program).version if isinstance(program, Path) else program
+    version = find_program(program).version if isinstance(program, Path) else program.partition("-")[0]
     if why := incident.cannot.get(version):
         where = f" on {version}" if incident.versions else ""
         raise UsageError(f"{name} cannot be staged{where}: {why}")

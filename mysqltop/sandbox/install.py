@@ -1,4 +1,4 @@
-"""Finding a server program: MySQL from conda-forge, MariaDB from the system, or one that the user names."""
+"""Finding a server program: MySQL from conda-forge, MariaDB from the system or Debian, or the user's own."""
 
 import asyncio
 import os
@@ -12,11 +12,15 @@ from functools import cache
 from pathlib import Path
 
 from mysqltop.errors import UsageError
+from mysqltop.sandbox import debian
 from mysqltop.sandbox.cache import cached
 from mysqltop.sandbox.waiting import SandboxError
 
 VERSIONS = ("5.7", "8.0", "8.4", "9.6", "mariadb")
 MYSQL_8_PLUS = ("8.0", "8.4", "9.6")
+MARIADB_11 = "mariadb-11.8"
+INSTALLABLE = (*VERSIONS, MARIADB_11)
+"""VERSIONS are those that every test and incident runs on."""
 
 _PACKAGES = {
     "5.7": "mysql ==5.7.20",
@@ -46,13 +50,15 @@ def find_tool(name: str, package: str) -> Path:
 
 
 def find_program(version: str | Path, progress: bool = False) -> Program:
-    """Find one of VERSIONS, installed if need be, or the mysqld at a path."""
+    """Find one of INSTALLABLE, installed if need be, or the mysqld at a path."""
     if isinstance(version, Path):
         return _identify(version)
     if version == "mariadb":
         return Program(find_tool("mariadbd", "mariadb-server").resolve(), version)
+    if version == MARIADB_11:
+        return Program(cached(f"servers/{version}", _install_mariadb_11) / "usr/sbin/mariadbd", "mariadb")
     if version not in _PACKAGES:
-        raise UsageError(f"no server version {version!r}: choose from {', '.join(VERSIONS)}")
+        raise UsageError(f"no server version {version!r}: choose from {', '.join(INSTALLABLE)}")
     prefix = cached(f"servers/mysql-{version}", lambda prefix: _install(version, prefix, progress))
     return Program(prefix / "bin" / "mysqld", version)
 
@@ -111,6 +117,13 @@ def _install(version: str, prefix: Path, progress: bool) -> None:
     except Exception as error:  # rattler's errors have no common base
         cause = " ".join(str(error).split())[:200]
         raise SandboxError(f"cannot install MySQL {version} from conda-forge: {cause}") from None
+
+
+def _install_mariadb_11(prefix: Path) -> None:
+    """Unpack Debian 13's build, since conda-forge has no MariaDB server. mariadb-server has the plugins."""
+    debian.unpack(prefix, "trixie", with_dependencies=["mariadb-server-core"], alone=["mariadb-server"])
+    for program in ("usr/sbin/mariadbd", "usr/bin/my_print_defaults", "usr/bin/resolveip"):
+        debian.use_own_libraries(prefix, program)
 
 
 def find_dump_tool() -> Path:

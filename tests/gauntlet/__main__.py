@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from mysqltop.sandbox import VERSIONS
+from mysqltop.sandbox.install import MARIADB_11
 from tests.gauntlet import runner, table
 
 
@@ -30,6 +31,7 @@ def cells_of(incidents, args):
     cells = []
     for incident in incidents:
         versions = [version for version in incident.versions if version in (args.version or VERSIONS)]
+        versions += [MARIADB_11] * (MARIADB_11 in (args.version or ()) and "mariadb" in incident.versions)
         once = args.once or (args.variants_once and (incident.kind == "variant" or incident.baseline))
         cells += [(incident, version) for version in (versions[:1] if once else versions)]
     return cells

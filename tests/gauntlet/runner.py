@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from mysqltop.sandbox import VERSIONS
 from mysqltop.sandbox.incident import all_incidents
+from mysqltop.sandbox.install import INSTALLABLE
 from tests.gauntlet.cell import generated, run_cell
 from tests.gauntlet.turns import CAN_OVERLAP
 
@@ -29,7 +29,7 @@ def add_arguments(parser):
         metavar="NAME",
         help="incidents, topics, rows, variants, slowdowns, healthy or seed-N; all if none",
     )
-    add("-v", "--version", action="append", choices=VERSIONS, help="only these versions")
+    add("-v", "--version", action="append", choices=INSTALLABLE, help="only these versions")
     add(
         "--jobs",
         type=int,
