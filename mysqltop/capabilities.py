@@ -10,6 +10,12 @@ MAX_ROWS = 200
 MAX_DEFINITIONS = 1000
 """Tables that one request for definitions and sizes looks at."""
 
+GLOBAL_INSTRUMENTATION = "global_instrumentation"
+FOR_THREADS = ("thread_instrumentation", "actors")
+FOR_DIGESTS = (*FOR_THREADS, "statements_digest", "statement instruments")
+SWITCHES = (GLOBAL_INSTRUMENTATION, *FOR_DIGESTS)
+"""What silences performance_schema while it is on. All are on by default."""
+
 
 def is_mariadb(frame: Frame) -> bool:
     """Tell MariaDB by a variable that only it has, since proxies and cloud services rewrite the version."""
@@ -23,6 +29,16 @@ def is_mysql_57(frame: Frame) -> bool:
 def is_mysql_8_or_later(frame: Frame) -> bool:
     """Tell MySQL 8 by a variable that came with it, as did data_locks and performance_schema's indexes."""
     return frame.variable("information_schema_stats_expiry") is not None
+
+
+def switched_off(frame: Frame, *switches: str) -> str | None:
+    """Return the first of these SWITCHES that is known to be off."""
+    return next((name for name in switches if frame.value("lock_instruments", name) == "NO"), None)
+
+
+def records_statements(frame: Frame) -> bool:
+    """Tell whether sessions' statements are kept up to date. If not, the old ones stay in the tables."""
+    return not switched_off(frame, GLOBAL_INSTRUMENTATION, *FOR_THREADS, "events_statements_current")
 
 
 def hung_status_blocks_disconnects(frame: Frame) -> bool:

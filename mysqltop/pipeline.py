@@ -10,6 +10,7 @@ from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import Change
 from mysqltop.model.database_time.baseline import Baseline
 from mysqltop.model.database_time.tracker import Tracker
+from mysqltop.model.locks.wait_starts import with_wait_starts
 from mysqltop.model.topic import report_error
 from mysqltop.model.window import Window, longest_pause
 from mysqltop.readings import Frame, Tick
@@ -57,7 +58,8 @@ def _advance(before: Window | None, tick: Tick, tracker: Tracker) -> Window:
     """Add the tick and what the tracker works out from it; or, if the tracker raises, the raw tick alone."""
     window = None
     try:
-        tick = tracker.extend(tick, before.now.frame if before else None)
+        earlier = before.now.frame if before else None
+        tick = tracker.extend(with_wait_starts(tick, earlier), earlier)
         window = before.advance(tick) if before else Window.first(tick)
         tracker.learn(window)
     except Exception as error:

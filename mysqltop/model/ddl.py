@@ -6,8 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import consumer_unavailable, instrument_unavailable, is_off
 from mysqltop.model.topic import Panel, topic
@@ -89,8 +90,8 @@ def _seconds_left(window: Window, change: Change) -> float | None:
 
 
 def _unavailable(frame: Frame) -> dict[str, Unavailable]:
-    if frame.variable("performance_schema") == "OFF":
-        return {"progress in place": PERFORMANCE_SCHEMA_OFF}
+    if off := instrumentation_unavailable(frame):
+        return {"progress in place": off}
     failed = next(
         (name for name in ("instruments", "ddl_stages", "ddl_progress") if name in frame.failures), ""
     )

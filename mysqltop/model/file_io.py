@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
+from mysqltop.model.instrumentation import instrumentation_unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import counter_rate, number
@@ -56,8 +57,8 @@ def _kind(name: str, event: str) -> Kind:
 )
 def read_file_io(snapshot: Snapshot) -> FileIo:
     frame = snapshot.frame
-    if frame.variable("performance_schema") == "OFF":
-        return FileIo(missing=PERFORMANCE_SCHEMA_OFF)
+    if off := instrumentation_unavailable(frame):
+        return FileIo(missing=off)
     now, before = frame.latest.get("file_io"), frame.previous.get("file_io")
     if now is None or before is None:
         return FileIo(missing=source_unavailable(frame, "file_io") or NEEDS_TWO_READINGS)

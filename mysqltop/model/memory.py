@@ -6,7 +6,8 @@ from typing import TypeVar, cast
 
 from msgspec import Struct
 
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
+from mysqltop.model.instrumentation import instrumentation_unavailable
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading, number
 from mysqltop.sources.memory import SOURCES
@@ -151,8 +152,8 @@ def _events_and_areas(
 
 
 def _events_unavailable(frame: Frame) -> Unavailable | None:
-    if frame.variable("performance_schema") == "OFF":
-        return PERFORMANCE_SCHEMA_OFF
+    if off := instrumentation_unavailable(frame):
+        return off
     if "memory_events" not in frame.latest:
         return source_unavailable(frame, "memory_events")
     return _summary(frame.latest["memory_events"])[1]

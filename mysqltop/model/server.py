@@ -5,6 +5,7 @@ from typing import Literal
 
 from mysqltop.capabilities import is_mariadb
 from mysqltop.model.dialect import Dialect, dialect_of
+from mysqltop.model.instrumentation import any_switched_off
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import Tick, number
@@ -71,6 +72,7 @@ def read_server(snapshot: BaseSnapshot) -> Server:
     unavailable = {
         "queries_per_second": NEEDS_TWO_READINGS if queries is None else None,
         "address": _ambiguous_address(frame.tick),
+        "instrumentation": any_switched_off(frame),
     }
     return Server(
         missing=None if "status" in frame.latest else source_unavailable(frame, "status"),

@@ -6,8 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from mysqltop.capabilities import FOR_DIGESTS, FOR_THREADS
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select_from
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Section, source_unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
 from mysqltop.model.server import read_server
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading
@@ -89,8 +91,10 @@ class Statements(Section, frozen=True, kw_only=True):
 def read_statements(snapshot: BaseSnapshot) -> Statements:
     frame = snapshot.frame
     now, before = frame.latest.get("digests"), frame.previous.get("digests")
-    if frame.variable("performance_schema") == "OFF":
-        return Statements(missing=PERFORMANCE_SCHEMA_OFF)
+    off = instrumentation_unavailable(frame, *FOR_DIGESTS)
+    # With only some instruments disabled, the other statements are still counted.
+    if off and (now is None or instrumentation_unavailable(frame, *FOR_THREADS, "statements_digest")):
+        return Statements(missing=off)
     if now is None:
         return Statements(missing=source_unavailable(frame, "digests"))
     if before is None or now.clock <= before.clock:
@@ -100,7 +104,7 @@ def read_statements(snapshot: BaseSnapshot) -> Statements:
     ran = [each for each in digest_growth(snapshot) if each[0][0] or not is_monitoring(each[3][0] or "")]
     total = sum(max(counters[1] - then[1], 0) for _, counters, then, _, _ in ran)
     digests = sorted((_digest(*found, seconds, total) for found in ran), key=lambda digest: -digest.load)
-    missing = source_unavailable(frame, "digests")
+    missing = source_unavailable(frame, "digests") or off
     return Statements(
         unavailable={"digests": missing} if missing else {},
         age=frame.age("digests") or 0.0,

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select_from
-from mysqltop.model.section import NEEDS_TWO_READINGS, PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
+from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable, source_unavailable
 from mysqltop.readings import Frame, counter_rate
 
 
@@ -28,8 +29,8 @@ def summary_unavailable(
     frame: Frame, source: str, signal: str, too_costly: Unavailable | None
 ) -> Unavailable | None:
     """Why a summary has no rates. `signal` is the source that tells whether it is affordable."""
-    if frame.variable("performance_schema") == "OFF":
-        return PERFORMANCE_SCHEMA_OFF
+    if off := instrumentation_unavailable(frame):
+        return off
     if seconds_between(frame, source) > 0:
         return None
     if signal not in frame.latest:

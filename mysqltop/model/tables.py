@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from mysqltop.capabilities import MAX_DEFINITIONS
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Section, Unavailable, source_unavailable
+from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Panel, topic
 from mysqltop.readings import Frame
@@ -145,8 +146,8 @@ def read_tables(snapshot: Snapshot) -> Tables:
     ]
     if len(select(frame, "schema_listed", "db", "name")) > MAX_DEFINITIONS:
         failed["sizes"] = _PARTIAL
-    if frame.variable("performance_schema") == "OFF":
-        failed["unused_indexes"] = PERFORMANCE_SCHEMA_OFF
+    if off := instrumentation_unavailable(frame):
+        failed["unused_indexes"] = off
     return Tables(
         unavailable=failed,
         age=frame.age("table_sizes") or 0.0,

@@ -1,6 +1,6 @@
 """Locks above InnoDB: metadata, flush, global and user-level. They are read only while a session waits."""
 
-from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, records_statements
 from mysqltop.parsing.lock_terms import MDL_INSTRUMENT, user_lock_name, waited_lock
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import knows_threads, threads_of, waited_kinds
@@ -100,7 +100,13 @@ _USER_LOCKS = " UNION ".join(
 _INSTRUMENTS = (
     f"SELECT name, enabled FROM performance_schema.setup_instruments WHERE name = '{MDL_INSTRUMENT}' "
     "UNION ALL SELECT name, enabled FROM performance_schema.setup_consumers "
-    "WHERE name = 'events_statements_current'"
+    "WHERE name IN ('events_statements_current', 'global_instrumentation', 'thread_instrumentation', "
+    "'statements_digest') "
+    "UNION ALL SELECT 'statement instruments', IF(COUNT(*), 'NO', 'YES') "
+    "FROM performance_schema.setup_instruments WHERE 'NO' IN (enabled, timed) "
+    "AND (name LIKE 'statement/sql/%' OR name LIKE 'statement/abstract/%') "
+    "UNION ALL SELECT 'actors', IF(COUNT(*), 'YES', 'NO') FROM performance_schema.setup_actors "
+    "WHERE enabled = 'YES'"
 )
 _PLUGIN = (
     "SELECT 'metadata_lock_info' AS name, IF(plugin_status = 'ACTIVE', 'YES', 'NO') AS enabled "
@@ -125,7 +131,7 @@ SOURCES = (
             Query(_PLUGIN, "plugin", applies=is_mariadb),
             Query(_INSTRUMENTS, "all", _PS, has_performance_schema),
         ),
-        about="Whether metadata locks and last statements are recorded",
+        about="Whether metadata locks and statements are recorded",
         every=60,
         trigger=lambda frame: (frame.age("lock_instruments") or 0) >= 1.5 and bool(waited_kinds(frame)),
         order=24,
@@ -168,7 +174,7 @@ SOURCES = (
         (Query(_HISTORY, grants=_PS, arguments=_suspect_threads),),
         about="Recent statements, from which a lock's holder is inferred",
         every=2,
-        when=_holder_must_be_inferred,
+        when=lambda frame: _holder_must_be_inferred(frame) and records_statements(frame),
         order=27,
         safe_columns=safe("thread_id event_id db"),
         statement_columns=safe("text"),
@@ -185,6 +191,13 @@ SOURCES = (
         trigger=_lock_was_taken,
         order=24,
         safe_columns=safe("id query_id"),
+    ),
+    Source(
+        "wait_starts",
+        (),
+        about="When sessions were first seen to wait for a lock",
+        blocks_on=None,
+        safe_columns=safe("id seen_free seen_waiting"),
     ),
     Source(
         "user_locks",

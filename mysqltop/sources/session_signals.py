@@ -39,13 +39,25 @@ def waited_kinds(frame: Frame) -> frozenset[str]:
 
 
 @_once_per_reading
+def present(frame: Frame) -> int:
+    """The server's time when the sessions were read, which is when our own statement began."""
+    starts = dict(columns(frame, "sessions", "id", "since"))
+    # Another session's can lie in the future, by SET TIMESTAMP.
+    ours = [starts[id] for id in frame.tick.own_sessions if starts.get(id)]
+    return int(max(ours or filter(None, starts.values()), default=0))
+
+
+@_once_per_reading
 def _old_statements(frame: Frame) -> list[tuple[int, int, str]]:
-    # The latest start of a command is that of our own, which is now.
-    before = max(filter(None, columns(frame, "sessions", "since")), default=0) - LONG_RUNNING_SECONDS
+    now = present(frame)
     return sorted(
         (since, session, statement)
         for statement, state, since, session in columns(frame, "sessions", "info", "state", "since", "id")
-        if statement and state != "User sleep" and since and since <= before and not waited_lock(state)
+        if statement
+        and state != "User sleep"
+        and since
+        and abs(now - since) >= LONG_RUNNING_SECONDS
+        and not waited_lock(state)
     )
 
 

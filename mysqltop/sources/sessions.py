@@ -1,11 +1,13 @@
 """Sessions, their transactions and their statements."""
 
-from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, temp_table_seconds
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, records_statements, temp_table_seconds
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import (
+    LONG_RUNNING_SECONDS,
     knows_threads,
     long_running,
+    present,
     threads_of,
     transactions_are_affordable,
     transactions_unread,
@@ -60,6 +62,26 @@ def _threads_of_interest(frame: Frame) -> dict[str, Argument]:
     return {"threads": threads_of(frame, _sessions_of_interest(frame))}
 
 
+def _doubtful_ages(frame: Frame) -> list[int]:
+    """The sessions whose age matters, and may have been falsified by SET TIMESTAMP."""
+    now, holding = present(frame), set(_sessions_of_interest(frame))
+    found = sorted(
+        (-abs(now - since), session)
+        for session, since, statement, name in columns(frame, "sessions", "id", "since", "info", "name")
+        if (statement or session in holding)
+        and since
+        and not name
+        and abs(now - since) >= LONG_RUNNING_SECONDS
+    )
+    return [session for _, session in found[:MAX_EXECUTIONS]]
+
+
+def _timed_threads(frame: Frame) -> dict[str, Argument]:
+    """Ours are among them, since the timer of the statement that asks tells the present."""
+    ours = [id for id, text in columns(frame, "sessions", "id", "info") if text == _THREADS]
+    return {"threads": threads_of(frame, [*frame.tick.own_sessions, *ours, *_doubtful_ages(frame)])}
+
+
 def _threads_are_complete(frame: Frame) -> bool:
     return has_performance_schema(frame) and not frame.status("Performance_schema_thread_instances_lost")
 
@@ -112,6 +134,11 @@ _EXECUTIONS = (
     "rows_examined, rows_sent, no_index_used, select_full_join AS full_joins, "
     "created_tmp_disk_tables AS disk_temp_tables "
     "FROM performance_schema.events_statements_current WHERE thread_id IN ({threads})"
+)
+_TIMERS = " UNION ALL ".join(
+    f"SELECT '{kind}' AS kind, thread_id, end_event_id IS NULL AS running, timer_start, timer_end "
+    f"FROM performance_schema.events_{kind}s_current WHERE thread_id IN ({{threads}}) AND timer_end > 0"
+    for kind in ("statement", "transaction")
 )
 # A statement's rows_examined stays 0 until it ends, but its session's handler counters move.
 _ROWS_READ = (
@@ -170,7 +197,9 @@ SOURCES = (
         (Query(_EXECUTIONS, grants=(PERFORMANCE_SCHEMA,), arguments=_threads_of_interest),),
         about="The running or last statement of sessions that hold a transaction or a lock",
         when=lambda frame: (
-            knows_threads(frame) and (transactions_unread(frame) or bool(_sessions_of_interest(frame)))
+            knows_threads(frame)
+            and records_statements(frame)
+            and (transactions_unread(frame) or bool(_sessions_of_interest(frame)))
         ),
         order=28,
         safe_columns=safe(
@@ -178,6 +207,22 @@ SOURCES = (
             "disk_temp_tables"
         ),
         statement_columns=safe("text"),
+    ),
+    Source(
+        "true_ages",
+        (
+            Query("SHOW PROCESSLIST", "show", (PROCESS,), is_mariadb),
+            Query(_TIMERS, "timers", (PERFORMANCE_SCHEMA,), lambda f: not is_mariadb(f), _timed_threads),
+        ),
+        about="The true age of statements that seem old, which SET TIMESTAMP falsifies",
+        when=lambda frame: (
+            knows_threads(frame)
+            and (is_mariadb(frame) or records_statements(frame))
+            and bool(_doubtful_ages(frame))
+        ),
+        order=29,
+        safe_columns=safe("id time kind thread_id running timer_start timer_end"),
+        statement_columns=safe("info"),
     ),
     Source(
         "rows_read",

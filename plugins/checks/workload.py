@@ -154,3 +154,21 @@ def wait_instruments_on(window: Window, context: Context) -> Iterator[Finding]:
                 ),
             ),
         )
+
+
+@advisor("instrumentation-off", kind="config", slow=True)
+def instrumentation_off(window: Window, context: Context) -> Iterator[Finding]:
+    """performance_schema is on, but a consumer or its statement instruments are off, so it records little."""
+    if off := window.now.server.unavailable.get("instrumentation"):
+        yield Finding(
+            severity="info",
+            title=f"Statements go unseen, since {off.reason}",
+            evidence=(
+                "Its tables still answer, but stand still, so a slow or failing statement can be missed.",
+            ),
+            fix=(
+                Fix("Turn it on. No restart is needed.", off.sql, f"It costs {off.cost}.", off.undo)
+                if off.sql
+                else Fix(f"To see them, {off.remedy}."),
+            ),
+        )

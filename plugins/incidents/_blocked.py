@@ -89,8 +89,9 @@ def blocked_finding(
 ) -> Finding:
     """The finding about one blocking chain. `lock` is what it waits for, in a few words."""
     holders = culprits(now, root)
+    waited = _longest_wait(now, root)
     critical = (
-        root.seconds >= thresholds["critical_seconds"] or len(root.victims) >= thresholds["critical_sessions"]
+        waited >= thresholds["critical_seconds"] or len(root.victims) >= thresholds["critical_sessions"]
     )
     lead = root.waits[0]
     return Finding(
@@ -108,9 +109,17 @@ def blocked_finding(
         victims=tuple(root.victims),
         statement=holders[0].last_statement if holders else None,
         fix=(*fixes, *_instrument_fix(now, root)),
-        since=now.wall - root.seconds,
+        since=now.wall - waited,
         unrelated=_unrelated(now, root),
     )
+
+
+def _longest_wait(now: Snapshot, root: Blocker) -> float:
+    """A statement that was not seen to begin its wait cannot have waited before the holder's transaction."""
+    holder = now.sessions.by_id.get(root.session or 0)
+    if not (holder and holder.transaction and root.waits[0].at_most):
+        return root.seconds
+    return min(root.seconds, holder.transaction.seconds)
 
 
 def _title(root: Blocker, holders: Sequence[Session], lock: str) -> str:
@@ -147,7 +156,12 @@ def _request(wait: LockWait) -> str:
 def _waiter_evidence(now: Snapshot, root: Blocker) -> list[str]:
     lead = root.waits[0]
     wanted = f"the flush of {lead.object or 'all tables'}" if lead.kind == "flush" else f"a {_request(lead)}"
-    lines = [f"Session {lead.waiter} has waited {units.duration(lead.seconds)} for {wanted}."]
+    took = units.duration(lead.seconds)
+    lines = [
+        f"Session {lead.waiter} waits for {wanted}. Its statement began {took} ago, and may have worked first."
+        if lead.at_most
+        else f"Session {lead.waiter} has waited {took} for {wanted}."
+    ]
     if len(root.holds) > 1:
         lines.append(f"Others wait for all of these: {'; '.join(root.holds)}.")
     if indirect := len(root.victims) - len(root.waits):

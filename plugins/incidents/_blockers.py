@@ -37,7 +37,7 @@ def _has_lasted(window: Window, root: Blocker, seconds: float) -> bool:
         return root.session is not None and _has_kept_blocking(window, root.session, seconds)
     if lead.place is not None:
         return True
-    # Only the statement's age is known, and a long ALTER may have begun to wait a moment ago.
+    # The statement's age may be all that is known, and a long ALTER may have begun to wait a moment ago.
     recent = [s for s in window.last(seconds) if window.now.clock - s.clock < seconds - 1.1]
     return all(lead.waiter in s.locks.by_waiter or s.locks.missing for s in recent)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from mysqltop.model.innodb_status import read_innodb_status
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.locks import graph
 from mysqltop.model.locks.clues import Clues
 from mysqltop.model.locks.inferred import inferred_waits
@@ -12,6 +13,7 @@ from mysqltop.model.locks.metadata import read_tickets, recorded_waits
 from mysqltop.model.locks.prepared import read_prepared
 from mysqltop.model.locks.rows import SETTLED_SECONDS, row_waits
 from mysqltop.model.locks.types import Locks, LockWait
+from mysqltop.model.locks.wait_starts import with_time_waited
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable, source_unavailable
 from mysqltop.model.server import read_server
 from mysqltop.model.sessions import Sessions, read_sessions
@@ -92,7 +94,7 @@ def _server_waits(frame: Frame, sessions: Sessions, placed: set[int]) -> Sequenc
         tables = {w.waiter: Table(*w.object.split(".", 1)) for w in recorded if w.object and "." in w.object}
         unproven = [waiter for waiter in waiters if waiter.id in rest]
         waits += inferred_waits(frame, sessions, Clues(frame, sessions), unproven, tables)
-    return waits
+    return with_time_waited(frame, sessions, waits)
 
 
 def _failure(frame: Frame, *sources: str) -> Unavailable | None:
@@ -136,8 +138,10 @@ def _metadata_unavailable(snapshot: BaseSnapshot) -> Unavailable | None:
     frame = snapshot.frame
     if "sessions" not in frame.latest:
         return Unavailable("InnoDB's status shows only InnoDB's own locks")
-    if "YES" in (frame.value("lock_instruments", name) for name in (MDL_INSTRUMENT, "metadata_lock_info")):
+    if frame.value("lock_instruments", "metadata_lock_info") == "YES":
         return _failure(frame, "metadata_locks")
+    if frame.value("lock_instruments", MDL_INSTRUMENT) == "YES":
+        return instrumentation_unavailable(frame) or _failure(frame, "metadata_locks")
     if read_server(snapshot).flavor == "mariadb":
         return _PLUGIN_ABSENT
     if frame.variable("performance_schema") == "OFF":

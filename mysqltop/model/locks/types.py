@@ -52,6 +52,8 @@ class LockWait(Struct, frozen=True, gc=False):
     """The chain ends at a transaction that no session owns, whether or not its `xid` is known."""
     place: str | None = None
     """For InnoDB's locks: the same for all that wait for one record."""
+    at_most: bool = False
+    """Whether `seconds` is only the statement's age, since the wait was not seen to begin."""
 
 
 class LockNode(Struct, frozen=True, gc=False):

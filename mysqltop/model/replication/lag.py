@@ -11,6 +11,10 @@ from mysqltop.model.sessions import read_sessions
 from mysqltop.model.topic import BaseSnapshot
 from mysqltop.readings import Frame, Reading, number
 
+_ZONES = tuple(3600 * hours for hours in (*(half / 2 for half in range(-24, 29)), 5.75, 8.75, 12.75, 13.75))
+"""Seconds by which a time zone can be ahead of UTC."""
+_CLOCKS_DIFFER = 60
+
 
 def with_lag(channel: Channel, receiver: Record, snapshot: BaseSnapshot) -> Channel:
     frame = snapshot.frame
@@ -18,7 +22,7 @@ def with_lag(channel: Channel, receiver: Record, snapshot: BaseSnapshot) -> Chan
     commit_age = max(ages, default=None)
     lag, basis = _estimate(channel, commit_age, receiver, snapshot)
     beat = heartbeat_row(frame.latest.get("heartbeat"), channel, frame)
-    beat_age = _heartbeat_age(beat, lag or 0.0) if beat else None
+    beat_age = _heartbeat_age(beat, lag) if beat else None
     if beat and beat_age is not None:
         # A row that stands still may only mean that pt-heartbeat has died.
         before = heartbeat_row(frame.previous.get("heartbeat"), channel, frame)
@@ -76,10 +80,11 @@ def heartbeat_row(reading: Reading | None, channel: Channel, frame: Frame) -> Re
     return max(rows if only_channel else own, key=lambda row: text(row, "ts"), default=None)
 
 
-def _heartbeat_age(row: Record, expected: float) -> float | None:
+def _heartbeat_age(row: Record, estimate: float | None) -> float | None:
     """Return a heartbeat's age in seconds.
 
-    pt-heartbeat writes UTC with --utc and local time without, and the row does not say which.
+    pt-heartbeat writes UTC with --utc and local time without, and the row does not say which. An age that
+    differs from the replica's own estimate by just a time zone's offset was written in that zone.
     """
     ages = []
     for column in ("utc_now", "local_now"):
@@ -87,5 +92,11 @@ def _heartbeat_age(row: Record, expected: float) -> float | None:
             ages.append(datetime.fromisoformat(text(row, column)) - datetime.fromisoformat(text(row, "ts")))
         except (ValueError, TypeError):
             continue
-    nearest = min((age.total_seconds() for age in ages), key=lambda age: abs(age - expected), default=None)
-    return None if nearest is None else max(nearest, 0.0)
+    if not ages:
+        return None
+    expected, known = estimate or 0.0, [age.total_seconds() for age in ages]
+    elsewhere = [age for zone in _ZONES if (age := known[0] + zone) > -_CLOCKS_DIFFER]
+    # A stopped replica has no estimate, and its row's age passes through every offset in turn.
+    fitting = [age for age in elsewhere if estimate is not None and abs(age - expected) <= _CLOCKS_DIFFER]
+    possible = fitting or [age for age in known if age > -_CLOCKS_DIFFER] or elsewhere or known
+    return max(min(possible, key=lambda age: abs(age - expected)), 0.0)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from mysqltop.capabilities import FOR_THREADS
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select, select_from
-from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
+from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions.types import Execution
 from mysqltop.readings import Frame
 
@@ -61,8 +63,8 @@ def _rows_read(frame: Frame, thread: int, seconds: int) -> int | None:
 
 
 def last_statement_unavailable(frame: Frame) -> Unavailable | None:
-    if frame.variable("performance_schema") == "OFF":
-        return PERFORMANCE_SCHEMA_OFF
+    if off := instrumentation_unavailable(frame, *FOR_THREADS):
+        return off
     if failure := frame.failures.get("executions") or frame.failures.get("lock_instruments"):
         return Unavailable(failure.message, sql=failure.grant)
     return _CONSUMER_OFF if frame.value("lock_instruments", "events_statements_current") == "NO" else None

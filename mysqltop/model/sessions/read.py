@@ -9,6 +9,7 @@ from mysqltop.model.rows import select
 from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.model.server import read_server
 from mysqltop.model.sessions.activity import activity_of, role_of
+from mysqltop.model.sessions.ages import true_starts, with_true_start
 from mysqltop.model.sessions.executions import last_statement_unavailable, read_executions
 from mysqltop.model.sessions.transactions import read_transactions
 from mysqltop.model.sessions.types import Execution, Session, Sessions, Transaction
@@ -44,6 +45,10 @@ def read_sessions(snapshot: BaseSnapshot) -> Sessions:
     if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
         return Sessions(missing=source_unavailable(frame, "sessions"))
     rows, now = _rows(snapshot)
+    starts = true_starts(frame, rows, now)
+    misdated = {row[0]: row for row in rows if row[0] in starts} if starts else {}
+    if starts:
+        rows = [(*row[:6], starts.get(row[0], row[6]), *row[7:]) for row in rows]
 
     executions: dict[int, Execution] = {}
     statements = {row[0]: row[7] for row in rows if row[7]}
@@ -53,6 +58,13 @@ def read_sessions(snapshot: BaseSnapshot) -> Sessions:
             if row[8] in executions and not row[7]:
                 statements[row[0]] = executions[row[8]].text
     transactions, transactions_unavailable = read_transactions(snapshot, now, statements)
+    if starts:
+        transactions = [
+            with_true_start(frame, t, misdated[t.session], starts[t.session], now)
+            if t.session in starts
+            else t
+            for t in transactions
+        ]
 
     sessions = _build(snapshot, rows, now, {t.session: t for t in transactions}, executions)
     unavailable = {
