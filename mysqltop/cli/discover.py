@@ -138,6 +138,8 @@ def _settings(target: Target) -> dict[str, object]:
         "user": target.user,
         "ssl_mode": tls.mode != TlsMode.PREFERRED and tls.mode.name,
         **{f"ssl_{name}": getattr(tls, name) for name in ("ca", "capath", "cert", "key", "crl", "cipher")},
+        "ssl_fp": tls.fingerprint,
+        "ssl_fplist": tls.fingerprint_file,
         "tls_version": tls.versions,
         "enable_cleartext_plugin": target.cleartext,
         "server_public_key_path": target.server_public_key,

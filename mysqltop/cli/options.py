@@ -48,6 +48,8 @@ _TLS = (
     (("--ssl-cert",), "FILE", "client certificate"),
     (("--ssl-key",), "FILE", "its key"),
     (("--ssl-crl",), "FILE", "revoked certificates"),
+    (("--ssl-fp",), "HASH", "the fingerprint that the server's certificate must have"),
+    (("--ssl-fplist",), "FILE", "a file of them"),
     (("--ssl-cipher",), "LIST", "ciphers, up to TLS 1.2"),
     (("--tls-version",), "LIST", "such as TLSv1.2,TLSv1.3"),
     (("--ssl",), None, argparse.SUPPRESS),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mysqltop.config.files import FileError
 from mysqltop.connect.address import expand_home, parse_host, parse_port
+from mysqltop.connect.fingerprints import parse_fingerprint
 from mysqltop.connect.option_files import Option, OptionFiles
 from mysqltop.connect.target import TlsMode
 from mysqltop.errors import UsageError
@@ -33,8 +34,20 @@ GROUPS = ("client", "client-server", "client-mariadb", "mysql", "mariadb-client"
 ASK = "\0ask"
 """The value of `password` when the user is to be asked."""
 
-PATHS = ("ssl-ca", "ssl-capath", "ssl-cert", "ssl-key", "ssl-crl", "server-public-key-path")
-_TEXTS = ("host", "port", "socket", "protocol", "user", "ssl-mode", "ssl-cipher", "tls-version", *PATHS)
+PATHS = ("ssl-fplist", "ssl-ca", "ssl-capath", "ssl-cert", "ssl-key", "ssl-crl", "server-public-key-path")
+_TEXTS = (
+    "host",
+    "port",
+    "socket",
+    "protocol",
+    "user",
+    "ssl-mode",
+    "ssl-cipher",
+    "ssl-fp",
+    "tls-version",
+    *PATHS,
+)
+_OTHER_NAMES = {"tls-peer-fp": "ssl-fp", "tls-peer-fp-list": "ssl-fplist", "ssl-fp-list": "ssl-fplist"}
 _FLAGS = ("ssl", "ssl-verify-server-cert", "enable-cleartext-plugin")
 _VARIABLES = {
     "MYSQL_HOST": "host",
@@ -81,6 +94,7 @@ def parse_protocol(text: str) -> str:
 def apply_option(options: dict[str, str], name: str, value: str | None) -> None:
     """Set one option as it was written. Those that only concern the mysql client are passed over."""
     name = name.lower().replace("_", "-").removeprefix("loose-")
+    name = _OTHER_NAMES.get(name, name)
     prefix, _, rest = name.partition("-")
     if prefix in ("skip", "disable", "enable") and rest in _FLAGS:
         name, value = rest, "1" if prefix == "enable" else "0"
@@ -119,6 +133,8 @@ def _checked(name: str, value: str) -> str:
             return str(parse_port(value))
         case "protocol":
             return parse_protocol(value)
+        case "ssl-fp":
+            return value and parse_fingerprint(value)
         case "ssl-mode":
             return TlsMode.parse(value).name
     return expand_home(value) if name in PATHS else value

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mysqltop.connect.answers import MAX_PAYLOAD
+from mysqltop.connect.fingerprints import is_pinned
 from mysqltop.connect.streams import open_stream
 from mysqltop.connect.target import Target, TlsMode
 from mysqltop.connect.tls import describe_failure, tls_context
@@ -124,6 +125,12 @@ class Handshake(aiomysql.Connection):  # type: ignore[misc]
             await self._writer.start_tls(context, server_hostname=self.target.host.partition("%")[0])
         except OSError as error:
             raise TlsHandshakeError(describe_failure(error), TLS_ERROR) from None
+        if self.target.tls.pinned:
+            certificate = self._writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
+            if not is_pinned(certificate, self.target.tls):
+                raise ServerError(
+                    "the server's certificate does not have the fingerprint of ssl-fp", TLS_ERROR
+                )
         self._secure = True
 
     async def _read_bytes(self, num_bytes: int) -> Any:

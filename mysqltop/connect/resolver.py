@@ -12,6 +12,7 @@ from mysqltop.config.files import FileError
 from mysqltop.config.types import Config, Server
 from mysqltop.connect.address import expand_home, parse_address
 from mysqltop.connect.defaults import ASK, Defaults, Selection, apply_option, default_socket, default_user
+from mysqltop.connect.fingerprints import pins_of
 from mysqltop.connect.target import Target, TlsMode
 from mysqltop.errors import UsageError
 
@@ -174,6 +175,8 @@ def _check_tls_files(target: Target) -> None:
     """Raise for a bad TLS file now, which would otherwise be retried for ever."""
     tls = target.tls
     unused = tls.mode is TlsMode.DISABLED or (tls.mode is TlsMode.PREFERRED and target.socket)
+    if not unused:
+        pins_of(tls)
     if not unused and (tls.mode >= TlsMode.VERIFY_CA or tls.cert or tls.key or tls.cipher or tls.versions):
         from mysqltop.connect.tls import tls_context
 

@@ -38,6 +38,13 @@ class Tls:
     cipher: str | None = None
     versions: str | None = None
     """As in --tls-version: TLSv1.2,TLSv1.3."""
+    fingerprint: str | None = None
+    """MariaDB's ssl-fp: the server's certificate must have this hash, or one of those in the next file."""
+    fingerprint_file: str | None = None
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.fingerprint or self.fingerprint_file)
 
     @classmethod
     def from_options(cls, options: Mapping[str, str]) -> "Tls":
@@ -45,8 +52,15 @@ class Tls:
         implied = TlsMode.REQUIRED if options.get("ssl") == "1" else TlsMode.PREFERRED
         if (files["ca"] or files["capath"]) and options.get("ssl-verify-server-cert") != "0":
             implied = TlsMode.VERIFY_CA
+        mode = TlsMode.parse(options["ssl-mode"]) if "ssl-mode" in options else implied
+        fingerprint, listed = options.get("ssl-fp") or None, options.get("ssl-fplist") or None
+        if (fingerprint or listed) and mode is not TlsMode.DISABLED:
+            # As in MariaDB's client, a pin stands in for the authorities.
+            mode = max(mode, TlsMode.REQUIRED) if files["ca"] or files["capath"] else TlsMode.REQUIRED
         return cls(
-            mode=TlsMode.parse(options["ssl-mode"]) if "ssl-mode" in options else implied,
+            mode=mode,
+            fingerprint=fingerprint,
+            fingerprint_file=listed,
             cipher=options.get("ssl-cipher") or None,
             versions=options.get("tls-version") or None,
             **files,

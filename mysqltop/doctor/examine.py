@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mysqltop.connect.connection import Connection
+from mysqltop.connect.target import TlsMode
 from mysqltop.doctor.grants import Privilege, privileges_for, sql_account
 from mysqltop.error_numbers import DENIED
 from mysqltop.errors import ServerError
@@ -45,6 +46,8 @@ async def probe(monitor: Monitor, snapshot: Snapshot) -> ProbeResult:
     target = monitor.targets[snapshot.name]
     tls = connection.tls_version
     link = f"over {tls}" if tls else "by its socket" if target.socket else "without TLS"
+    if tls and target.tls.mode < TlsMode.VERIFY_CA and not target.tls.pinned:
+        link += " (certificate not verified)"
     return ProbeResult(tuple(lacking), link + (f", through ssh {target.ssh}" if target.ssh else ""))
 
 
