@@ -166,6 +166,14 @@ def _share(part: float | None, whole: float | None) -> float | None:
     return None if part is None or not whole else min(part / whole, 1.0)
 
 
+def available_memory(frame: Frame) -> int | None:
+    """Return the bytes that can still be had. Linux counts ZFS's ARC as used, though it shrinks on demand."""
+    available, arc, least = (
+        _known(frame, "host", n) for n in ("memory_available", "arc_size", "arc_minimum")
+    )
+    return None if available is None else int(available + max((arc or 0) - (least or 0), 0))
+
+
 def _volumes(frame: Frame) -> list[Volume]:
     return [
         Volume(
@@ -259,7 +267,8 @@ def read_host(snapshot: BaseSnapshot) -> Host:
         **{name: _known(frame, "host_facts", name) for name in ("pid", "cpus", "swappiness")},
         **{f"cpu_{kind}": _share(cpu[kind], all_cpu) for kind in ("user", "system", "iowait", "steal")},
         **{name: machine(name) for name in ("load", "cpu_pressure", "io_pressure", "memory_pressure")},
-        **{name: machine(name) for name in ("memory_total", "memory_available", "swap_total", "swap_used")},
+        **{name: machine(name) for name in ("memory_total", "swap_total", "swap_used")},
+        "memory_available": available_memory(frame),
         "cpu_busy": _share(all_cpu - (cpu["idle"] or 0) - (cpu["iowait"] or 0), all_cpu),
         "swap_in_per_second": frame.rate("swap_in", "host"),
         "swap_out_per_second": frame.rate("swap_out", "host"),

@@ -79,6 +79,7 @@ def extras(files: Files) -> Figures:
             metrics[f"{kind}_pressure"] = round(float(some[1]) / 100, 4)
     if arc := files.get(ARC_FILE):
         metrics["arc_size"], metrics["arc_limit"] = field(arc, "size"), field(arc, "c_max")
+        metrics["arc_minimum"] = field(arc, "c_min")
         for kind in ("hits", "misses"):
             metrics[f"arc_metadata_{kind}"] = field(arc, f"demand_metadata_{kind}")
     return metrics
@@ -160,6 +161,12 @@ def mount_of(path: str, table: list[Mount]) -> Mount | None:
     """The innermost mount above the path. Of two at one place, the later hides the earlier."""
     above = [mount for mount in table if (path + "/").startswith(mount.point.rstrip("/") + "/")]
     return max(reversed(above), key=lambda mount: len(mount.point), default=None)
+
+
+def allowed_cpus(status: str) -> int | None:
+    """The number of CPUs on which a cpuset or an affinity mask lets the process run."""
+    mask = re.search(r"^Cpus_allowed:\s*([0-9a-f][0-9a-f,]*)$", status, re.MULTILINE)
+    return int(mask[1].replace(",", ""), 16).bit_count() if mask else None
 
 
 def allocator(maps: str) -> str | None:

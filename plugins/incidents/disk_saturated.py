@@ -10,6 +10,8 @@ from ._slowdown import HARM
 
 _SECONDS = 5
 _SLOW_READ = 0.1
+_QUEUEING_ON_NVME = 0.002
+"""Seconds a request. An NVMe disk is "100% busy" at a small part of what it can do."""
 _BY_KIND = {
     "temporary": "Statements write temporary files: find them among the statements, and index them.",
     "redo": "Commits wait for the redo log: commit in larger batches, or move the log to a quicker disk.",
@@ -50,6 +52,8 @@ def _fixes(window: Window, disk: Disk, files: Sequence[File]) -> Iterator[Fix]:
 
 
 def _does_harm(window: Window, disk: Disk) -> bool:
+    if disk.name.startswith("nvme") and (disk.latency or 0) < _QUEUEING_ON_NVME:
+        return False
     recent = compare_recent(window)
     if recent is None or recent.now.baseline.kind != "watched" or not _is_taken_by_others(window, disk, ()):
         return False

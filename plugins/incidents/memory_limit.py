@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, number, units
+from mysqltop.api.host import available_memory
 
 from ._memory import growth_evidence, memory_summary, shrink_pool
 
@@ -17,7 +18,7 @@ def _headroom(snapshot: Snapshot) -> tuple[float, float, str] | None:
     limit, used = value("host_process", "memory_limit"), value("host_process", "memory_used")
     if limit and used is not None:
         rooms.append((max(limit - used, 0), limit, "container"))
-    total, available = value("host", "memory_total"), value("host", "memory_available")
+    total, available = value("host", "memory_total"), available_memory(snapshot.frame)
     if total and available is not None:
         free_swap = (value("host", "swap_total") or 0) - (value("host", "swap_used") or 0)
         rooms.append((available + free_swap, total, "host"))
@@ -34,7 +35,7 @@ def memory_limit(window: Window, context: Context) -> Iterator[Finding]:
     """mysqld nears its container's or its host's memory, where the kernel kills it.
 
     It warns with less than `free_percent` left, or when mysqld's growth would use up the last fifth within
-    `minutes_left`. Twice `free_percent` is a note. The file cache and free swap count as room.
+    `minutes_left`. Twice `free_percent` is a note. The file cache, ZFS's ARC and free swap count as room.
     """
     now = window.now
     room = _headroom(now)
@@ -63,7 +64,7 @@ def memory_limit(window: Window, context: Context) -> Iterator[Finding]:
             memory_summary(now),
             *([f"mysqld grows by {units.size(growth * 60)} a minute."] if growth * 60 > 2**20 else []),
             *growth_evidence(window),
-            "When nothing is left, the kernel kills the largest process.",
+            "When nothing is left, the kernel kills the largest process, or at memory.high throttles it.",
         ),
         fix=(
             *(shrink_pool(now, limit * 0.2 - left) if ours else [others]),

@@ -1,7 +1,12 @@
-import pytest
+from types import SimpleNamespace
 
+import pytest
+from mysqltop.plugins.incidents import disk_saturated
+
+from mysqltop.api.testing import history
+from mysqltop.model.host import Disk
 from tests.gauntlet.rules import all_text
-from tests.support.procfs import G, LaidOutHost, M, one_tick
+from tests.support.procfs import PID, G, LaidOutHost, M, one_tick
 
 
 @pytest.fixture
@@ -133,3 +138,41 @@ async def test_memory_that_others_take_is_not_blamed_on_the_pool(machine):
     machine.levels["available"], machine.levels["swap_total"] = 300 * M, 0
     finding = (await machine.run())["memory-limit"]
     assert "host's 16G" in finding.title and "not mysqld's" in finding.fix[0].text
+
+
+@pytest.mark.parametrize(("least", "raised"), [(G // 2, False), (8 * G, True)])
+async def test_zfs_gives_its_cache_back_down_to_its_minimum(machine, least, raised):
+    machine.levels["available"], machine.levels["swap_total"] = 300 * M, 0
+    machine.files["/proc/spl/kstat/zfs/arcstats"] = f"c_min 4 {least}\nc_max 4 {8 * G}\nsize 4 {8 * G}\n"
+    assert ("memory-limit" in await machine.run(2)) == raised
+    assert machine.host.memory_available == 300 * M + 8 * G - least
+
+
+@pytest.mark.parametrize("hard", ["max", 8 * G])
+async def test_memory_high_is_a_limit_too(machine, hard):
+    limit_container(machine, hard)
+    machine.files["/sys/fs/cgroup/pod/memory.high"] = f"{4 * G + 100 * M}\n"
+    assert "memory-limit" in await machine.run(2)
+    assert machine.host.usable_memory == 4 * G + 100 * M
+
+
+@pytest.mark.parametrize(("mask", "limit"), [("00000000,00000002", 1), ("3", None)])
+async def test_a_cpuset_is_a_limit_too(machine, mask, limit):
+    status = f"/proc/{PID}/status"
+    machine.files[status] = machine._texts()[status] + f"Cpus_allowed:\t{mask}\nCpus_allowed_list:\t1\n"
+    await machine.run(2)
+    assert machine.host.limits.cpus == limit
+
+
+@pytest.mark.parametrize(
+    ("name", "latency", "harms"), [("nvme0n1", 0.0002, False), ("nvme0n1", 0.01, True), ("sda", 0.0002, True)]
+)
+def test_a_busy_nvme_disk_is_not_blamed_for_a_slowdown_until_it_queues(monkeypatch, name, latency, harms):
+    slowed = SimpleNamespace(
+        baseline=SimpleNamespace(kind="watched"), scans=(), main_wait=None, is_starved=bool
+    )
+    monkeypatch.setattr(
+        disk_saturated, "compare_recent", lambda _: SimpleNamespace(now=slowed, lasts=lambda *_: True)
+    )
+    disk = Disk(name, ("data",), busy=1.0, read_bytes_per_second=500 * M, latency=latency)
+    assert disk_saturated._does_harm(history(), disk) == harms

@@ -7,7 +7,9 @@ from mysqltop.parsing.procfs import Figures, Files, field, first_number, mounts
 
 _UNLIMITED = 2**60
 """Version 1 writes "no limit" as a huge number."""
-_LIMIT_FILES = ("memory.max", "memory.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+_MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
+"""Above memory.high the kernel does not kill, but slows the process to a crawl."""
+_LIMIT_FILES = (*_MEMORY_LIMITS, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
 
 
 def directories(membership: str, mountinfo: str) -> list[str]:
@@ -32,8 +34,8 @@ def limit_files(groups: list[str]) -> list[str]:
 
 
 def _memory_limit(files: Files, group: str) -> float | None:
-    limit = first_number(files.get(f"{group}/memory.max") or files.get(f"{group}/memory.limit_in_bytes"))
-    return limit if limit and limit < _UNLIMITED else None
+    limits = (first_number(files.get(f"{group}/{name}")) for name in _MEMORY_LIMITS)
+    return min((limit for limit in limits if limit and limit < _UNLIMITED), default=None)
 
 
 def _cpu_limit(files: Files, group: str) -> float | None:
@@ -60,7 +62,11 @@ class Cgroups:
 
     @property
     def _memory_files(self) -> list[str]:
-        names = ("max", "current", "stat") if self.unified else ("limit_in_bytes", "usage_in_bytes", "stat")
+        names = (
+            ("max", "high", "current", "stat")
+            if self.unified
+            else ("limit_in_bytes", "usage_in_bytes", "stat")
+        )
         return [f"{self.memory}/memory.{name}" for name in names] if self.memory else []
 
     @property
@@ -70,7 +76,7 @@ class Cgroups:
     def figures(self, files: Files) -> Figures:
         figures: Figures = {}
         if self.memory:
-            _, usage, stat = (files.get(path, "") for path in self._memory_files)
+            *_, usage, stat = (files.get(path, "") for path in self._memory_files)
             prefix = "" if self.unified else "total_"
             cache = ("active_file", "inactive_file", "slab_reclaimable")
             used = first_number(usage)

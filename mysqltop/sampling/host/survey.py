@@ -100,17 +100,26 @@ async def survey(machine: Machine, frame: Frame) -> Survey | None:
         return None
     membership, swappiness = f"/proc/{pid}/cgroup", "/proc/sys/vm/swappiness"
     files = await machine.files(
-        [membership, swappiness, f"/proc/{pid}/mountinfo", "/proc/self/mountinfo", "/proc/diskstats"]
+        [
+            membership,
+            swappiness,
+            f"/proc/{pid}/status",
+            f"/proc/{pid}/mountinfo",
+            "/proc/self/mountinfo",
+            "/proc/diskstats",
+        ]
     )
     groups = cgroups.directories(files.get(membership, ""), files.get("/proc/self/mountinfo", ""))
     limits = Cgroups.tightest(groups, await machine.files(cgroups.limit_files(groups)))
     volumes = await _volumes(machine, frame, pid, files)
+    allowed = procfs.allowed_cpus(files.get(f"/proc/{pid}/status", ""))
+    cpuset = allowed if allowed and allowed < (processes.cpus or 0) else None
     facts: dict[str, Value] = {
         "source": machine.source,
         "system": processes.system,
         "pid": pid,
         "cpus": processes.cpus,
-        "cpu_limit": limits.cpu_limit,
+        "cpu_limit": min(filter(None, (limits.cpu_limit, cpuset)), default=None),
         "swappiness": procfs.first_number(files.get(swappiness)),
         "allocator": procfs.allocator(await machine.libraries(pid)),
     }
