@@ -31,6 +31,12 @@ def is_mysql_8_or_later(frame: Frame) -> bool:
     return frame.variable("information_schema_stats_expiry") is not None
 
 
+def is_galera(frame: Frame) -> bool:
+    """Tell a Galera node by its provider, since Percona XtraDB Cluster has no global wsrep_on."""
+    provider = (frame.variable("wsrep_provider") or "none").lower()
+    return provider != "none" and frame.variable("wsrep_on") != "OFF"
+
+
 def switched_off(frame: Frame, *switches: str) -> str | None:
     """Return the first of these SWITCHES that is known to be off."""
     return next((name for name in switches if frame.value("lock_instruments", name) == "NO"), None)

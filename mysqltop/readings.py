@@ -258,7 +258,8 @@ class Frame:
 
     def enabled(self, *names: str) -> bool:
         """Whether the first of these global variables that the server has is on."""
-        return self.variable(*names) in ("ON", "1", "YES")
+        # The last two are MariaDB 12's stricter kinds of read_only.
+        return self.variable(*names) in ("ON", "1", "YES", "NO_LOCK", "NO_LOCK_NO_ADMIN")
 
     def rate(self, name: str, source: str = "status") -> float | None:
         """A counter's growth a second between the source's last two answers."""

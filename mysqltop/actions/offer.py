@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from mysqltop.advice.finding import Fix
 from mysqltop.errors import UsageError
+from mysqltop.model.provider import kill_statement
 from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.model.snapshot import Snapshot
@@ -15,6 +16,7 @@ KillScope = Literal["statement", "session", "connection"]
 """Cancel the statement; end the session if it has not moved on; end it whatever it does by then."""
 
 _KILL = re.compile(r"\s*KILL\s+(?:(QUERY)\s+|CONNECTION\s+)?(\d+)\s*;?\s*", re.IGNORECASE)
+_KILL_CALL = re.compile(r"\s*CALL\s+mysql\.(?:rds|az)_kill(_query)?\s*\(\s*(\d+)\s*\)\s*;?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,6 @@ def why_not_killable(session: Session) -> str | None:
     return f"session {session.id} is {'rolling back' if session.rolling_back else 'already ending'}"
 
 
-def _kill_statement(now: Snapshot, id: int, scope: KillScope) -> str:
-    suffix = "_kill_query" if scope == "statement" else "_kill"
-    offered = {record["name"] for record in now.frame.records("kill_procedures")}
-    for provider in ("rds", "az"):
-        if provider + suffix in offered:
-            return f"CALL mysql.{provider}{suffix}({id})"
-    return f"KILL QUERY {id}" if scope == "statement" else f"KILL {id}"
-
-
 def kill_offer(now: Snapshot, ids: Iterable[int], scope: KillScope) -> Offer:
     steps = []
     for id in ids:
@@ -61,7 +54,7 @@ def kill_offer(now: Snapshot, ids: Iterable[int], scope: KillScope) -> Offer:
             raise UsageError(f"No kill is offered: {reason}.")
         if scope == "statement" and session.idle:
             raise UsageError(f"Session {id} runs no statement.")
-        steps.append(Step(_kill_statement(now, id, scope), session=session, scope=scope))
+        steps.append(Step(kill_statement(now.frame, id, scope == "statement"), session=session, scope=scope))
     return Offer(now, tuple(steps))
 
 
@@ -73,8 +66,10 @@ def fix_offer(now: Snapshot, fix: Fix) -> Offer:
     """Offer a fix's statement. One that kills gets every guard of a kill, whichever plugin wrote it."""
     if fix.sql is None or fix.manual:
         raise UsageError("This fix needs your judgement, so no key runs it.")
-    if kill := _KILL.fullmatch(fix.sql):
-        return kill_offer(now, [int(kill[2])], "statement" if kill[1] else "session")
+    call = _KILL_CALL.fullmatch(fix.sql)
+    if kill := call or _KILL.fullmatch(fix.sql):
+        offer = kill_offer(now, [int(kill[2])], "statement" if kill[1] else "session")
+        return Offer(now, (replace(offer.steps[0], sql=fix.sql),)) if call else offer
     return Offer(now, (Step(fix.sql, fix.undo),))
 
 

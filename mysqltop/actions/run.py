@@ -22,6 +22,7 @@ GONE_WITHIN = 5.0
 """How long to wait for the target of a kill to go."""
 RECHECK_AFTER = 0.5
 """A long list of kills reads the sessions again this often."""
+_DEPRECATED = (1287, 1681)
 
 Result = Literal["done", "sent", "skipped", "failed"]
 """A kill that the server has accepted is only `sent` until its target has gone."""
@@ -44,7 +45,8 @@ def summary(outcomes: Sequence[Outcome]) -> str:
         return str(outcomes[0])
     left = [outcome for outcome in outcomes if outcome.result != "done"]
     done = f"{len(outcomes) - len(left)} of {plural(len(outcomes), 'statement')} done"
-    return f"{done}. {left[0]}" if left else done
+    notable = left or [outcome for outcome in outcomes if outcome.reason]
+    return f"{done}. {notable[0]}" if notable else done
 
 
 def check_allowed(monitor: Monitor, server: str) -> None:
@@ -83,6 +85,18 @@ async def _run_steps(connection: Connection, offer: Offer, outcomes: list[Outcom
         else:
             unchecked = Outcome(step, "sent", "but its effect could not be checked")
             outcomes[-1] = unchecked if step.session else Outcome(step, "done")
+            if not step.session and (warning := await _warning(connection)):
+                outcomes[-1] = Outcome(step, "done", f"but the server warns: {warning}")
+
+
+async def _warning(connection: Connection) -> str | None:
+    """Return the last statement's warning, which may be all that tells that a value was cut or ignored."""
+    with connection.tolerating_refusal():
+        async with asyncio.timeout(DEADLINE):
+            for level, code, message in (await connection.query("SHOW WARNINGS")).rows:
+                if level != "Note" and code not in _DEPRECATED:
+                    return one_line(remove_passwords(str(message)), 200)
+    return None
 
 
 async def _confirm_kills(connection: Connection, offer: Offer, outcomes: list[Outcome]) -> None:

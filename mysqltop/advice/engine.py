@@ -17,10 +17,12 @@ from mysqltop.advice.finding import Finding
 from mysqltop.advice.folding import fold
 from mysqltop.advice.internal_errors import internal_error_findings
 from mysqltop.advice.problem import PLUGIN_FAILURES, Problem, problem_from
+from mysqltop.advice.providers import SKIPPED_CHECKS, for_provider
 from mysqltop.advice.rules.scope import SPAN
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.advice.slow_window import PERIOD, slow_window
 from mysqltop.errors import suggestion
+from mysqltop.model.provider import provider_of
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
@@ -99,7 +101,9 @@ class Advisors:
         if not waiting or window.now.state != "up" or (frame.tick.imported and "status" not in frame.latest):
             return {}
         watched = window.now.clock - window.ago(max(waiting.values())).clock + 0.1
-        raised = {each.id for root in found for each in root.chain}
+        raised = {each.id for root in found for each in root.chain} | SKIPPED_CHECKS[
+            provider_of(window.now.frame)
+        ]
         return {id: seconds for id, seconds in waiting.items() if watched < seconds and id not in raised}
 
     def _plan(self, name: str) -> _Plan:
@@ -145,11 +149,18 @@ class Advisors:
         peers: Mapping[str, Window],
     ) -> list[Finding]:
         findings: list[Finding] = []
+        skipped = SKIPPED_CHECKS[provider_of(window.now.frame)]
         for advisor, thresholds in advisors:
+            if advisor.id in skipped:
+                continue
             try:
                 if raw := self._examine[advisor.id](window, Context(thresholds, peers)):
                     by_key = {each.key: each for each in (_complete(one, advisor, name) for one in raw[::-1])}
-                    findings += (each for key, each in by_key.items() if f"{advisor.id}:{key}" not in mute)
+                    findings += (
+                        _fitted(each, peers)
+                        for key, each in by_key.items()
+                        if f"{advisor.id}:{key}" not in mute
+                    )
             except PLUGIN_FAILURES as error:
                 self._report(error, advisor.file, advisor.line, advisor.id)
         return findings + internal_error_findings(window.now)
@@ -216,6 +227,15 @@ def _complete(finding: object, advisor: Advisor, server: str) -> Finding:
         panel=checked.panel or advisor.panel,
         fix=tuple(fix if fix.server else fix.on(server) for fix in checked.fix),
     )
+
+
+def _fitted(finding: Finding, peers: Mapping[str, Window]) -> Finding:
+    """The finding with each fix in the terms of its own server's provider."""
+    fixes = (
+        for_provider(fix, peers[fix.server].now.frame) if fix.server and fix.server in peers else fix
+        for fix in finding.fix
+    )
+    return replace(finding, fix=tuple(fixes))
 
 
 def _unknown_names(

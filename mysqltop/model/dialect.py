@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Family = Literal["5.7", "8", "mariadb"]
 
@@ -36,7 +37,6 @@ _MARIADB = Dialect(
     list_prepared_sql="XA RECOVER FORMAT='SQL'",
     page_compression_off="PAGE_COMPRESSED=0",
     binlog_reader="mariadb-binlog -vv --server-id={server_id}",
-    purge_threads_need_restart=False,
     flush_outlives_kill=False,
     page_cleaner_does_all_writes=True,
 )
@@ -45,5 +45,5 @@ _MARIADB = Dialect(
 @lru_cache(maxsize=64)
 def dialect_of(flavor: str | None, release: tuple[int, ...]) -> Dialect:
     if flavor == "mariadb":
-        return _MARIADB
+        return replace(_MARIADB, purge_threads_need_restart=release < (10, 7))
     return Dialect(family="5.7" if release < (8,) else "8", group_ddl_blocks_applier=release < (8, 0, 27))

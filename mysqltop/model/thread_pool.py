@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Panel, topic
@@ -11,6 +12,8 @@ from mysqltop.readings import number
 from mysqltop.sources.thread_pool import SOURCES
 
 NO_THREAD_POOL = Unavailable("no thread pool is in use")
+_NO_GROUPS = Unavailable("Percona Server does not list its thread groups")
+_PERCONA_QUEUES = ("Threadpool_requests_waiting_in_queue", "Threadpool_requests_waiting_in_hp_queue")
 
 
 class ThreadGroup(Struct, frozen=True, kw_only=True):
@@ -59,16 +62,20 @@ def read_thread_pool(snapshot: Snapshot) -> ThreadPool:
     groups = tuple(map(_group, frame.records("thread_pool_groups")))
     queue = frame.records("thread_pool_queues")
     waits = [number(row["queueing_time_microseconds"]) or 0 for row in queue]
-    missing = source_unavailable(frame, "thread_pool_groups")
+    missing = source_unavailable(frame, "thread_pool_groups") if is_mariadb(frame) else _NO_GROUPS
+    counted = [n for name in _PERCONA_QUEUES if (n := frame.status(name)) is not None]
+    lengths = [group.queued or 0 for group in groups] or counted
     return ThreadPool(
-        unavailable={"queued": missing, "groups": missing} if missing else {},
+        unavailable=dict.fromkeys(("groups",) if counted else ("queued", "groups"), missing)
+        if missing
+        else {},
         age=frame.age("thread_pool_groups") or 0.0,
         enabled=True,
         size=frame.setting("thread_pool_size"),
         max_threads=frame.setting("thread_pool_max_threads"),
         threads=frame.status("Threadpool_threads"),
         idle_threads=frame.status("Threadpool_idle_threads"),
-        queued=sum(group.queued or 0 for group in groups) if groups else None,
+        queued=int(sum(lengths)) if lengths else None,
         longest_wait=max(waits) / 1e6 if waits else None,
         queued_sessions=tuple(row["connection_id"] for row in queue if row["connection_id"]),
         groups=groups,

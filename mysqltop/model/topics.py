@@ -34,6 +34,7 @@ MODULES = (
     "definitions",
     "thread_pool",
     "rocksdb",
+    "aurora",
     "cluster",
 )
 

@@ -42,7 +42,7 @@ def _mirror() -> str:
 
 
 def unpack(prefix: Path, release: str, with_dependencies: Sequence[str], alone: Sequence[str]) -> None:
-    """Unpack packages under `prefix`. apt checks their signatures, and the system's packages are untouched."""
+    """Unpack packages under `prefix`. apt checks their signatures, and leaves the system alone."""
     work = prefix / "apt"
     archives = work / "archives"
     for directory in (work / "lists", archives):

@@ -120,8 +120,13 @@ def _install(version: str, prefix: Path, progress: bool) -> None:
 
 
 def _install_mariadb_11(prefix: Path) -> None:
-    """Unpack Debian 13's build, since conda-forge has no MariaDB server. mariadb-server has the plugins."""
-    debian.unpack(prefix, "trixie", with_dependencies=["mariadb-server-core"], alone=["mariadb-server"])
+    """Unpack Debian 13's build, since conda-forge has no MariaDB server."""
+    debian.unpack(
+        prefix,
+        "trixie",
+        with_dependencies=["mariadb-server-core"],
+        alone=["mariadb-server", "mariadb-client-core"],
+    )
     for program in ("usr/sbin/mariadbd", "usr/bin/my_print_defaults", "usr/bin/resolveip"):
         debian.use_own_libraries(prefix, program)
 

@@ -1,5 +1,6 @@
 """The thread pool's queues."""
 
+from mysqltop.capabilities import is_mariadb
 from mysqltop.readings import Frame
 from mysqltop.sources.source import PROCESS, Query, Source
 
@@ -8,7 +9,8 @@ _QUEUES = ("connection_id", "queueing_time_microseconds")
 
 
 def _has_pool(frame: Frame) -> bool:
-    return frame.variable("thread_handling") == "pool-of-threads"
+    """Only MariaDB's pool has these tables. Percona Server's tells its queues in status variables."""
+    return frame.variable("thread_handling") == "pool-of-threads" and is_mariadb(frame)
 
 
 def _has_queue(frame: Frame) -> bool:

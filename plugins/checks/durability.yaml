@@ -1,7 +1,7 @@
 # Settings under which a crash, or a careless statement, loses or corrupts data.
 
 - id: restore-settings-left-on
-  when: innodb_doublewrite == OFF and innodb_flush_log_at_trx_commit != 1 and either(host.filesystem, '') != 'zfs'
+  when: innodb_doublewrite == OFF and innodb_flush_log_at_trx_commit in [0, 2] and either(host.filesystem, '') != 'zfs'
   explains: [doublewrite-off, commit-not-durable]
   title: innodb_doublewrite and innodb_flush_log_at_trx_commit are both relaxed, as for a fast restore
   why: >
@@ -16,8 +16,8 @@
       restart: true
 
 - id: commit-not-durable
-  when: innodb_flush_log_at_trx_commit != 1 and not either(innodb_read_only, OFF)
-  severity: info if either(count(replication.channels), 0) > 0 or either(wsrep_on, OFF) else warning
+  when: innodb_flush_log_at_trx_commit in [0, 2] and not either(innodb_read_only, OFF)
+  severity: info if either(count(replication.channels), 0) > 0 or either(cluster.kind, '') == 'galera' else warning
   title: Commits are acknowledged before they reach the disk (innodb_flush_log_at_trx_commit)
   why: >
     The redo log is flushed about once a second, so a power cut loses transactions that clients were told

@@ -4,12 +4,12 @@
   summary: The redo log holds less than an hour of writes
   thresholds: {hold_seconds: 3600, enough: 16G}
   let:
-    wanted: min(round_up(rate(Innodb_os_log_written) * hold_seconds * 1.25, 256M), enough)
-  when: rate(Innodb_os_log_written) * hold_seconds > redo.redo_capacity and redo.redo_capacity < enough
+    wanted: min(round_up(rate(redo.lsn) * hold_seconds * 1.25, 256M), enough)
+  when: rate(redo.lsn) * hold_seconds > redo.redo_capacity and redo.redo_capacity < enough
   severity: info
   panel: redo
   explained_by: [checkpoint-stall, checkpoint-pressure, page-cleaner-behind, disk-full]
-  title: The {redo.redo_capacity:size} redo log holds only {redo.redo_capacity / rate(Innodb_os_log_written):duration} of writes ({redo.size_variable})
+  title: The {redo.redo_capacity:size} redo log holds only {redo.redo_capacity / rate(redo.lsn):duration} of writes ({redo.size_variable})
   why: A small log forces pages out sooner and more often than need be, and leaves no room for a burst. An hour of writes is a good size.
   fix:
     - text: Enlarge it to {wanted:size}. No restart is needed; to keep it, set innodb_redo_log_capacity in the option file.
@@ -165,7 +165,7 @@
 - id: log-writer-threads
   summary: innodb_log_writer_threads does not suit the number of CPUs
   versions: mysql >= 8.0.22
-  thresholds: {cpus: 4, cpus_with_binlog: 16, writes_per_second: 100}
+  thresholds: {cpus: 5, cpus_with_binlog: 32, writes_per_second: 100}
   let:
     pay: host.usable_cpus >= (cpus_with_binlog if log_bin else cpus)
   when: rate(Innodb_log_writes) > writes_per_second and innodb_log_writer_threads != pay

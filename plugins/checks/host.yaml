@@ -17,7 +17,7 @@
     - text: Shrink the buffer pool.
       if: 128M <= wanted < innodb_buffer_pool_size
       set: {innodb_buffer_pool_size: "{wanted}"}
-      risk: More reads go to disk, and queries stall briefly while it shrinks.
+      risk: More reads go to disk. Resizing can hold up a busy server for minutes.
       manual: true
     - text: Or give the server more memory.
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Window, advisor, units
+from mysqltop.api.aurora import read_aurora
 from mysqltop.api.checks import set_variables_fix, since_changed, variable_evidence
 from mysqltop.api.innodb import flush_checklist, purge_trend, read_views
 
@@ -87,7 +88,9 @@ def purge_unbounded(window: Window, context: Context) -> Iterator[Finding]:
     # Delaying writers would do harm, and no good, if it were a snapshot that held purge back.
     if now.sessions.missing or "transactions" in now.sessions.unavailable:
         return
-    if any(view.seconds is None or view.seconds > SPAN for view in now.derive(read_views)):
+    if read_aurora(now).readers or any(
+        view.seconds is None or view.seconds > SPAN for view in now.derive(read_views)
+    ):
         return
     threads = {"innodb_purge_threads": max(int(now.purge.threads or 0), 4)}
     yield Finding(

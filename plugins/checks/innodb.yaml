@@ -19,7 +19,7 @@
     - text: Enlarge the pool, if the host has the memory to spare.
       set: {innodb_buffer_pool_size: "{wanted}"}
       restart: either(wanted > innodb_buffer_pool_size_max, false)
-      risk: Without free memory the server swaps or is killed. Resizing stalls queries briefly.
+      risk: Without free memory the server swaps or is killed. Resizing can hold up a busy server for minutes.
       manual: true
 
 - id: free-page-waits

@@ -67,7 +67,7 @@ def cluster_ddl_blocks(window: Window, context: Context) -> Iterator[Finding]:
     That is Galera with total order isolation, and Group Replication before MySQL 8.0.27.
     """
     now = window.now
-    if now.frame.enabled("wsrep_on"):
+    if now.cluster.kind == "galera":
         if now.frame.variable("wsrep_osu_method", "wsrep_OSU_method") != "TOI":
             return
         why = "Under total order isolation, no member commits anything until it ends."

@@ -158,7 +158,7 @@ def _waiter_evidence(now: Snapshot, root: Blocker) -> list[str]:
     wanted = f"the flush of {lead.object or 'all tables'}" if lead.kind == "flush" else f"a {_request(lead)}"
     took = units.duration(lead.seconds)
     lines = [
-        f"Session {lead.waiter} waits for {wanted}. Its statement began {took} ago, and may have worked first."
+        f"Session {lead.waiter} waits for {wanted}. It began {took} ago, and may have worked first."
         if lead.at_most
         else f"Session {lead.waiter} has waited {took} for {wanted}."
     ]

@@ -43,6 +43,6 @@ def shrink_pool(now: Snapshot, wanted: float) -> Iterator[Fix]:
         yield Fix(
             f"Shrink the buffer pool from {units.size(pool)} to {units.size(smaller)}.",
             f"SET GLOBAL innodb_buffer_pool_size = {smaller}",
-            risk="Queries pause while it is resized, and more of them will read from disk.",
+            risk="More queries will read from disk. Resizing can hold up a busy server for minutes.",
             undo=f"SET GLOBAL innodb_buffer_pool_size = {pool}",
         )

@@ -84,11 +84,14 @@ def _stalled_pool(now: Snapshot) -> Iterator[Finding]:
         now.server.connections or 0, now.server.max_connections or 0
     )
     if pool.queued or could_fill:
-        port = now.frame.setting("extra_port")
+        # Percona Server has extra_port on 5.7, and MySQL's admin_port from 8.0.14.
+        has_extra = now.frame.variable("admin_port") is None
+        variable = "extra_port" if has_extra else "admin_address"
+        port = now.frame.variable(variable) and now.frame.setting("extra_port", "admin_port")
         advice = (
-            f"Connect to the extra port, {port}, which bypasses the pool."
+            f"Connect to the {'extra' if has_extra else 'admin'} port, {port}, which bypasses the pool."
             if port
-            else "Set extra_port, for next time."
+            else f"Set {variable}, for next time."
         )
         yield Finding(
             severity="critical",

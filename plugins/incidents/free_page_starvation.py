@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api.checks import set_variables_fix
 
 from ._innodb import (
     PILE_UP,
@@ -110,11 +111,16 @@ def _evidence(now: Snapshot, waits: float | None) -> Iterator[str]:
 
 def _fixes(now: Snapshot) -> Iterator[Fix]:
     pool, depth = now.frame.setting("innodb_buffer_pool_size"), now.flushing.lru_scan_depth
-    risk = "The host needs that much memory to spare, and the resize briefly holds sessions up."
+    risk = "The host needs that much memory to spare. Resizing can hold up a busy server for minutes."
     if pool:
         larger = max(pool * 2, 128 * 2**20)
         text = f"Enlarge the buffer pool from {units.size(pool)} to {units.size(larger)}."
-        yield set_global(now, "innodb_buffer_pool_size", larger, text, risk)
+        # Beyond this MariaDB cuts the size, and only warns.
+        if larger > (now.frame.setting("innodb_buffer_pool_size_max") or larger):
+            sizes = dict.fromkeys(("innodb_buffer_pool_size_max", "innodb_buffer_pool_size"), int(larger))
+            yield from set_variables_fix(now.frame, text, sizes, restart=True, risk=risk)
+        else:
+            yield set_global(now, "innodb_buffer_pool_size", larger, text, risk)
     else:
         yield Fix("Raise innodb_buffer_pool_size.", risk=risk)
     if depth and depth < GOOD_SCAN_DEPTH:

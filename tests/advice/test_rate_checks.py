@@ -80,7 +80,7 @@ async def test_each_fires_and_its_advice_clears_it_at_once(server):
     server.sql("SET GLOBAL innodb_monitor_enable = 'buffer_LRU%'")
     troubles = [trouble for trouble in TROUBLES if server.version in trouble[1]]
     cpus = lasting(await look(server), 0).now.host.usable_cpus
-    unsuited = "ON" if cpus < (16 if server.value("SELECT @@log_bin") else 4) else "OFF"
+    unsuited = "ON" if cpus < (32 if server.value("SELECT @@log_bin") else 5) else "OFF"
     for setting in filter(None, (trouble[2] for trouble in troubles)):
         server.sql("SET GLOBAL " + setting.format(unsuited=unsuited))
     before = await look(server)
@@ -119,13 +119,21 @@ async def test_trouble_that_outlasts_the_advice_comes_back(mysql84):
 async def test_the_redo_log_is_sized_by_the_variable_in_force(sandbox, version):
     old_style = {} if version == "9.6" else {"innodb_log_file_size": "24M"}
     server = sandbox.start(version, old_style)
-    rates = {"Innodb_os_log_written": 50_000}
-    window = lasting(await look(server), rates=rates)
+    server.sql("SET GLOBAL innodb_monitor_enable = 'log_%'")
+    frame = await look(server)
+    assert "redo-small" not in diagnose(lasting(frame, rates={"Innodb_os_log_written": 500_000}))
+    lsn = {"5.7": "log_lsn_current", "mariadb": "Innodb_lsn_current"}.get(
+        version, "Innodb_redo_log_current_lsn"
+    )
+    checkpoint = {"5.7": "log_lsn_last_checkpoint", "mariadb": "Innodb_lsn_last_checkpoint"}
+    rates = dict.fromkeys((lsn, checkpoint.get(version, "Innodb_redo_log_checkpoint_lsn")), 50_000)
+    window = lasting(frame, rates=rates)
     [fix] = diagnose(window)["redo-small"].fix
     assert fix.restart == (version == "5.7")
     if fix.restart:
         assert "innodb_log_file_size=128M" in fix.text
         server.restart({"innodb_log_file_size": "128M"})
+        server.sql("SET GLOBAL innodb_monitor_enable = 'log_%'")
     else:
         assert fix.undo.endswith(f" = {window.now.redo.redo_capacity}")
         server.sql(fix.sql)
@@ -138,9 +146,10 @@ async def test_a_checkpoint_that_stays_near_the_stall(mysql84):
     frame = await look(mysql84)
     redo = lasting(frame, 0).now.redo
     far_ahead = frame.status("Innodb_redo_log_checkpoint_lsn") + int(redo.checkpoint_stall_age * 0.99)
-    status = {"Innodb_redo_log_current_lsn": far_ahead}
+    frame = lasting(frame, 0, status={"Innodb_redo_log_current_lsn": far_ahead}).now.frame
     rates = {"Innodb_os_log_written": 1e6, "Innodb_pages_written": frame.setting("innodb_io_capacity_max")}
-    window = lasting(frame, status=status, rates=rates)
+    rates |= {"Innodb_redo_log_current_lsn": 1e6, "Innodb_redo_log_checkpoint_lsn": 1e6}
+    window = lasting(frame, rates=rates)
     assert {"checkpoint-pressure", "io-capacity-low", "flush-checklist", "redo-small"} <= set(
         unfolded(window)
     )
@@ -149,7 +158,7 @@ async def test_a_checkpoint_that_stays_near_the_stall(mysql84):
     assert not {"flush-checklist", "io-capacity-high"} & set(found)
     assert_no_contradiction(found)
     assert_names_exist(unfolded(window), frame)
-    assert "checkpoint-pressure" not in diagnose(lasting(frame, 30, status=status))
+    assert "checkpoint-pressure" not in diagnose(lasting(frame, 30))
 
 
 async def test_real_reconnections_and_table_cache_overflows(server):

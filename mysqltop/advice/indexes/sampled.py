@@ -12,9 +12,11 @@ SAMPLED_BYTES = 1024
 
 
 def server_traits(snapshot: Snapshot) -> ServerTraits:
-    server, frame = snapshot.server, snapshot.frame
+    server = snapshot.server
     replica = server.read_only or bool(snapshot.replication.channels)
-    return ServerTraits(server.flavor == "mariadb", server.release, replica, frame.enabled("wsrep_on"))
+    return ServerTraits(
+        server.flavor == "mariadb", server.release, replica, snapshot.cluster.kind == "galera"
+    )
 
 
 def may_be_cut(statement: str, seen: Snapshot) -> bool:

@@ -208,6 +208,8 @@ class Compiler:
             function, parts = FUNCTIONS[name][0], [self._node(each) for each in arguments]
             return lambda scope: function(*[part(scope) for part in parts])
         match name, arguments:
+            case "rate" | "delta", [ast.Attribute() as field]:
+                return _field_growth(self._field(field), ast.unparse(field), name == "rate")
             case "rate" | "delta", [counter]:
                 return _growth(*self._input(counter), SPAN, name == "rate")
             case "rate" | "delta", [counter, ast.Constant(int() as seconds)] if 0 < seconds <= SPAN:
@@ -295,6 +297,14 @@ def _growth(source: str, name: str, span: float, per_second: bool) -> Evaluate:
 
     def growth(scope: Scope) -> float | None:
         found = scope.growth(source, name, span)
+        return None if found is None else found[0] / found[1] if per_second else found[0]
+
+    return growth
+
+
+def _field_growth(field: Evaluate, name: str, per_second: bool) -> Evaluate:
+    def growth(scope: Scope) -> float | None:
+        found = scope.field_growth(field, name)
         return None if found is None else found[0] / found[1] if per_second else found[0]
 
     return growth

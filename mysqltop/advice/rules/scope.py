@@ -8,6 +8,7 @@ from msgspec import Struct
 from mysqltop import units
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.advice.variables import readable, spelling, typed
+from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import Topic
 from mysqltop.model.window import Window
 from mysqltop.readings import Value, number
@@ -21,13 +22,15 @@ Evaluate = Callable[["Scope"], Any]
 
 
 class Scope:
-    __slots__ = ("item", "looked_back", "memo", "now", "seen", "thresholds", "window")
+    __slots__ = ("age", "item", "looked_back", "memo", "now", "seen", "thresholds", "window")
 
     def __init__(self, window: Window, thresholds: Mapping[str, float]) -> None:
         self.window = window
         self.now = window.now
         self.thresholds = thresholds
         self.looked_back = False
+        self.age = 0.0
+        """Of the section that was last looked at."""
         self.memo: dict[str, Any] = {}
         self.item: Any = None
         """The element that `any` or `all` has reached."""
@@ -57,8 +60,26 @@ class Scope:
                 return growth
         return None
 
+    def field_growth(self, field: Evaluate, name: str) -> tuple[float, float] | None:
+        """The same for a field of the model, such as redo.lsn."""
+
+        def read(snapshot: Snapshot) -> tuple[float | None, float]:
+            scope = Scope(Window((snapshot,)), self.thresholds)
+            value = field(scope)
+            return value if isinstance(value, int | float) else None, snapshot.clock - scope.age
+
+        (now, clock), self.looked_back = read(self.now), True
+        for before, then in map(read, self.window.last(SPAN)):
+            if before is not None:
+                if now is None or now < before or clock - then < LEAST_SPAN * 0.9:
+                    return None
+                growth = self.seen["growth", name] = now - before, clock - then
+                return growth
+        return None
+
     def model(self, topic: Topic[Any], fields: tuple[str, ...]) -> Any:
         section = topic(self.now)
+        self.age = section.age
         value = None if section.missing else follow(section, fields)
         if value == () and fields[0] in section.unavailable:
             value = None  # Empty only because it could not be read.

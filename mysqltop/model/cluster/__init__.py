@@ -1,5 +1,6 @@
 """Group Replication and Galera, as one member sees them."""
 
+from mysqltop.capabilities import is_galera
 from mysqltop.model.cluster.galera import read_galera
 from mysqltop.model.cluster.group import read_group
 from mysqltop.model.cluster.types import Cluster, FlowControl, Member
@@ -21,6 +22,6 @@ def read_cluster(snapshot: BaseSnapshot) -> Cluster:
     frame = snapshot.frame
     if frame.variable("group_replication_group_name"):
         return read_group(frame)
-    if frame.enabled("wsrep_on") and frame.variable("wsrep_provider") not in (None, "", "none"):
+    if is_galera(frame):
         return read_galera(frame)
     return _NO_CLUSTER

@@ -29,6 +29,13 @@ def read_galera(frame: Frame) -> Cluster:
     own_index = whole(frame.status("wsrep_local_index"))
     listed = own_index is not None and own_index < len(addresses)
     own_address = addresses[own_index] if listed and own_index is not None else ""
+    # An arbitrator votes and is counted in the size, whether or not the list has an empty entry for it.
+    unlisted = max((whole(frame.status("wsrep_cluster_size")) or 0) - len(addresses), 0)
+    if unlisted and own_index is not None:
+        named = frame.variable("wsrep_node_incoming_address")
+        own_index = addresses.index(named) if named in addresses else min(own_index, len(addresses) - 1)
+        listed, own_address = True, addresses[own_index]
+        addresses += [""] * unlisted
     local = Member(
         id=status("gcomm_uuid"),
         address=_usable(own_address) or frame.tick.server,

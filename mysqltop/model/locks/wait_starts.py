@@ -16,7 +16,7 @@ def _waiters(reading: Reading) -> set[int]:
     if not {"id", "state"} <= set(reading.columns):
         return set()
     id, state = reading.columns.index("id"), reading.columns.index("state")
-    states = set(filter(waited_lock, {row[state] for row in reading.rows}))  # type: ignore[arg-type]
+    states = set(filter(waited_lock, {row[state] for row in reading.rows}))
     return {row[id] for row in reading.rows if row[state] in states} if states else set()  # type: ignore[misc]
 
 

@@ -1,4 +1,4 @@
-"""The true ages of commands and transactions, which the process list counts from a session's SET TIMESTAMP."""
+"""The true ages of commands and transactions, which SET TIMESTAMP falsifies in the process list."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -78,6 +78,6 @@ async def confirm_and_run(
     monitor = live_monitor(console, offer.seen.name)
     console.show_notice("Checking, then running…")
     outcomes = await perform(monitor, offer)
-    all_done = all(outcome.result == "done" for outcome in outcomes)
+    all_done = all(outcome.result == "done" and not outcome.reason for outcome in outcomes)
     console.show_notice(summary(outcomes), "ok" if all_done else "warning")
     return outcomes

@@ -65,7 +65,7 @@ async def _run(console: Console, seen: Moment, server: str, finding: Finding, fi
         *labelled("risk", fix.risk, "warning"),
     ]
     outcomes = await confirm_and_run(console, offer, "Run this", about)
-    if not outcomes or outcomes[0].result != "done":
+    if not outcomes or outcomes[0].result != "done" or outcomes[0].reason:
         return
     if fix.restart:
         console.show_notice(f"{outcomes[0]}. It takes effect at the next restart.", "ok")

@@ -14,7 +14,7 @@ from mysqltop.tui.page import Page, View
 GLOSSARY = {
     "SESSION": "A root blocker holds a lock and waits for none. Under it are the sessions that it blocks.",
     "BLOCKS": "How many sessions are blocked by this one, directly or through others.",
-    "WAITED": "How long it has waited for its present lock.",
+    "WAITED": "How long it has waited for its present lock. With <, only its statement's age is known.",
     "probably": "The server does not record who holds this kind of lock, so the likeliest session is named.",
     "deadlock": "The latest one since the server started. InnoDB broke it by rolling the victim back.",
 }
@@ -31,6 +31,18 @@ def describe_wait(wait: LockWait) -> str:
 
 def _key(node: LockNode) -> Hashable:
     return node.session if node.session is not None else (node.xid, node.holds)
+
+
+class _AtMost(int):
+    """Seconds that are only an upper bound."""
+
+
+def _waited(node: LockNode) -> int | None:
+    return (_AtMost if node.wait.at_most else int)(node.wait.seconds) if node.wait else None
+
+
+def _duration(seconds: float | None) -> str:
+    return "<" * isinstance(seconds, _AtMost) + units.duration(seconds)
 
 
 def _name(node: LockNode) -> str:
@@ -70,7 +82,7 @@ def _tree(view: View) -> Table[LockNode]:
         Column("Session", _name),
         Column("User", lambda node: owner.user if (owner := session(node)) else None, limit=14),
         numeric("Blocks", lambda node: node.behind or None),
-        numeric("Waited", lambda node: node.wait and int(node.wait.seconds), or_blank(units.duration)),
+        numeric("Waited", _waited, or_blank(_duration)),
         Column("Lock", _lock, limit=0 if view.width < 118 else 60),
         Column("Statement", statement, limit=0, needs=120),
     )
