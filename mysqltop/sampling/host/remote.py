@@ -12,7 +12,7 @@ from mysqltop.sampling.host.proof import PROGRAMS
 
 # Every tick goes over the link, so only lines that begin with a number or one of these are sent.
 _WANTED = (
-    "==> |[ 0-9]|max|cpu |some |Mem|Swap|pswp|VmRSS|VmSwap|size |c_max |demand_metadata_"
+    "==> |[ 0-9]|max|cpu |some |Mem|Swap|pswp|VmRSS|VmSwap|size |c_min |c_max |demand_metadata_"
     "|(total_)?(in)?active_file |slab_reclaimable |nr_periods |nr_throttled "
 )
 
