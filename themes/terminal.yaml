@@ -12,3 +12,7 @@ ok: green
 info: cyan
 warning: yellow
 critical: red
+series1: cyan
+series2: magenta
+series3: green
+series4: yellow

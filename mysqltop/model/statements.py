@@ -11,7 +11,7 @@ from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select_from
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, source_unavailable
 from mysqltop.model.server import read_server
-from mysqltop.model.topic import BaseSnapshot, Panel, topic
+from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import Frame, Reading
 from mysqltop.sources.statements import MAX_DIGESTS, SOURCES
 
@@ -86,7 +86,6 @@ class Statements(Section, frozen=True, kw_only=True):
     "statements",
     sources=SOURCES,
     export={"statements": "digests"},
-    panel=Panel("statements", "Statements", "d", "Digests by what they cost now"),
 )
 def read_statements(snapshot: BaseSnapshot) -> Statements:
     frame = snapshot.frame

@@ -10,7 +10,7 @@ from mysqltop.capabilities import MAX_ACCOUNTS, MAX_CONNECTIONS, has_few_clients
 from mysqltop.model.section import Section, Unavailable
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.summaries import rates, seconds_between, summary_unavailable
-from mysqltop.model.topic import Panel, topic
+from mysqltop.model.topic import topic
 from mysqltop.sources.workload import ACCOUNTS
 
 _TOO_MANY = Unavailable(
@@ -51,7 +51,6 @@ def _busiest_first(clients: Iterable[Client]) -> list[Client]:
     "users",
     sources=ACCOUNTS,
     export={"accounts": "accounts"},
-    panel=Panel("users", "Users", "u", "Connections and work by user and host", ("user", "host", "account")),
     doctor=False,
 )
 def read_users(snapshot: Snapshot) -> Users:

@@ -1,5 +1,6 @@
 """The few figures of each tick that are kept for charts. This runs every tick for every server."""
 
+from mysqltop.model.database_time import read_period
 from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topic import report_error
@@ -11,7 +12,27 @@ _RATES = {
     "lock_waits": "Innodb_row_lock_waits",
     "connects": "Connections",
     "slow_queries": "Slow_queries",
+    "reads": "Com_select",
+    "buffer_pool_misses": "Innodb_buffer_pool_reads",
 }
+_WRITES = tuple(
+    f"Com_{verb}"
+    for verb in ("insert", "insert_select", "update", "update_multi", "delete", "delete_multi", "replace")
+)
+_OLD = 15.0
+"""Seconds after which the last period no longer stands for this tick."""
+
+
+def _database_time(snapshot: Snapshot) -> dict[str, float | None]:
+    period = read_period(snapshot)
+    if period.missing or period.age > _OLD:
+        return {}
+    total = period.total
+    return {
+        "active_sessions": period.load,
+        "latency": total.latency if total.calls else None,
+        "errors": None if period.estimated else total.errors / period.seconds,
+    }
 
 
 def _memory(snapshot: Snapshot) -> int | None:
@@ -56,6 +77,8 @@ def read_vitals(snapshot: Snapshot) -> dict[str, float]:
     }
     for name, counter in _RATES.items():
         figures[name] = snapshot.frame.rate(counter)
+    writes = [rate for counter in _WRITES if (rate := snapshot.frame.rate(counter)) is not None]
+    figures |= {"writes": sum(writes) if writes else None, **_database_time(snapshot)}
     if not sessions.missing:
         figures[ACTIVITY + "running"] = 0
         for activity, count in sessions.activity.items():

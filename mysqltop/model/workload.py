@@ -16,7 +16,7 @@ from mysqltop.model.summaries import (
     seconds_between,
     summary_unavailable,
 )
-from mysqltop.model.topic import Panel, topic
+from mysqltop.model.topic import topic
 from mysqltop.readings import Frame
 from mysqltop.sources.workload import INSTRUMENTS, TABLE_IO, WAIT_EVENTS
 
@@ -112,7 +112,6 @@ def _file_events(snapshot: Snapshot) -> list[WaitEvent]:
     "wait_events",
     sources=(*INSTRUMENTS, *WAIT_EVENTS),
     export={"wait_events": "events"},
-    panel=Panel("waits", "Waits", "a", "Active sessions by state, and wait events", ("sessions", "events")),
     doctor=False,
 )
 def read_waits(snapshot: Snapshot) -> Waits:

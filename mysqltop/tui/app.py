@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual import events
 from textual.binding import Binding
@@ -27,7 +27,7 @@ from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.keys import key_labels
 from mysqltop.tui.logins import Logins
 from mysqltop.tui.navigator import Navigator
-from mysqltop.tui.page import View
+from mysqltop.tui.page import DEFAULT_PERIOD, View
 from mysqltop.tui.panel_state import PanelState
 from mysqltop.tui.playback import finish_seek, play
 from mysqltop.tui.playhead import Playhead
@@ -86,6 +86,8 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         playhead.in_view = lambda: self.in_view
         self.notice: Span | None = None
         self.zoom = 1
+        self.period: float | None = DEFAULT_PERIOD
+        self._kept: dict[str, tuple[object, Any]] = {}
         self.last_search = ""
         self.last_command_at = time.monotonic()
         self.marked: Moment | None = None
@@ -138,6 +140,8 @@ class Console(AppWithoutLocals, inherit_bindings=False):
             keys=self.keys,
             problems=problems,
             check_ids=playhead.check_ids,
+            period=self.period,
+            kept=self._kept,
         )
 
     @property

@@ -46,7 +46,8 @@ def _strip(line: Line, width: int, styles: Styles) -> tuple[Strip, int]:
     text = text.rstrip(" ")
     used = text_width(text) + sum(text_width(run) for run, _ in runs)
     runs.append((text + " " * (width - used), role))
-    strip = _Strip([Segment(text, styles.style(role)) for text, role in runs if text], max(used, width))
+    segments = [Segment(styles.text(text, role), styles.style(role)) for text, role in runs if text]
+    strip = _Strip(segments, max(used, width))
     return strip.crop(0, width) if used > width else strip, min(used, width)
 
 

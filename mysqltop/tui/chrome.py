@@ -129,10 +129,17 @@ def title(view: View, state: PanelState, width: int) -> Line:
         Span(mode, "strong underline" if mode == state.mode else "dim", f"mode {mode}")
         for mode in state.panel.modes
     ]
-    line = [Span(" "), *joined([strong(state.panel.title.upper()), *tabs])]
+    parts = [strong(state.panel.title.upper()), *tabs]
+    is_crowded = width_of(joined(parts)) + len("CRITICAL") + 5 > width
+    line = [Span(" "), *joined(parts, " " if is_crowded else "  ")]
     room = width - width_of(line) - 4
     worst = incidents(view.findings)
-    if not worst or worst[0].severity == "info" or room < 10 or state.panel.name in WITH_OWN_FINDINGS:
+    if (
+        not worst
+        or worst[0].severity == "info"
+        or room < len("CRITICAL")
+        or state.panel.name in WITH_OWN_FINDINGS
+    ):
         return line
     alert: Line = [badge(worst[0].severity), f" {worst[0].title}"] if room >= 30 else badge(worst[0].severity)
     return spread(line, [*restyle(clip(alert, room), command="findings"), Span(" ")], width)
@@ -188,7 +195,10 @@ def _offered(
         offered += [(0, "earlier", "rewind"), (1, "pause", action)]
         offered += [(2, "next-finding", "finding"), (3, "jump", "time"), (5, "faster", "faster")]
         offered += [(2, "save", "save")] if playhead.monitor else [(5, "search", "search")]
-    offered += [(2 if playhead.live else 4, id, COMMANDS[id].label or id) for id in hints]
+    labels = {"zoom": "period"} if state.panel.has_period else {}
+    for id in hints:
+        rank = 1 if id in labels else 2 if playhead.live else 4
+        offered.append((rank, id, labels.get(id) or COMMANDS[id].label or id))
     offered += [(3, "mode", "next tab")] if state.panel.modes else []
     offered += [(3, "filter", "filter"), (4, "sort", "sort")] if state.page.table else []
     offered += [(2, "earlier", "rewind"), (5, "pause", "pause")] if playhead.live else []

@@ -30,6 +30,8 @@ class Navigator:
         homes += [] if PANELS[panel].whole_fleet else ["overview"]
         self._stack = [self._state_of(name) for name in dict.fromkeys([*homes, panel])]
         self.panel_state.forget_widths()
+        if (tab := PANELS[panel].opens_at) and self.panel_state.mode != tab:
+            self.panel_state.set_mode(tab)
         if panel == "overview":
             self.panel_state.hold(None)  # So that Enter opens the top finding again.
 

@@ -1,9 +1,9 @@
 """A panel is a pure function from a `View` to a `Page`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from mysqltop.advice.finding import Finding
 from mysqltop.model.section import Unavailable
@@ -13,6 +13,10 @@ from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, Diagnosis, Mark, Momen
 from mysqltop.tui.drawing.charts import Series
 from mysqltop.tui.drawing.lines import Line, Span
 from mysqltop.tui.drawing.table import Link, Table
+
+T = TypeVar("T")
+
+DEFAULT_PERIOD = 300.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,18 @@ class View:
     """The advisors that judge settings. A mark does not say of which kind its finding is."""
     unavailable: list[Unavailable] = field(default_factory=list)
     """Those that have been drawn, so that a key can offer to fix them."""
+    period: float | None = DEFAULT_PERIOD
+    """Seconds of workload that end at this moment. None is since the server started."""
+    kept: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    """What `keep` holds from one drawing to the next."""
+
+    def keep(self, slot: str, inputs: object, build: Callable[[], T]) -> T:
+        """Return `build()`, worked out again only when `inputs` change. A slot holds one value."""
+        inputs = (self.server, inputs)
+        if slot not in self.kept or self.kept[slot][0] != inputs:
+            self.kept[slot] = (inputs, build())
+        value: T = self.kept[slot][1]
+        return value
 
     @property
     def diagnosis(self) -> Diagnosis:

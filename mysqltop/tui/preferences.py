@@ -22,8 +22,9 @@ RENAMED_COLUMNS = {
     "purge": {"snapshot": "read view"},
     "semaphores": {"latch": "semaphore", "place": "location"},
     "sessions": {"shape": "digest"},
-    "statements": {"avg": "latency", "exam": "rows examined", "changed": "affected"},
-    "waits": {"doing": "state", "avg": "latency"},
+    "statements": {"avg": "latency", "exam": "examined", "rows examined": "examined", "changed": "affected"},
+    "users": {"stmts/s": "calls/s"},
+    "waits": {"doing": "state", "average": "load", "avg": "latency"},
 }
 """By panel: released names, which config files and saved choices may hold, and today's."""
 

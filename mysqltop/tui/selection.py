@@ -5,6 +5,7 @@ from mysqltop.advice.finding import Finding, Fix
 from mysqltop.model.section import Unavailable
 from mysqltop.model.sessions import Session
 from mysqltop.tui.app import Console
+from mysqltop.tui.panels.digest import Chosen, find_statement
 
 
 def selected_session(console: Console) -> Session | None:
@@ -14,6 +15,15 @@ def selected_session(console: Console) -> Session | None:
         return by_id.get(state.subject)
     link = state.link
     return by_id.get(link.subject) if link and link.panel == "session" else None
+
+
+def selected_statement(console: Console) -> Chosen | None:
+    """The statement that is open, or that the row under the cursor leads to."""
+    state = console.panel_state
+    if state.panel.name == "digest":
+        return find_statement(console.view, state.subject)
+    link = state.link if state.cursor is not None else None
+    return find_statement(console.view, link.subject) if link and link.panel == "digest" else None
 
 
 def listed_sessions(console: Console) -> list[Session]:

@@ -17,6 +17,7 @@ from mysqltop.errors import UsageError
 COLOURS = (
     *("background", "text", "dim", "bar", "cursor", "chart", "literal"),
     *("past", "ok", "info", "warning", "critical"),
+    *("series1", "series2", "series3", "series4"),
 )
 _BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 TERMINAL_COLOURS = ("default", *_BASIC, *(f"bright_{name}" for name in _BASIC))
@@ -84,6 +85,7 @@ class Styles:
         self._base = Style(color=named.get("text"), bgcolor=named.get("background"))
         self._words = {key: Style(color=named.get(key)) for key in COLOURS}
         self._words |= {
+            "series0": Style(color=named.get("chart")),
             "strong": Style(bold=True),
             "underline": Style(underline=True),
             "reverse": Style(reverse=True, bold=True),
@@ -94,8 +96,13 @@ class Styles:
         }
         if "critical" not in named:
             self._words["critical"] = Style(bold=True)
+        self._solid = str.maketrans("▓▒▚░", "████") if colour else {}
         self.style = cache(self._style)
         self.fills = cache(self._fills)
+
+    def text(self, text: str, role: str) -> str:
+        """Draw a stacked chart's series in solid blocks, where colour tells them apart."""
+        return text.translate(self._solid) if role.startswith("series") else text
 
     def _style(self, role: str) -> Style:
         return reduce(add, map(self._words.__getitem__, role.split()), self._base)

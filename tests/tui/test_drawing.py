@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from mysqltop.model.vitals import read_vitals
-from mysqltop.tui.drawing.charts import chart, gauge, sparkline, stacked_chart
+from mysqltop.tui.drawing.charts import chart, gauge, sparkline
 from mysqltop.tui.drawing.lines import Span, fit, fold, plain, width_of, wrap
 from mysqltop.tui.drawing.sql import highlighted
+from mysqltop.tui.drawing.stacked import FILLS, Level, stacked_chart
 from mysqltop.tui.drawing.table import Column, Table, branches, grid, numeric
 from mysqltop.tui.page import Page
 from mysqltop.tui.panel_state import PanelState
@@ -60,7 +61,7 @@ def test_charts_keep_their_size_whatever_the_values(values, width, height):
     assert width_of(sparkline(values, width)) == width
     for lines in (
         chart("T", values, width, height),
-        stacked_chart([("a", values), ("b", values)], width, height),
+        stacked_chart([(FILLS[0], values), (FILLS[1], values)], width, height, Level(2, "2 CPU")),
     ):
         assert len(lines) == height
         assert max(map(width_of, lines)) <= width

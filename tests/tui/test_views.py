@@ -1,5 +1,7 @@
 """The views by their keys. test_moving.py draws each of them at every size."""
 
+import re
+
 from mysqltop.actions.log import log_path
 from mysqltop.model.ddl import ddl_over
 from mysqltop.model.users import read_users
@@ -87,7 +89,7 @@ async def test_a_change_is_listed_with_its_source(mysql84):
 async def test_a_recording_charts_any_counter_and_stacks_the_waits():
     async with replayed() as screen:
         await screen.press("a")
-        assert "▓ row lock" in screen.text
+        assert re.fullmatch(r"› *█ +~[\d.]+ +~\d+% +4  row lock", screen.cursor_line)
         await screen.press("v", "g", "g", "/")
         await screen.type("Questions")
         await screen.press("enter")

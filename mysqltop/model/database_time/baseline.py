@@ -103,7 +103,8 @@ def _recorded(reading: Reading) -> Baseline:
     )
 
 
-def _is_new(statement: StatementWork, oldest: float) -> bool:
+def is_new(statement: StatementWork, oldest: float) -> bool:
+    """Whether the server first saw it lately, and long after the `oldest` statement's age in seconds."""
     age = statement.known_for
     return age is not None and age < min(NEW_FOR, oldest / 2, oldest - 15)
 
@@ -111,7 +112,7 @@ def _is_new(statement: StatementWork, oldest: float) -> bool:
 def lifetime_baseline(period: Period, uptime: float, wall: float) -> Baseline:
     """Return the means since the server started, of the statements that run now and are not new."""
     oldest = max((each.known_for or 0 for each in period.statements.values()), default=0)
-    old = [each for each in period.statements.values() if each.lifetime and not _is_new(each, oldest)]
+    old = [each for each in period.statements.values() if each.lifetime and not is_new(each, oldest)]
     statements = {each.key: usual_from(each.lifetime or Work(), each.known_for or uptime) for each in old}
     total = usual_from(total_of(each.lifetime or Work() for each in old), uptime)._replace(
         calls_per_second=sum(usual.calls_per_second for usual in statements.values()),

@@ -9,8 +9,13 @@ from mysqltop.model.tables import SpareIndex
 from mysqltop.text import one_line, printable
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice
-from mysqltop.tui.panels.digest import find_digest
-from mysqltop.tui.selection import finding_in_view, plan_in_view, selected_session, unavailable_in_view
+from mysqltop.tui.selection import (
+    finding_in_view,
+    plan_in_view,
+    selected_session,
+    selected_statement,
+    unavailable_in_view,
+)
 
 
 def _texts(console: Console) -> dict[str, str]:
@@ -24,15 +29,12 @@ def _texts(console: Console) -> dict[str, str]:
         if finding.statement:
             texts["Culprit's statement"] = finding.statement
     session = selected_session(console)
-    # A row of statement digests has a sample or its digest text.
     row = console.panel_state.selected
-    statement = (
-        session.last_statement if session else getattr(row, "sample", None) or getattr(row, "text", None)
-    )
+    statement = session.last_statement if session else getattr(row, "text", None)
     if isinstance(console.panel_state.subject, Inspection):
         statement = console.panel_state.subject.statement
-    elif console.panel_state.panel.name == "digest" and (shown := find_digest(console.view)):
-        statement = shown[1].sample or shown[1].text
+    elif chosen := selected_statement(console):
+        statement = chosen.sample or chosen.text
     elif isinstance(row, SpareIndex):
         statement = f"{row.drop};"
     elif isinstance(row, Entry) and row.message:

@@ -5,7 +5,6 @@ from mysqltop.actions.inspection import Inspection
 from mysqltop.actions.session import inspect_session
 from mysqltop.errors import UsageError
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.statements import Digest
 from mysqltop.monitor import Monitor
 from mysqltop.sources.tables import ON_REQUEST
 from mysqltop.tui.actions.confirmation import WIDTH, labelled, live_monitor, live_snapshot
@@ -13,8 +12,8 @@ from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Confirm
 from mysqltop.tui.drawing.lines import wrap
 from mysqltop.tui.drawing.table import Link
-from mysqltop.tui.panels.digest import find_digest
-from mysqltop.tui.selection import finding_in_view, selected_session
+from mysqltop.tui.panels.digest import Chosen, find_statement, key_of
+from mysqltop.tui.selection import finding_in_view, selected_session, selected_statement
 
 _SAFEGUARDS = (
     "To plan it, the server may run its subqueries and stored functions. It runs in a read-only "
@@ -34,21 +33,18 @@ def _present(console: Console) -> tuple[Monitor, Snapshot]:
     return console.monitor, now
 
 
-def _subject(console: Console) -> int | Digest:
+def _subject(console: Console) -> int | Chosen:
     """The session or the digest that is pointed at, or else what the finding in view blames."""
     state = console.panel_state
-    if isinstance(state.selected, Digest):
-        return state.selected
-    if state.panel.name == "digest" and (found := find_digest(console.view)):
-        return found[1]
+    if statement := selected_statement(console):
+        return statement
     if session := selected_session(console):
         return session.id
     if state.panel.name in ("overview", "finding", "findings") and (blamed := finding_in_view(console)):
         if blamed[1].sessions:
             return blamed[1].sessions[0]
-        for digest in console.view.now.statements.digests:
-            if blamed[1].statement in (digest.text, digest.sample or digest.text):
-                return digest
+        if (key := key_of(console.view, blamed[1])) and (statement := find_statement(console.view, key)):
+            return statement
     raise UsageError("Select a session or a statement first.")
 
 
@@ -66,7 +62,7 @@ async def _offer_to_explain(console: Console, found: Inspection) -> None:
         console.panel_state.set_mode(console.panel_state.panel.first_mode)
 
 
-async def _open(console: Console, subject: int | Digest) -> Inspection | None:
+async def _open(console: Console, subject: int | Chosen) -> Inspection | None:
     monitor, now = _present(console)
     state = console.panel_state
     if isinstance(subject, int):
@@ -76,7 +72,7 @@ async def _open(console: Console, subject: int | Digest) -> Inspection | None:
         running = (
             each.id
             for each in now.sessions.active
-            if each.execution and each.execution.digest == subject.digest
+            if subject.digest and each.execution and each.execution.digest == subject.digest
         )
         if not subject.sample and (id := next(running, None)) is not None:
             return await _open(console, id)

@@ -50,7 +50,12 @@ def _fleet(id: str, keys: str, about: str, function: str, *arguments: object, la
 _COMMANDS = (
     *(
         Command(
-            panel.name, panel.key or "", f"{panel.title}: {panel.about}", "navigation:go", (name,), "Panels"
+            name,
+            panel.key or "",
+            f"{panel.title}: {panel.about}",
+            "navigation:go",
+            (name,),
+            "Panels",
         )
         for name, panel in PANELS.items()
         if panel.listed
@@ -82,7 +87,7 @@ _COMMANDS = (
     _table("mode", "g,right", "Next grouping or tab of this panel", "next_mode", 1),
     _table("previous-mode", "left", "Previous grouping or tab", "next_mode", -1),
     _table("columns", "C", "Choose the columns", "choose_columns"),
-    _table("zoom", "z", "Zoom the charts out, and back in", "zoom"),
+    _table("zoom", "z", "Zoom the charts; in the workload, choose the period", "zoom"),
     _time("pause", "space", "Pause, resume or play", "toggle"),
     _time("earlier", "[", "One sample back", "step", -1, label="rewind"),
     _time("later", "]", "One sample forward", "step", 1),
@@ -96,7 +101,7 @@ _COMMANDS = (
     _time("jump", "t", "Jump to a time", "jump", label="time"),
     Command("search", "ctrl+f", "Search the past for a statement or a session", "search:search", (), "Time"),
     _time("mark", "m", "Mark this moment, to compare with", "mark"),
-    _time("compare", "=", "Compare this moment with the marked one", "compare"),
+    _time("compare", "=", "Compare this moment or period with the marked one", "compare"),
     _time("utc", "Z", "Show times in UTC, or in local time", "toggle_utc"),
     Command("save", "w", "Save the recent past as a recording", "files:save", (), "Time"),
     _fleet("next-server", "tab", "Next server", "switch", 1, label="server"),

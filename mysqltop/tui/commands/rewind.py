@@ -3,9 +3,11 @@
 from mysqltop import units
 from mysqltop.config.durations import read_duration
 from mysqltop.errors import UsageError
+from mysqltop.model.breakdown.slices import SLICES
 from mysqltop.store.moments import moment_at
 from mysqltop.store.times import parse_time
 from mysqltop.tui.app import Console
+from mysqltop.tui.commands.workload import compare_periods
 from mysqltop.tui.dialogs import Prompt
 from mysqltop.tui.drawing.table import Link
 
@@ -73,6 +75,9 @@ def mark(console: Console) -> None:
 
 
 def compare(console: Console) -> None:
+    if console.panel_state.panel.opens_at and console.panel_state.mode in SLICES:
+        compare_periods(console)
+        return
     playhead, other = console.playhead, console.marked
     if other is None:
         first = playhead.past.span[0] if playhead.past.span else 0.0

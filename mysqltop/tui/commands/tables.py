@@ -1,7 +1,10 @@
 """Filtering, sorting and grouping what a panel shows."""
 
+from collections.abc import Awaitable
+
 from mysqltop.errors import UsageError
 from mysqltop.tui.app import Console
+from mysqltop.tui.commands.workload import choose_period
 from mysqltop.tui.dialogs import Checklist, Choice, Prompt
 from mysqltop.tui.panel_state import PanelState
 
@@ -67,10 +70,13 @@ async def choose_columns(console: Console) -> None:
         console.preferences.choose_columns(state.table_name, chosen)
 
 
-def zoom(console: Console) -> None:
+def zoom(console: Console) -> Awaitable[None] | None:
+    if console.panel_state.panel.has_period:
+        return choose_period(console)
     console.zoom = ZOOMS[(ZOOMS.index(console.zoom) + 1) % len(ZOOMS)]
     console.show_notice(
         "Charts show every sample."
         if console.zoom == 1
         else f"Charts show the peak of {console.zoom} samples."
     )
+    return None

@@ -11,11 +11,10 @@ Series = Sequence[float | None]
 Format = Callable[[float | None], str]
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
-FILLS = "█▓▒░#+=:"
 AXIS_WIDTH = 7
 
 
-def _top(values: Series, at_least: float, *, binary: bool = False) -> float:
+def top_of(values: Series, at_least: float, *, binary: bool = False) -> float:
     """The top of the scale: a round number, so that it holds still while the values vary."""
     peak = max((value for value in values if value is not None), default=0)
     if peak <= at_least or peak <= 0:
@@ -28,7 +27,7 @@ def _top(values: Series, at_least: float, *, binary: bool = False) -> float:
 def sparkline(values: Series, width: int, at_least: float = 0.0) -> Span:
     """A one-line chart, scaled from zero to no less than `at_least` so that noise looks small."""
     values = values[-width:] if width > 0 else ()
-    top = _top(values, at_least)
+    top = top_of(values, at_least)
     bars = "".join(" " if value is None else BLOCKS[1 + round(max(value, 0) / top * 6)] for value in values)
     return Span(bars.rjust(width), "chart")
 
@@ -43,7 +42,7 @@ def gauge(fraction: float | None, width: int, marks: Sequence[float] = (), role:
     return [Span(bar[:filled], role or "chart"), dim(bar[filled:])]
 
 
-def _axis(label: str) -> Span:
+def axis(label: str) -> Span:
     return dim(f"{label:>{AXIS_WIDTH - 1}}{'┤' if label else '│'}")
 
 
@@ -59,39 +58,15 @@ def chart(
     """A titled column chart from zero up, newest on the right, `height` lines in all."""
     room, rows = max(width - AXIS_WIDTH, 1), max(height - 1, 1)
     values = values[-room:]
-    top = _top(values, at_least, binary=show is units.size)
+    top = top_of(values, at_least, binary=show is units.size)
     eighths = [0 if value is None else max(round(value / top * rows * 8), 1) for value in values]
     latest = show(values[-1] if values else None)
     lines: list[Line] = [spread([strong(title), " ", latest], dim(note), width)]
     for row in reversed(range(rows)):
         bars = "".join([BLOCKS[min(max(level - row * 8, 0), 8)] for level in eighths])
         label = show(top) if row == rows - 1 else "0" if row == 0 else ""
-        lines.append([_axis(label), Span(bars.rjust(room).rstrip(), "chart")])
+        lines.append([axis(label), Span(bars.rjust(room).rstrip(), "chart")])
     return lines
-
-
-def stacked_chart(layers: Sequence[tuple[str, Series]], width: int, height: int) -> list[Line]:
-    """Series piled on each other, told apart by their fill, with a legend; `height` lines in all."""
-    room, rows = max(width - AXIS_WIDTH, 1), max(height - 1, 1)
-    ticks = list(zip(*(values[-room:] for _, values in layers), strict=False))
-    top = _top([sum(value or 0 for value in tick) for tick in ticks], 1.0)
-    columns = []
-    for tick in ticks:
-        column, total = "", 0.0
-        for position, value in enumerate(tick):
-            total += value or 0
-            column += FILLS[position % len(FILLS)] * (round(total / top * rows) - len(column))
-        columns.append(column.ljust(rows))
-    lines: list[Line] = []
-    for row in reversed(range(rows)):
-        bars = "".join(column[row] for column in columns).rjust(room).rstrip()
-        label = units.count(top) if row == rows - 1 else "0" if row == 0 else ""
-        lines.append([_axis(label), Span(bars, "chart")])
-    legend: list[str | Span] = [" " * AXIS_WIDTH]
-    for position, (name, values) in enumerate(layers):
-        if any(values):
-            legend += [Span(FILLS[position % len(FILLS)], "chart"), f" {name}  "]
-    return [*lines, legend]
 
 
 def runs(cells: Sequence[tuple[str, str]]) -> list[Span]:

@@ -91,7 +91,7 @@ def headline(view: View, finding: Finding, server: str, *, named: bool = False) 
     roomy = view.roomy
     text = f"{server}: {finding.title}" if named else finding.title
     severity = finding.worst_severity if named else finding.severity
-    lines = wrap(one_line(text), view.width, "strong", badge_lead(severity), limit=3)
+    lines = wrap(one_line(text), view.width, "strong", badge_lead(severity), limit=4)
     lines = [restyle(line, command="evidence") for line in lines]
     if root := finding.root_cause:
         lines += wrap(
@@ -100,14 +100,25 @@ def headline(view: View, finding: Finding, server: str, *, named: bool = False) 
             lead=_label("cause"),
             limit=2 if roomy else 1,
         )
-    if finding.statement:
+    is_slowdown = finding.panel == "statements"
+    if finding.statement and not (is_slowdown and one_line(finding.statement[:2000]) in text):
         statement = one_line(finding.statement[:2000])
         lines += wrap(
             statement, view.width, lead=_label(_verb(view, finding, server)), limit=2 if roomy else 1
         )
+    # A slowdown's title says why only if it has more than one sentence.
+    if is_slowdown and not roomy and ". " not in text and (why := _other_evidence(finding)):
+        lines += wrap(one_line(why[0]), view.width, lead=_label("why"), limit=2)
     for position, evidence in enumerate(_other_evidence(finding)[: 3 if roomy else 0]):
         lines.append(clip([_label("" if position else "seen"), one_line(evidence)], view.width))
     return [*lines, *_short_fix(view, finding, server, roomy)]
+
+
+def note(view: View, finding: Finding) -> list[Line]:
+    """The short form of a finding that harms nobody."""
+    title = wrap(one_line(finding.title), view.width, lead=badge_lead(finding.severity), limit=2)
+    fix = wrap(one_line(finding.fix[0].text), view.width, "dim", _label("fix"), 1) if finding.fix else []
+    return [restyle(line, command="evidence") for line in (*title, *fix)]
 
 
 def brief(view: View, finding: Finding, more: int = 0, server: str = "") -> Line:

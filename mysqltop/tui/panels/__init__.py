@@ -6,8 +6,10 @@ A topic's panel is declared with the topic, in model/. Only the others are liste
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from types import ModuleType
 
 from mysqltop.model import topic
+from mysqltop.model.breakdown.slices import SLICES
 from mysqltop.model.topics import builtin_topics
 from mysqltop.tui.page import Page, View
 
@@ -17,24 +19,42 @@ class Panel(topic.Panel):
     listed: bool = True
     """False for one that is opened on a subject, such as a session."""
     whole_fleet: bool = False
+    opens_at: str = ""
+    """Set for the workload view, which has several keys: the tab that this one opens."""
 
     @property
     def first_mode(self) -> str:
-        return self.modes[0] if self.modes else ""
+        return self.opens_at or (self.modes[0] if self.modes else "")
+
+    @property
+    def has_period(self) -> bool:
+        return bool(self.opens_at) or self.name == "digest"
+
+    @property
+    def _module(self) -> ModuleType:
+        return import_module(f"{__name__}.{'workload' if self.opens_at else self.name}")
 
     @property
     def glossary(self) -> Mapping[str, str]:
-        glossary: Mapping[str, str] = getattr(import_module(f"{__name__}.{self.name}"), "GLOSSARY", {})
+        glossary: Mapping[str, str] = getattr(self._module, "GLOSSARY", {})
         return glossary
 
     def draw(self, view: View) -> Page:
-        page: Page = import_module(f"{__name__}.{self.name}").draw(view)
+        page: Page = self._module.draw(view)
         return page
 
 
+def _workload(name: str, key: str, tab: str, about: str) -> Panel:
+    return Panel(name, "Workload", key, about, (*SLICES, "events"), opens_at=tab)
+
+
 _PANELS = (
-    Panel("overview", "Overview", "0", "What is wrong, the key metrics and the sessions"),
+    Panel("overview", "Overview", "0", "What is wrong, the key metrics, the workload and the sessions"),
     *(Panel(**vars(each.panel)) for each in builtin_topics() if each.panel),
+    _workload("statements", "d", "statement", "Statements, by the time that they take"),
+    _workload("waits", "a", "wait", "Active sessions by state, and wait events"),
+    _workload("users", "u", "user", "Users and hosts, with their connections"),
+    Panel("workload", "Workload", None, "One part of it", SLICES, listed=False, opens_at="statement"),
     Panel("findings", "Findings", "f", "Incidents, checks and what has ended", ("now", "ended", "problems")),
     Panel("events", "Timeline", "M", "Findings, restarts, changed variables and actions"),
     Panel("fleet", "Fleet", "F", "Every server, as the replication tree", whole_fleet=True),
@@ -55,7 +75,7 @@ _PANELS = (
         ("plan", "tables", "transaction", "locks", "client"),
         listed=False,
     ),
-    Panel("digest", "Statement", None, "One statement digest in full", listed=False),
+    Panel("digest", "Statement", None, "One statement over time", listed=False),
     Panel("counter", "Chart", None, "One counter over time", ("auto", "rate", "value"), listed=False),
     Panel("group", "Sessions", None, "The sessions of one group", listed=False),
     Panel("finding", "Finding", None, "One finding with its evidence and fixes", listed=False),

@@ -9,20 +9,33 @@ from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.vitals import ACTIVITY, read_vitals
 from mysqltop.readings import number
 from mysqltop.timeline import Diagnosis
+from mysqltop.tui import periods
 from mysqltop.tui.drawing.charts import Format
 from mysqltop.tui.drawing.findings import brief
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import heading, signed, spaced
+from mysqltop.tui.drawing.rates import amount
 from mysqltop.tui.drawing.table import Column, grid, numeric
 from mysqltop.tui.page import Page, View
+from mysqltop.tui.panels.workload_changes import change_columns, change_role, changes_of
+from mysqltop.tui.panels.workload_chart import period_words
 
 GLOSSARY = {
+    "Statements": "Those that changed most between the 30 s before each moment. ADDED is in average "
+    "active sessions. The same key in the workload view compares longer periods, with every row.",
     "Counters": "The status counters whose rate a second differs most between the two moments.",
     "Moving": "Keep moving through time here: the marked moment stays, and the other follows you.",
 }
 MAX_COUNTERS = 15
+MAX_STATEMENTS = 8
+NOTICEABLE_SHARE = 0.005
+STATEMENT_SECONDS = 30.0
 LABELS = {
     "running": "threads running",
+    "active_sessions": "average active sessions",
+    "errors": "errors/s",
+    "reads": "reads/s",
+    "writes": "writes/s",
     "history_list": "history list length",
     "lag": "replication lag",
     "memory": "instrumented memory",
@@ -34,6 +47,8 @@ FORMATS: dict[str, Format] = {
     ),
     **dict.fromkeys(("lag", "semaphore_wait", "disk_latency"), units.duration),
     **dict.fromkeys(("cpu", "disk_busy"), units.percent),
+    "active_sessions": amount,
+    "latency": units.latency,
 }
 
 
@@ -102,6 +117,20 @@ def _variables(view: View, before: Snapshot, after: Snapshot) -> list[Line]:
     return [*heading("Variables"), *lines] if lines else []
 
 
+def _statements(view: View, before: Snapshot, after: Snapshot) -> list[Line]:
+    earlier, later = periods.two_periods(view, before.clock, after.clock, STATEMENT_SECONDS)
+    if not (earlier.seconds and later.seconds):
+        return []
+    changed = [each for each in changes_of(view, earlier, later, "statement", {}) if each.verdict != "same"]
+    least = NOTICEABLE_SHARE * later.total.seconds
+    largest = sorted(changed, key=lambda each: -abs(each.added))[:MAX_STATEMENTS]
+    largest = [each for each in largest if abs(each.added) >= least]
+    rows = sorted(largest, key=lambda each: -each.added)
+    when = f"{period_words(view, earlier)}, against {period_words(view, later)}"
+    columns = change_columns(earlier, later, "statement", view.width)
+    return [*heading("Statements", when), *grid(columns, rows, view.width, change_role)] if rows else []
+
+
 def draw(view: View) -> Page:
     if view.server not in view.subject:
         return Page([dim("The other moment does not have this server.")])
@@ -116,6 +145,7 @@ def draw(view: View) -> Page:
             _findings(view, "Began", second, first),
             _findings(view, "Ended", first, second),
             _variables(view, before, after),
+            _statements(view, before, after),
             _changes(view, "Metric", _vitals(before, after), times),
             _changes(view, "Status counter, per second", _counters(before, after), times),
         )

@@ -6,6 +6,7 @@ from mysqltop.tui.drawing.lines import Line, Span, dim, wrap
 from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import PANELS
+from mysqltop.tui.panels.digest import key_of
 
 GLOSSARY = {
     "Cause and consequences": "Each line is explained by the one that it hangs from. Fix the top one.",
@@ -38,6 +39,8 @@ def draw(view: View) -> Page:
     panel = PANELS.get(finding.panel or "")
     if panel is None or not panel.listed:
         return Page(in_full(view, finding), hints=("copy",))
+    if panel.name == "statements" and (key := key_of(view, finding)):
+        return Page(in_full(view, finding), link=Link("digest", key), link_label="statement", hints=("copy",))
     culprit = (
         finding.sessions[0] if finding.sessions and panel.name in ("sessions", "locks", "purge") else None
     )

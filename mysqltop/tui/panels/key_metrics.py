@@ -16,6 +16,8 @@ LABEL_WIDTH = 18
 VALUE_WIDTH = 9
 ROOMY_VALUE_WIDTH = 22
 MAX_TREND_WIDTH = 24
+BUSY_DISK = 0.6
+"""From this share of the time, the disk is shown beside the CPU."""
 
 
 class KeyMetric(NamedTuple):
@@ -124,12 +126,12 @@ def _host(view: View) -> KeyMetric:
     host = view.now.host
     if host.missing:
         return UNKNOWN
-    cpu = f"CPU {units.percent(host.cpu_busy)}"
+    cpu, disk = units.percent(host.cpu_busy), host.data_disk
     if swapped := (host.swap_in_per_second or 0) + (host.swap_out_per_second or 0):
-        return KeyMetric(per_second(swapped, units.size), cpu, "swap_in", label="Swapping")
-    if host.data_disk:
-        return KeyMetric(units.percent(host.data_disk.busy), cpu, "disk_busy", 1, "Disk busy")
-    return KeyMetric(units.percent(host.cpu_busy), "no swapping", "cpu", 1, "CPU")
+        return KeyMetric(per_second(swapped, units.size), "", "swap_in", label=f"CPU {cpu}, swap")
+    if disk and (disk.busy or 0) >= BUSY_DISK:
+        return KeyMetric(units.percent(disk.busy), "busy", "disk_busy", 1, f"CPU {cpu}, disk")
+    return KeyMetric(cpu, f"disk {units.percent(disk.busy)}" if disk else "no swapping", "cpu", 1, "CPU")
 
 
 KEY_METRICS: dict[str, tuple[str, Callable[[View], KeyMetric]]] = {
