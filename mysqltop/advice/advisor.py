@@ -43,6 +43,8 @@ class Advisor:
     """Ids of the advisors whose findings can be the cause of this one's."""
     needs_seconds: float = 0
     """For how many seconds a server must have been watched before it can judge."""
+    bare_names: Callable[[], Sequence[str]] = tuple
+    """The variables and counters that a YAML check names without `variable()` or `status()`."""
 
 
 def advisor(

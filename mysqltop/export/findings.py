@@ -4,7 +4,8 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from mysqltop import units
-from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.advice.finding import Finding
+from mysqltop.advice.harm import by_harm
 from mysqltop.export.plain import fields
 
 _NAME = ("server", "id", "key")
@@ -36,14 +37,13 @@ def finding_document(finding: Finding) -> dict[str, Any]:
 def findings_document(findings: Sequence[Finding], exported: Container[str]) -> dict[str, Any]:
     """A server's `findings`, and under `affected_by` those that another exported server's explain."""
     listed, affected_by = [], []
-    for finding in findings:
+    for finding in sorted(findings, key=by_harm):
         if (root := finding.root_cause) and root.server in exported:
             affected_by.append(
                 fields(root, *_NAME, "severity", "title") | {"finding": finding_document(finding)}
             )
         else:
             listed.append(finding_document(finding))
-    listed.sort(key=lambda each: -SEVERITY_RANK[each["severity"]])
     return {"findings": listed, "affected_by": affected_by}
 
 
@@ -51,12 +51,6 @@ def own_evidence(finding: Mapping[str, Any]) -> Sequence[str]:
     """An exported finding's evidence, without the last lines, which name its consequences."""
     evidence: Sequence[str] = finding["evidence"]
     return evidence[: len(evidence) - len(finding["consequences"])]
-
-
-def has_incident(server: Mapping[str, Any]) -> bool:
-    """Whether an exported server has an incident, be its cause there or elsewhere."""
-    found = (*server["findings"], *(cause["finding"] for cause in server["affected_by"]))
-    return any(finding["kind"] == "incident" for finding in found)
 
 
 def not_judged_line(needs: Mapping[str, float]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
-from mysqltop.export.findings import has_incident, not_judged_line, own_evidence
+from mysqltop.export.findings import own_evidence
 from mysqltop.text import one_line, printable
 
 _ALWAYS_MARKUP = (
@@ -69,15 +69,14 @@ def table_blocks(table: outline.Table) -> Iterator[str]:
 def _server(server: Document) -> Iterator[str]:
     yield f"## {escaped(outline.headline(server))}"
     notes = [f for f in server["findings"] if f["kind"] == "config" and f["severity"] == "info"]
-    if server["state"] == "up" and not has_incident(server):
-        yield outline.no_incident(server)
+    yield f"**{escaped(outline.verdict(server))}**"
     for cause in server["affected_by"]:
         yield next(_finding(cause["finding"], server["name"]))
         yield escaped(f"See {cause['server']}: {cause['title']}")
     for finding in server["findings"]:
         if finding not in notes:
             yield from _finding(finding, server["name"])
-    if line := not_judged_line(server["not_judged"]):
+    if line := outline.not_judged(server):
         yield escaped(line)
     if outline.has_metrics(server):
         yield from table_blocks(outline.Table("Key metrics", ("metric", "value"), outline.vitals(server)))

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.advice.harm import risk_of
 from mysqltop.export.document import Document
+from mysqltop.export.findings import not_judged_line
 from mysqltop.model.server import product
 from mysqltop.units import count, duration, percent, plural, size
 
 MAX_ROWS = 40
+SLOW_LOG_VERDICT = "The slow log shows no slowdown, but it holds only statements above long_query_time."
+# Without one of these, by their keys in `unavailable`, finding nothing does not mean that all is well.
+_ESSENTIAL = {
+    ("sessions", "sessions.all"): "sessions",
+    ("lock_waits", "lock_waits.row"): "lock waits",
+    ("replication",): "replication",
+}
 
 
 class Table(NamedTuple):
@@ -24,11 +34,51 @@ def headline(server: Document) -> str:
     return "  ".join(part for part in parts if part)
 
 
-def no_incident(server: Document) -> str:
-    """The verdict where no incident is going on. An error log may hold some that are over."""
+def verdict(server: Document) -> str:
+    """Return one line that sums up a server: its worst severity, its incidents and its configuration."""
+    found = [*(cause["finding"] for cause in server["affected_by"]), *server["findings"]]
+    serious = [each for each in found if each["severity"] != "info"]
+    incidents = sum(each["kind"] == "incident" for each in serious)
+    problems = [each for each in serious if each["kind"] != "incident"]
+    unseen = [name for key, name in _ESSENTIAL.items() if server["unavailable"].keys() & set(key)]
+    label = "UNKNOWN" if unseen or server["state"] != "up" else "OK"
+    if serious:
+        label = max((each["severity"] for each in serious), key=SEVERITY_RANK.__getitem__).upper()
+    if server["state"] != "up":
+        return f"{label}: The server does not answer."
+    sentences = [f"{plural(incidents, 'incident is', 'incidents are')} going on."] if incidents else []
+    if problems:
+        risks = dict.fromkeys(filter(None, (risk_of(each["id"]) for each in problems)))
+        at_risk = f", with {_listed(list(risks))} at risk" if risks else ""
+        sentences.append(f"{plural(len(problems), 'problem')} in the configuration{at_risk}.")
+    if not incidents:
+        sentences.append(_no_incident(server))
+    if unseen:
+        sentences.append(f"Not seen: {', '.join(unseen)}.")
+    if notes := len(found) - len(serious):
+        sentences.append(f"{plural(notes, 'note')}.")
+    return f"{label}: {' '.join(sentences)}"
+
+
+def _is_slow_log(server: Document) -> bool:
+    return any(each["id"] == "slow-log-only" for each in server["findings"])
+
+
+def _no_incident(server: Document) -> str:
     if episodes := server["log_episodes"]:
         return f"No incident at this moment, but see the error log's {plural(len(episodes), 'episode')}."
+    if _is_slow_log(server):
+        return SLOW_LOG_VERDICT.replace("no slowdown", "no slowdown at this moment")
     return "No incident found."
+
+
+def not_judged(server: Document) -> str:
+    """Return the line about advisors that need more watching, which cannot help with a slow log."""
+    return "" if _is_slow_log(server) else not_judged_line(server["not_judged"])
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def advice(fix: Document, server: str) -> str:
@@ -73,8 +123,10 @@ def _flushing(cleaner: Document) -> str:
 
 
 def _replication(replication: Document) -> str:
-    channels = replication["channels"]
-    return plural(len(channels), "channel") if channels else "not a replica"
+    channels, replicas = replication["channels"], replication["replicas"]
+    parts = [f"replica, with {plural(len(channels), 'channel')}"] if channels else []
+    parts += [f"source of {plural(len(replicas), 'replica')}"] if replicas else []
+    return "; ".join(parts) or "standalone: no source, and no replica seen"
 
 
 def _host(host: Document) -> str:

@@ -6,7 +6,7 @@ from itertools import islice
 from mysqltop.advice.folding import relation
 from mysqltop.export import outline
 from mysqltop.export.document import Document
-from mysqltop.export.findings import has_incident, not_judged_line, own_evidence
+from mysqltop.export.findings import own_evidence
 from mysqltop.text import one_line
 
 WIDEST_CELL = 100
@@ -48,15 +48,16 @@ def table_lines(table: outline.Table) -> Iterator[str]:
 def _server(server: Document) -> Iterator[str]:
     yield one_line(outline.headline(server))
     yield ""
-    if server["state"] == "up" and not has_incident(server):
-        yield outline.no_incident(server)
+    yield outline.verdict(server)
+    if server["findings"] or server["affected_by"]:
+        yield ""
     for cause in server["affected_by"]:
         yield next(finding_lines(cause["finding"], server["name"]))
         yield _INDENT + one_line(f"see {cause['server']}: {cause['title']}") + f"  [{cause['id']}]"
     for finding in server["findings"]:
         is_note = finding["kind"] == "config" and finding["severity"] == "info"
         yield from islice(finding_lines(finding, server["name"]), 1 if is_note else None)
-    if line := not_judged_line(server["not_judged"]):
+    if line := outline.not_judged(server):
         yield one_line(line)
     if outline.has_metrics(server):
         yield ""

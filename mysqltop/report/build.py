@@ -3,14 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.finding import SEVERITY_RANK
+from mysqltop.advice.harm import by_harm
 from mysqltop.model.window import REACH
 from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.pipeline import Pipeline, Update
 from mysqltop.report.charts import FROM_PERIODS, ChartBuilder
-from mysqltop.report.episodes import EpisodeTracker
+from mysqltop.report.episodes import SETTLING, EpisodeTracker, is_intervention
 from mysqltop.report.history import History
 from mysqltop.report.statements import StatementTotals
 from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Server, Summary, Time
@@ -25,8 +28,6 @@ LOOK_BACK = 600.0
 JUST_BEFORE = 120.0
 """The same for a new statement, or for another episode."""
 MAX_CHANGES = 12
-SETTLING = 30.0
-"""How long after the change that ends it an episode may still be found."""
 
 
 @dataclass(slots=True)
@@ -47,7 +48,7 @@ class _ServerBuilder:
         self.workload.add(now)
         summary.configuration = [
             ConfigFinding(each.id, each.severity, each.title)
-            for each in update.diagnosis.findings
+            for each in sorted(update.diagnosis.findings, key=by_harm)
             if each.kind == "config"
         ]
 
@@ -79,7 +80,7 @@ def build_report(
             continue
         server.charts.add(tick.clock, tick.interval, vitals)
         server.history.add(update.diagnosis.now, vitals)
-        interventions += (_event(mark) for mark in update.marks if _is_intervention(mark))
+        interventions += (_event(mark) for mark in update.marks if is_intervention(mark))
         events += (
             _event(mark)
             for mark in update.marks
@@ -131,17 +132,27 @@ def _summary(
 ) -> Summary | None:
     if not episodes:
         return None
-    position, worst = max(
-        enumerate(episodes), key=lambda pair: (SEVERITY_RANK[pair[1].severity], pair[1].seconds)
-    )
-    margin = max(worst.seconds / 2, 60)
-    start, end = max(worst.start - margin, first), min(worst.start + worst.seconds + margin, last)
-    names = [*filter(None, [worst.metric]), *FROM_PERIODS]
-    return Summary(position, Time(start), Time(end), servers[worst.server].history.charts(names, start, end))
+    worst = max(episodes, key=lambda each: (SEVERITY_RANK[each.severity], each.seconds))
+    # A symptom is often found first, and so outlasts the episode of its cause.
+    root = next((each for each in episodes if _explains(each, worst)), worst)
+    began = min(root.start, worst.start)
+    whole = replace(root, start=began, seconds=root.start + root.seconds - began)
+    history = servers[root.server].history
+    if root is not worst and root.server == worst.server:
+        whole.metric, whole.detected = root.metric or worst.metric, min(root.detected, worst.detected)
+    if root is not worst:
+        earlier = [each for each in episodes if each.start < began]
+        whole.impact, whole.peak = history.impact(whole, earlier), history.peak(whole)
+    margin = max(whole.seconds / 2, 60)
+    start, end = max(began - margin, first), min(began + whole.seconds + margin, last)
+    charts = history.charts([*filter(None, [whole.metric]), *FROM_PERIODS], start, end)
+    return Summary(episodes.index(root), whole, Time(start), Time(end), charts)
 
 
-def _is_intervention(mark: Mark) -> bool:
-    return mark.kind in ("restart", "failover", "variable") or (mark.kind, mark.id) == ("change", "ddl")
+def _explains(cause: Episode, effect: Episode) -> bool:
+    overlap = cause.start <= effect.start + effect.seconds and effect.start <= cause.start + cause.seconds
+    name = (effect.server, effect.id, effect.key)
+    return overlap and any((each.server, each.id, each.key) == name for each in cause.consequences)
 
 
 def _add_trigger_and_ending(episode: Episode, interventions: Sequence[Event]) -> None:

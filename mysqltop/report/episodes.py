@@ -12,11 +12,14 @@ from mysqltop.model.sessions import Session
 from mysqltop.model.sessions.history import blocker_statements
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.pipeline import Update
-from mysqltop.report.history import METRIC_OF_PANEL
+from mysqltop.report.history import EPISODE_METRICS
 from mysqltop.report.types import Consequence, Episode, Event, SessionDetails, Time
+from mysqltop.timeline import Mark
 
 RELAPSE = 15.0
 """An incident that is back within this many seconds is the same episode."""
+SETTLING = 30.0
+"""How long after the change that ends it an episode may still be found."""
 DETAILED = 10
 MAX_TRANSACTION_STATEMENTS = 30
 LASTING = 2.0
@@ -36,6 +39,12 @@ class _Draft:
     victims: dict[int, SessionDetails | None] = field(default_factory=dict)
     consequences: dict[FindingRef, Finding] = field(default_factory=dict)
     last_seen: float = 0.0
+    settling_until: float = 0.0
+
+
+def is_intervention(mark: Mark) -> bool:
+    """Tell whether somebody changed the server in a way that can start or end an episode."""
+    return mark.kind in ("restart", "failover", "variable") or (mark.kind, mark.id) == ("change", "ddl")
 
 
 class EpisodeTracker:
@@ -66,6 +75,8 @@ class EpisodeTracker:
                 draft = self._latest[name] = _Draft(_begin(finding, now))
                 self._drafts.append(draft)
                 yield draft.episode
+            elif any(map(is_intervention, update.marks)):
+                draft.settling_until = now.wall + SETTLING
             _follow(draft, finding, now)
 
     def _drop(self, draft: _Draft) -> None:
@@ -96,7 +107,7 @@ def _begin(finding: Finding, now: Snapshot) -> Episode:
         start=Time(finding.since or now.wall),
         detected=Time(now.wall),
         worst=Time(now.wall),
-        metric=METRIC_OF_PANEL.get(finding.panel or ""),
+        metric=EPISODE_METRICS.get(finding.id) or EPISODE_METRICS.get(finding.panel or ""),
     )
 
 
@@ -113,8 +124,9 @@ def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
     episode.ended_by = None
     episode.severity = max(episode.severity, finding.worst_severity, key=SEVERITY_RANK.__getitem__)
     badness, load = finding.badness, read_period(now).load
-    # Trouble grows worse as it lasts, until the load falls; a notice such as a deadlock's only grows older.
-    goes_on = finding.severity != "info" and load >= min(draft.load / 2, draft.load - 0.5)
+    # Trouble grows worse as it lasts, until it is treated or the load falls; a notice only grows older.
+    recedes = now.wall < draft.settling_until or load < min(draft.load / 2, draft.load - 0.5)
+    goes_on = finding.severity != "info" and not recedes
     if is_worst := badness > draft.badness or (badness == draft.badness and goes_on):
         draft.badness, draft.load = badness, load
         episode.title, episode.worst, episode.cause_known = finding.title, Time(now.wall), finding.cause_known

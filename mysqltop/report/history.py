@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from mysqltop.model.database_time.read import read_period
@@ -12,14 +13,15 @@ from mysqltop.report.charts import CHARTED, FROM_PERIODS, POINTS
 from mysqltop.report.types import Chart, Episode, Impact, Peak, Time, Traffic
 from mysqltop.timeline import Vitals
 
-METRIC_OF_PANEL = {
+EPISODE_METRICS = {
     "replication": "lag",
     "locks": "lock_waiters",
     "semaphores": "semaphore_wait",
     "purge": "history_list",
-    "redo": "checkpoint_age",
+    "checkpoint-stall": "checkpoint_age",
     "memory": "resident",
 }
+"""The metric that an episode is about, by its finding's id or else by its panel."""
 BEFORE = 300.0
 """The seconds before an episode with which it is compared."""
 DETECTION = 15.0
@@ -70,14 +72,14 @@ class History:
         if since <= 0:
             return  # The clock was set back.
         self._last_wall = now.wall
-        for name in METRIC_OF_PANEL.values():
+        for name in EPISODE_METRICS.values():
             length = since if since <= max(5 * interval, 10) else interval
             self._series[name].add(now.wall, length, vitals.get(name))
         if now.frame.age("period") != 0 or (period := read_period(now)).missing or not period.seconds:
             return
         total = period.total
         basis: Literal["counted", "estimated", "logged"] = (
-            "estimated" if period.estimated else "logged" if now.frame.tick.imported else "counted"
+            "logged" if period.logged else "estimated" if period.estimated else "counted"
         )
         self._periods.append(
             _Period(now.wall, period.seconds, total.seconds, total.calls, total.errors, basis)
@@ -131,7 +133,8 @@ class History:
                 for point in range(max(first, 0), min(last + 1, POINTS)):
                     highest[point] = max(highest.get(point, value), value)
             points = [highest.get(point) for point in range(POINTS)]
-            mean = round(sum(values) / len(values), 6)
+            lengths = [max(right - left, 1e-3) for left, right, _ in spans]
+            mean = round(fmean(values, lengths), 6)
             charts.append(
                 Chart(name, *(CHARTED | FROM_PERIODS)[name], min(values), mean, max(values), points)
             )

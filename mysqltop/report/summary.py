@@ -15,6 +15,7 @@ ShowTime = Callable[[float], str]
 
 NOTICEABLE = 1.25
 """A metric that changes by less than this factor is said to have stayed as it was."""
+FEW_ERRORS = 10
 MAX_LINKS = 6
 _FIRST_AID_SQL = ("KILL", "XA ", "START ", "STOP ")
 _FIRST_AID_TEXT = re.compile(r"^(Wait|Look for the holder|Let [\w ]+ finish\.$)|press B|KILL \d")
@@ -76,11 +77,12 @@ def _traffic(impact: Impact, seconds: float) -> Iterator[str]:
     calls = _change("throughput", old_calls, during.calls_per_second, _rate, " statements a second")
     if during.errors_per_second is None:
         yield f"{latency} (estimated from samples), and {calls}. Errors were not counted."
-    elif during.errors_per_second:
+    elif (failed := round(during.errors_per_second * during.seconds)) >= FEW_ERRORS:
         errors = _change("the error rate", old_errors, during.errors_per_second, _rate, " a second")
         yield f"{latency}, {calls}, and {errors}."
     else:
-        yield f"{latency}, {calls}, and no statement failed."
+        how_many = units.plural(failed, "statement") if failed else "no statement"
+        yield f"{latency}, {calls}, and {how_many} failed."
     if before is None:
         yield "There is no earlier, healthy time to compare with."
 
@@ -121,14 +123,18 @@ def _culprit(episode: Episode) -> str | None:
 def _cause(episode: Episode, time: ShowTime) -> str:
     sentences = []
     if trigger := episode.trigger:
-        later = units.duration(round(episode.detected - trigger.time))
+        later = units.duration(max(round(episode.detected - trigger.time), 0))
         sentences.append(f"It was found {later} after a change at {time(trigger.time)}: {trigger.text}")
     if culprit := _culprit(episode):
         sentences.append(culprit)
-    if not episode.cause_known and not sentences:
-        return "None was found. The evidence below says what was ruled out."
-    # Otherwise the title has named it, and the first line of evidence is the most telling.
-    return " ".join(map(_sentence, sentences or episode.evidence[:1]))
+    if not sentences:
+        if not episode.cause_known:
+            sentences.append("None was found")
+        elif episode.statement:
+            sentences.append(f"The statement was {one_line(episode.statement, 200)}")
+        # The title has named any other cause, and the first line of evidence is the most telling.
+        sentences += episode.evidence[:1]
+    return " ".join(map(_sentence, sentences))
 
 
 def ending(episode: Episode, time: ShowTime) -> str:

@@ -159,10 +159,12 @@ class Server(Struct, kw_only=True):
 
 
 class Summary(Struct, frozen=True):
-    """The worst episode, with charts of the period around it."""
+    """The worst episode, or the one that explains it, with charts of the period around it."""
 
-    episode: int
-    """Its position in `episodes`."""
+    position: int
+    """In `episodes`."""
+    episode: Episode
+    """Dated from its first symptom, where that was an episode of its own."""
     start: Time
     end: Time
     charts: list[Chart]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK, Fix
 from mysqltop.advice.folding import relation
+from mysqltop.export.outline import SLOW_LOG_VERDICT
 from mysqltop.model.server import product
 from mysqltop.parsing.digest_text import readable
 from mysqltop.report import summary
@@ -46,7 +47,8 @@ class Wording:
         self._one_day = show_time(earliest, utc, "%F") == show_time(report.end, utc, "%F")
         worst = sorted(report.episodes, key=lambda each: (-SEVERITY_RANK[each.severity], -each.seconds))
         detailed = {id(episode) for episode in worst[:MAX_EPISODES]}
-        self.worst = report.episodes[report.summary.episode] if report.summary else None
+        self.worst = report.summary.episode if report.summary else None
+        self._summarized = report.episodes[report.summary.position] if report.summary else None
         self.detailed = dict(enumerate((each for each in report.episodes if id(each) in detailed), 1))
 
     def time(self, wall: float) -> str:
@@ -71,22 +73,24 @@ class Wording:
         """What the summary leaves to say: that there was no episode, or how many there were."""
         episodes = self.report.episodes
         if self.worst is None:
-            return "No incident was found."
+            notes = (each.id for server in self.report.servers for each in server.configuration)
+            return SLOW_LOG_VERDICT if "slow-log-only" in notes else "No incident was found."
         if len(episodes) == 1:
             return ""
         critical = sum(episode.severity == "critical" for episode in episodes)
-        return f"That was the worst of {len(episodes):,} episodes ({critical:,} critical)."
+        of_them = f", {critical:,} of them critical" if critical else ""
+        return f"The timeline has {len(episodes):,} episodes{of_them}."
 
     def outcome(self, episode: Episode) -> list[str]:
         """Return an episode's effect and end, unless the summary has told them."""
-        if episode is self.worst or episode.severity == "info":
+        if episode is self._summarized or episode.severity == "info":
             return []
         known = [summary.effect(episode, self.time)] if episode.impact or episode.peak else []
         return known + ([summary.ending(episode, self.time)] if episode.ended_by else [])
 
     def first_aid(self, episode: Episode) -> list[Fix]:
         """Return an episode's fixes, except those that the summary has given."""
-        given = summary.lasting_fixes(episode) if episode is self.worst else []
+        given = summary.lasting_fixes(episode) if episode is self._summarized else []
         return [fix for fix in episode.fix if fix not in given]
 
     @property

@@ -63,7 +63,7 @@ ON_REQUEST = (
         "schema_tables",
         (
             Query(
-                "SELECT table_schema AS db, table_name AS name, table_rows AS row_count,"
+                "SELECT table_schema AS db, table_name AS name, table_rows AS row_count, engine,"
                 f" auto_increment AS next_value, {_COMPRESSION} AS options FROM information_schema.tables"
                 f" WHERE {CHOSEN} AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')",
                 grants=(_SEE_DEFINITIONS,),
@@ -72,7 +72,7 @@ ON_REQUEST = (
         ),
         about="Sizes, options and AUTO_INCREMENT counters of tables",
         order=92,
-        safe_columns=_NAMES | {"row_count", "next_value", "options"},
+        safe_columns=_NAMES | {"row_count", "engine", "next_value", "options"},
     ),
     Source(
         "schema_keys",

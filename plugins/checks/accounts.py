@@ -1,5 +1,6 @@
-"""Accounts that anybody can use, and client hosts that the server has shut out."""
+"""Accounts that anybody can use or that can do anything, and client hosts that the server has shut out."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,17 @@ from mysqltop.api.checks import PERFORMANCE_SCHEMA, has_performance_schema, is_m
 
 MAX_LISTED = 20
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
-_ACCOUNT_CHANGES = ("Com_create_user", "Com_alter_user", "Com_drop_user", "Com_set_password", "Com_grant")
+_ACCOUNT_CHANGES = (
+    "Com_create_user",
+    "Com_alter_user",
+    "Com_drop_user",
+    "Com_set_password",
+    "Com_grant",
+    "Com_revoke",
+    "Com_revoke_all",
+    "Com_rename_user",
+)
+_ADMINISTRATOR = re.compile(r"(?:^|[\W_])(?:root|admin|dba|backup)|(?:root|admin|dba|backup)$", re.IGNORECASE)
 
 
 def _may_read_accounts(frame: Frame) -> bool:
@@ -70,6 +81,35 @@ OPEN_ACCOUNTS = Source(
     trigger=_accounts_changed,
     order=81,
     safe_columns=frozenset({"user", "host", "no_password"}),
+)
+
+_STATIC_PRIVILEGES = (
+    "select insert update delete create drop alter reload shutdown process file super create_user"
+)
+_ALL_ON_MARIADB = (1 << 29) - 1 - (1 << 10)
+"""The bits of the privileges that every version has, without GRANT OPTION."""
+UNLIMITED_ACCOUNTS = Source(
+    "unlimited_accounts",
+    (
+        Query(
+            "SELECT user, host FROM mysql.user WHERE host = '%' AND account_locked = 'N'"
+            + "".join(f" AND {name}_priv = 'Y'" for name in _STATIC_PRIVILEGES.split())
+            + " LIMIT 200",
+            applies=lambda frame: not is_mariadb(frame),
+        ),
+        Query(
+            "SELECT user, host FROM mysql.global_priv WHERE host = '%'"
+            f" AND CAST(JSON_VALUE(priv, '$.access') AS UNSIGNED) & {_ALL_ON_MARIADB} = {_ALL_ON_MARIADB}"
+            " AND COALESCE(JSON_EXTRACT(priv, '$.account_locked'), '') NOT LIKE 'true' LIMIT 200",
+            applies=is_mariadb,
+        ),
+    ),
+    about="Accounts with all privileges from any host",
+    every=300,
+    when=_may_read_accounts,
+    trigger=_accounts_changed,
+    order=81,
+    safe_columns=frozenset({"user", "host"}),
 )
 
 
@@ -142,6 +182,45 @@ def passwordless_account(window: Window, context: Context) -> Iterator[Finding]:
         title=f"{units.plural(len(rows), 'account')} can log in without a password",
         evidence=(*_listing(rows), "Whoever can reach the server from a matching host has their privileges."),
         fix=tuple(fixes),
+    )
+
+
+@advisor(
+    "all-privileges-from-any-host",
+    kind="config",
+    panel="users",
+    sources=[ACCESS, UNLIMITED_ACCOUNTS],
+    slow=True,
+)
+def all_privileges_from_any_host(window: Window, context: Context) -> Iterator[Finding]:
+    """An application's account has ALL ON *.*, and may log in from any host.
+
+    An account that is named for administration (root, admin, dba, backup) is not an application's. Privileges
+    that come through a role are not seen. It is checked only if the monitoring account may read mysql.user
+    (on MariaDB, mysql.global_priv).
+    """
+    frame = window.now.frame
+    rows = [
+        row for row in frame.records(UNLIMITED_ACCOUNTS.name) if not _ADMINISTRATOR.search(str(row["user"]))
+    ]
+    if not rows:
+        return
+    others = f" and {units.plural(len(rows) - 1, 'other account')} have" if len(rows) > 1 else " has"
+    yield Finding(
+        severity="warning" if _reach_network(rows, frame) else "info",
+        title=f"{_account(rows[0])}{others} ALL PRIVILEGES, from any host",
+        evidence=(
+            *(_listing(rows) if len(rows) > 1 else ()),
+            "One leaked password or SQL injection can read and drop every schema, and stop the server.",
+            "With SUPER it also writes despite read_only, and takes the connection kept for administrators.",
+        ),
+        fix=(
+            Fix(
+                "Make an account for the application's own hosts, with SELECT, INSERT, UPDATE and DELETE"
+                " on its own schemas. Move the application to it, and lock the old one.",
+                risk="Migrations need more privileges: give them an account of their own.",
+            ),
+        ),
     )
 
 

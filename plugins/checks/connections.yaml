@@ -118,7 +118,8 @@
 - id: query-cache-on
   versions: mysql < 8.0, mariadb
   thresholds: {threads: 8}
-  when: query_cache_type != OFF and query_cache_size > 0 and lately(Threads_running > threads, 300)
+  let: {busy: "lately(Threads_running > threads, 300)"}
+  when: query_cache_type != OFF and query_cache_size > 0 and (version('mysql') or busy)
   title: The query cache is on, and makes concurrent queries take turns (query_cache_type)
   why: Every SELECT and every write takes its one mutex. MySQL 8.0 removed it for that reason.
   fix:

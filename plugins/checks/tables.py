@@ -1,10 +1,29 @@
-"""Table definitions. These checks say nothing until the definitions are read, on request."""
+"""Table definitions. Most of these checks say nothing until the definitions are read, on request."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, number, sql_name, units
-from mysqltop.api.checks import MAX_DEFINITIONS, SCHEMA_SOURCES, has_unread_tables
+from mysqltop.api import (
+    Context,
+    Finding,
+    Fix,
+    Query,
+    Snapshot,
+    Source,
+    Window,
+    advisor,
+    number,
+    sql_name,
+    units,
+)
+from mysqltop.api.checks import (
+    MAX_DEFINITIONS,
+    PERFORMANCE_SCHEMA,
+    SCHEMA_SOURCES,
+    has_performance_schema,
+    has_unread_tables,
+)
 
 MAX_LISTED = 20
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -151,6 +170,62 @@ def page_compression(window: Window, context: Context) -> Iterator[Finding]:
                     f"Stop compressing {_label(table)}.",
                     f"ALTER TABLE {sql_name(table['db'], table['name'])} {option}",
                     risk="The file grows to its full size, and the table may be rebuilt.",
+                    manual=True,
+                )
+                for table in tables[:3]
+            ),
+        )
+
+
+# It opens no table. Closed files are left out, since MySQL 5.7 still lists those of a converted table.
+MYISAM_FILES = Source(
+    "myisam_files",
+    (
+        Query(
+            "SELECT SUBSTRING_INDEX(file_name, '/', -2) AS file FROM performance_schema.file_instances"
+            " WHERE event_name = 'wait/io/file/myisam/dfile' AND open_count > 0"
+            " AND file_name NOT LIKE '%#sql%'"
+            " AND SUBSTRING_INDEX(file_name, '/', -2) NOT LIKE 'mysql/%' LIMIT 1000",
+            grants=(PERFORMANCE_SCHEMA,),
+        ),
+    ),
+    about="The data files of MyISAM tables that are open",
+    every=600,
+    when=has_performance_schema,
+    order=83,
+    safe_columns=frozenset({"file"}),
+)
+# A name with other characters is encoded in its file's name; those tables are found on request.
+_MYISAM_FILE = re.compile(r"(\w+)/(\w+)(?:#P#.*)?\.MYD")
+
+
+@advisor("myisam-tables", kind="config", sources=(*SCHEMA_SOURCES, MYISAM_FILES), slow=True)
+def myisam_tables(window: Window, context: Context) -> Iterator[Finding]:
+    """MyISAM tables have no transactions, lock whole, and can be corrupted by a crash.
+
+    With performance_schema it finds those that are in the table cache. The rest are found
+    when table definitions are read, on request.
+    """
+    now = window.now
+    engines = {(row["db"], row["name"]): row.get("engine") for row in now.frame.records("schema_tables")}
+    files = (_MYISAM_FILE.fullmatch(str(row["file"])) for row in now.frame.records(MYISAM_FILES.name))
+    opened = {(found[1], found[2]): "MyISAM" for found in files if found}
+    names = sorted(name for name, engine in (opened | engines).items() if engine == "MyISAM")
+    if tables := [{"db": db, "name": name} for db, name in names]:
+        yield Finding(
+            severity="warning",
+            title=f"MyISAM, which a crash can corrupt, is used by {_several(tables)}",
+            evidence=_evidence(
+                now,
+                [_label(table) for table in tables] if len(tables) > 1 else [],
+                "It has no rollback, each write locks the whole table, and --single-transaction does not"
+                " give a consistent dump of it.",
+            ),
+            fix=tuple(
+                Fix(
+                    f"Convert {_label(table)} to InnoDB.",
+                    f"ALTER TABLE {sql_name(table['db'], table['name'])} ENGINE = InnoDB",
+                    risk="The table is copied while writes to it wait, and takes more disk afterwards.",
                     manual=True,
                 )
                 for table in tables[:3]

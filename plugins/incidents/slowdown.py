@@ -136,6 +136,7 @@ def _finding(
     return Finding(
         severity=severity,
         title=title,
+        cause_known=bool(wait or seen),
         evidence=tuple(filter(None, evidence)),
         fix=(*fixes, shared.ACCEPT),
         unrelated=(

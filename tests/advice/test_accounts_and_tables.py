@@ -104,3 +104,26 @@ async def test_with_too_many_tables_the_most_written_are_looked_at(server, monke
     finding = diagnose(lasting(frame, 0), TABLES)["table-without-primary-key"]
     assert finding.title.endswith("shop.zealous")
     assert any("were looked at" in line for line in finding.evidence)
+
+
+async def test_only_an_application_with_everything_from_anywhere_is_named(server):
+    grants = {"'web'@'%'": "ALL ON *.*", "'near'@'10.%'": "ALL ON *.*", "'own'@'%'": "ALL ON shop.*"}
+    for account, grant in {**grants, "'db_admin'@'%'": "ALL ON *.*"}.items():
+        server.sql(f"CREATE USER {account} IDENTIFIED BY 'a secret'")
+        server.sql(f"GRANT {grant} TO {account}")
+    ids = ["all-privileges-from-any-host"]
+    [finding] = diagnose(lasting(await look(server), 0), ids).values()
+    assert (finding.severity, finding.title) == ("warning", "'web'@'%' has ALL PRIVILEGES, from any host")
+    server.sql("ALTER USER 'web'@'%' ACCOUNT LOCK")
+    assert not diagnose(lasting(await look(server), 0), ids)
+
+
+async def test_myisam_tables_are_found_until_they_are_converted(server):
+    server.sql("CREATE TABLE legacy (id INT PRIMARY KEY) ENGINE = MyISAM")
+    server.sql("INSERT INTO legacy VALUES (1)")
+    # The sandbox's MariaDB has no performance_schema.
+    for requests in [ON_REQUEST] if server.version == "mariadb" else [ON_REQUEST, ()]:
+        [finding] = diagnose(lasting(await look(server, requests), 0), ["myisam-tables"]).values()
+        assert finding.title.endswith("used by shop.legacy")
+    server.sql(finding.fix[0].sql)
+    assert not diagnose(lasting(await look(server, requests), 0), ["myisam-tables"])

@@ -8,7 +8,7 @@ import pytest
 
 PLUGINS = Path(__file__).parents[2] / "plugins"
 # Nothing here reaches a file, a socket, a process or a clock.
-PURE_MODULES = {"collections", "itertools", "math", "re", "shlex", "statistics", "typing"}
+PURE_MODULES = {"calendar", "collections", "itertools", "math", "re", "shlex", "statistics", "typing"}
 IMPURE_BUILTINS = {"__import__", "breakpoint", "eval", "exec", "input", "open", "print"}
 
 

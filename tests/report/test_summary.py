@@ -91,3 +91,19 @@ def test_what_to_change_leaves_out_first_aid_and_its_next_steps():
         Fix("Wait."),
     )
     assert lasting_fixes(episode(fix=fixes)) == list(fixes[2:4])
+
+
+def test_a_symptom_that_was_found_first_is_told_under_its_cause():
+    @advisor("symptom")
+    def symptom(window, context):
+        if window.now.replication.lag:
+            yield Finding(severity="warning", title="It hurts")
+
+    @advisor("cause", explains=("symptom",))
+    def cause(window, context):
+        if window.now.replication.lag and window.now.clock > 1005:
+            yield Finding(severity="warning", title="A job runs", fix=(Fix("Throttle it."),))
+
+    report = report_on(lagging(), admit([symptom, cause]))
+    assert (report.summary.episode.id, report.summary.episode.start) == ("cause", report.episodes[0].start)
+    assert "1. A job runs\n2. It hurts\n\n## What to change\n\nThrottle it." in as_markdown(report)

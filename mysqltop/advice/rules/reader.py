@@ -82,10 +82,24 @@ def _advisor(node: Node, file: str, compile_late: bool, plugin_topics: Sequence[
         file=file,
         line=node.line,
         details=lambda: _details(spec),
+        bare_names=lambda: _bare_names(compiled(), node),
         needs_seconds=_needs_seconds(spec),
         explains=tuple(each.trimmed() for each in listed(spec, "explains")),
         explained_by=tuple(each.trimmed() for each in listed(spec, "explained_by")),
     )
+
+
+def _bare_names(check: Check, node: Node) -> list[str]:
+    explicit = re.findall(r"\b(?:variable|status)\s*\(\s*['\"]?(\w+)", " ".join(_texts(node)))
+    return sorted({name for source, name in check.inputs if source != "metrics"}.difference(explicit))
+
+
+def _texts(node: Node) -> Iterator[str]:
+    if isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node.value, dict | list):
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _texts(child)
 
 
 def _needs_seconds(spec: Mapping[str, Node]) -> float:

@@ -23,6 +23,7 @@ GLOSSARY = {
     "LAG": "True replication lag of the worst channel.",
     "LOCK WAITS": "Sessions that wait for a lock.",
     "HISTORY LIST": "History list length.",
+    "FINDING": "The server's worst incident, with “+1 more” if it has another.",
     "CHECKPOINT AGE": "As a share of the redo log.",
 }
 
@@ -31,6 +32,8 @@ class Row(NamedTuple):
     node: Node
     now: Snapshot
     worst: Finding | None
+    more: int
+    """How many other incidents it has."""
 
     @property
     def rank(self) -> int:
@@ -62,7 +65,9 @@ def _trouble(row: Row) -> tuple[int, str]:
         return -row.rank, row.now.frame.tick.error or ""
     root = row.worst.root_cause
     words = f"see {root.server}: {row.worst.id}" if root else row.worst.title
-    return -row.rank, f"{row.worst.severity.upper()} {words}"
+    # Before the title, whose end is cut off.
+    more = f" (+{row.more} more)" if row.more else ""
+    return -row.rank, f"{row.worst.severity.upper()}{more} {words}"
 
 
 def _urgency(row: Row) -> tuple[int, bool, int]:
@@ -135,7 +140,8 @@ def draw(view: View) -> Page:
     rows = []
     for node in arrange(view.peers):
         diagnosis = view.moment[node.name]
-        rows.append(Row(node, diagnosis.now, next(iter(incidents(diagnosis.findings)), None)))
+        found = incidents(diagnosis.findings)
+        rows.append(Row(node, diagnosis.now, found[0] if found else None, len(found[1:])))
     worst = max(rows, key=_urgency)
     unseen = sum(row.now.state != "up" for row in rows)
     healthy = "No incident on any server" + (" that answers." if unseen else ".")

@@ -17,9 +17,9 @@ GLOSSARY = {
     "redundant": "Another index begins with the same columns, and can serve the same lookups.",
     "unused": "Not read on this server since it started, although its table was used. Unique indexes are "
     "never listed as unused.",
-    "checks": "Tables without a primary key, AUTO_INCREMENT near its limit, and page compression.",
+    "checks": "Tables without a primary key, AUTO_INCREMENT near its limit, page compression, MyISAM.",
 }
-CHECKS = ("table-without-primary-key", "auto-increment-near-limit", "page-compression")
+CHECKS = ("table-without-primary-key", "auto-increment-near-limit", "page-compression", "myisam-tables")
 
 _SIZES: tuple[Column[TableSize], ...] = (
     numeric("Size", attrgetter("bytes"), units.size),
