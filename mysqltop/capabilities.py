@@ -5,7 +5,6 @@ from mysqltop.readings import Frame, number
 MAX_TABLES = 3000
 MAX_CONNECTIONS = 500
 MAX_ACCOUNTS = 50
-STUCK_SECONDS = 1.5
 MAX_ROWS = 200
 MAX_DEFINITIONS = 1000
 """Tables that one request for definitions and sizes looks at."""
@@ -65,29 +64,3 @@ def has_few_clients(frame: Frame) -> bool:
     accounts = frame.latest.get("accounts")
     connections = frame.status("Threads_connected") or 0
     return accounts is not None and len(accounts.rows) <= MAX_ACCOUNTS and connections <= MAX_CONNECTIONS
-
-
-def temp_table_seconds(frame: Frame) -> float | None:
-    """Return how long our last temporary table on disk took, if that was far too long.
-
-    MariaDB writes one to tmpdir for each read of information_schema.processlist.
-    """
-    if not is_mariadb(frame):
-        return None
-    reads = (
-        known.get(source)
-        for known in (frame.latest, frame.previous)
-        for source in ("sessions", "memory_sessions")
-    )
-    last = max(
-        (each for each in reads if each and each.query == "mariadb"),
-        key=lambda each: each.clock,
-        default=None,
-    )
-    status = frame.latest.get("status")
-    if last is None or status is None:
-        return None
-    expected = 0.25 + 5 * status.took + (frame.status("Threads_connected") or 0) / 10_000
-    if "memory_sessions" in frame.unanswered:
-        return STUCK_SECONDS
-    return last.took if last.took > expected else None

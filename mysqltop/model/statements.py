@@ -25,7 +25,7 @@ _Growth = tuple[tuple[Any, ...], tuple[int, ...], tuple[int, ...], tuple[Any, ..
 _OVERFLOW = "(statements for which the server's digest table has no room)"
 # Our sessions have no default database. Other monitors' statements are left out too.
 _MONITORING = re.compile(
-    r"(?:SHOW|SET|DO|XA RECOVER)\b|SELECT (?:@@|`?CURRENT_USER)"
+    r"(?:SHOW|SET|DO|XA RECOVER)\b|SELECT (?:@@|`?CURRENT_USER|`?CONNECTION_ID)"
     r"|.*(?:(?:performance|information)_schema|`mysql` \.|IS_USED_LOCK)",
     re.IGNORECASE,
 )

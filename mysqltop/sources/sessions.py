@@ -1,6 +1,6 @@
 """Sessions, their transactions and their statements."""
 
-from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, records_statements, temp_table_seconds
+from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, records_statements
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
 from mysqltop.sources.session_signals import (
@@ -22,6 +22,7 @@ from mysqltop.sources.source import (
     has_performance_schema,
     safe,
 )
+from mysqltop.sources.tmpdir import avoids_tmpdir
 
 CANNOT_CONVERT_TEXT = 3854
 MAX_EXECUTIONS = 300
@@ -162,7 +163,7 @@ SOURCES = (
                 _PROCESSLIST.format(since=_MARIADB_SINCE, more=", query_id"),
                 "mariadb",
                 (PROCESS,),
-                lambda frame: is_mariadb(frame) and temp_table_seconds(frame) is None,
+                lambda frame: is_mariadb(frame) and not avoids_tmpdir(frame),
             ),
             Query(
                 _PROCESSLIST.format(since="UNIX_TIMESTAMP() - time", more=""),

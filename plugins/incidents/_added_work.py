@@ -104,10 +104,17 @@ def _what(comparison: Comparison, excess: Excess, culprit: Culprit | None, is_on
     text, rate = slowdown.brief(culprit.text), statement.work.calls / period.seconds
     if culprit.is_estimate:
         return f"Probably {text}"
+    if _is_new(excess):
+        return f"New statement {text}"
     if is_watched and usual and rate >= 2 * usual.calls_per_second > 0:
         return f"{text}, called {slowdown.times(rate / usual.calls_per_second)} as often,"
-    is_new = not usual and (statement.known_for or 0) < _NEW_FOR
-    return f"New statement {text}" if is_new else text
+    return text
+
+
+def _is_new(excess: Excess) -> bool:
+    """The baseline may have seen its first seconds, before it did any harm."""
+    is_young = (excess.statement.known_for or 0) < _NEW_FOR
+    return is_young and (excess.usual is None or 0 < excess.usual.presence < 0.3)
 
 
 def _effect(comparison: Comparison, added: Sequence[Excess], executing: int, severity: Severity) -> str:
@@ -140,7 +147,7 @@ def _busier_accounts(comparison: Comparison) -> list[str]:
 
 def _history(excess: Excess) -> str:
     known_for, usual = excess.statement.known_for, excess.usual
-    if usual and usual.presence:
+    if usual and usual.presence and not _is_new(excess):
         rate, latency = units.count(usual.calls_per_second), units.latency(usual.latency)
         return f"Usually it runs {rate} times a second, and takes {latency}."
     if known_for is not None and known_for < _NEW_FOR:

@@ -184,7 +184,7 @@ def _long_commits(window: Window, slow: float) -> Finding | None:
     steady = lasted(window, _committing, SECONDS, linger=2)
     seconds = _commit_seconds(window)
     # Without a sync at each commit, the log's rare fsyncs prove nothing.
-    durable = replica or now.frame.setting("innodb_flush_log_at_trx_commit") == 1
+    durable = replica or now.frame.setting("innodb_flush_log_at_trx_commit") in (1, 3)
     if not steady or seconds < (slow if durable else max(slow, 1)):
         return None
     diagnosis = _semi_sync(now) if replica else _slow_fsync(window)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Severity, Snapshot, Window, advisor
 from mysqltop.api.database_time import Comparison, Excess, compare_recent
+from mysqltop.api.statements import verb_of
 
 from . import _slowdown as shared
 from ._slowdown import BASELINE_SECONDS, HARM, LOCK_WAITS
@@ -77,8 +78,11 @@ def _checks(now: Snapshot, comparison: Comparison, wait: str | None) -> Iterator
     is_exact = not period.estimated
     yield "more rows examined", bool(comparison.scans)
     yield "new or more frequent statements", comparison.added_load >= 0.3 if is_exact else None
-    yield "lock waits", wait is not None and wait.endswith("lock")
-    yield "slow commits", wait == "commit"
+    yield "lock waits", shared.waits_for_locks(comparison)
+    waits = period.sampled(lambda sample: sample.wait)
+    reads_suffer = any(verb_of(each.statement.text) == "read" for each in comparison.victims()[:3])
+    is_not_commit = reads_suffer or ("commit" not in waits and sum(waits.values()) >= 8)
+    yield "slow commits", True if wait == "commit" else False if is_not_commit else None
     yield "buffer pool misses", (comparison.rise("disk_reads") or 0) >= 50 if "disk_reads" in levels else None
     yield "busy CPUs", _cpus_have_filled(comparison) if "cpu_busy" in levels else None
     disk = now.host.data_disk
@@ -115,7 +119,7 @@ def _finding(
     evidence = [
         f"Ruled out: {', '.join(ruled_out)}." if ruled_out else "",
         f"Seen as well: {', '.join(seen)}." if seen else "",
-        f"Cannot be seen from here: {', '.join(unseen)}." if unseen else "",
+        f"Cannot be told: {', '.join(unseen)}." if unseen else "",
         *shared.change_lines(now, changes),
         *(f"{shared.before_and_now(each)}: {each.statement.readable}" for each in victims[:4]),
         shared.baseline_line(now, comparison),

@@ -108,7 +108,12 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
     error = f" with error {number}" if number else ", denied access" if is_denied else ""
     title = f"{units.percent(comparison.new_error_share)} of statements fail{error}"
     title += f" ({one_line(message, 80)})" if message else ""
-    title += "" if message and number in _SCHEMA | _DENIED else f": {slowdown.brief(text, 44)}"
+    is_known = (
+        text != statement.text or statement.kind != "rest" or statement.work.errors == statement.work.calls
+    )
+    title += (
+        "" if not is_known or (message and number in _SCHEMA | _DENIED) else f": {slowdown.brief(text, 44)}"
+    )
     title += f" for {one_line(accounts[0], 36)}" if accounts and not (message and is_denied) else ""
     title += f". {slowdown.ago(now, related[0])}: {slowdown.brief(str(related[0]), 50)}" if related else ""
     usual = f", against {units.percent(top.usual.error_share)} usually" if top.usual else "; it is new"
@@ -135,7 +140,7 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
         severity=severity,
         title=title,
         evidence=(*evidence, slowdown.baseline_line(now, comparison)),
-        statement=text,
+        statement=text if is_known else None,
         fix=tuple(fixes),
         unrelated=tuple(id for id, numbers in _CAUSES.items() if number not in numbers),
     )

@@ -50,6 +50,9 @@ def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
             continue
         spilled = work.disk_temp_tables + (statement.lifetime.disk_temp_tables if statement.lifetime else 0)
         if spilled >= limits["tables"] and (culprit := slowdown.culprit_of(recent.now, excess)):
+            # Among statements that are counted together, the tables may be anybody's, such as our own.
+            if culprit.is_estimate and not _NEEDS_A_TABLE.search(culprit.text):
+                continue
             key = f"{statement.db}:{statement.digest[:16]}" if statement.digest else culprit.key
             rate, why = work.disk_temp_tables / recent.now.period.seconds, slowdown.cost(recent.now, excess)
             yield _finding(

@@ -35,7 +35,7 @@ def _stopped(comparison: Comparison, limits: Mapping[str, float]) -> dict[str, U
         account: usual
         for account, (usual, sent) in calls.items()
         if usual
-        and usual.presence >= 0.9
+        and usual.is_steady
         and usual.calls_per_second >= least
         and sent <= usual.calls_per_second * period.seconds * limits["share"]
     }

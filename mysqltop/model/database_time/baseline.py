@@ -12,6 +12,8 @@ from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import Reading, Row
 from mysqltop.sources.memo import once_per_reading
 
+STEADY = 0.75
+"""The presence from which traffic is missed when it stops."""
 NEW_FOR = 900
 """Seconds for which the lifetime counters call a statement new, if others are much older."""
 
@@ -37,6 +39,11 @@ class Usual(NamedTuple):
     """How many calls the figures for a call rest on."""
     presence: float = 0.0
     """The share of the time in which it ran at half its usual rate or more."""
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it has run nearly all the time."""
+        return self.presence >= STEADY
 
 
 COLUMNS = ("kind", "name", *Usual._fields)

@@ -200,16 +200,12 @@ class Comparison:
         """Whether others have the CPUs, and waiting for them is what the statements suffer from."""
         levels = self.period.levels
         waiting = levels.get("cpu_wait")
-        if self.baseline.kind == "lifetime":
-            others = levels.get("other_cpu", 0)
-            is_taken = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
-            return (
-                is_taken
-                and (waiting or 0) >= max(2 * sessions, self.period.load / 2)
-                and (self.slowing() or 1) >= factor / 1.5
-            )
         if not self.cpus_are_taken:
-            return False
+            # It may have begun before we were watching, and then a watched baseline has it too.
+            others, usual = levels.get("other_cpu", 0), self.baseline.level("cpu_wait")
+            is_taken = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
+            is_old = (self.slowing() or 1) >= factor / 1.5 if usual is None else usual >= 2 * sessions
+            return is_taken and is_old and (waiting or 0) >= max(2 * sessions, self.period.load / 2)
         harm = self.harm(factor)
         if waiting is None:
             return harm >= sessions and self.main_wait is None
@@ -238,7 +234,8 @@ class Comparison:
         return bool(
             slower >= sessions
             or failing
-            or self.is_starved(factor, sessions)
+            or (self.cpus_are_taken and self.is_starved(factor, sessions))
+            or self._waits_long_for_locks
             or self.fills_cpus
             or self.link_is_slow
             or self.slow_clients
@@ -249,6 +246,12 @@ class Comparison:
     def is_disturbed(self) -> bool:
         """Whether it is half way to harmful, which is enough for trouble to count as going on."""
         return self.is_harmful(2, SESSIONS / 2)
+
+    @cached_property
+    def _waits_long_for_locks(self) -> bool:
+        """A blocked statement may be one that never ran before, and so has no baseline to be slower than."""
+        unfinished = {key for key, each in self.period.statements.items() if each.running}
+        return any(each.wait in LOCK_WAITS and each.counted_in in unfinished for each in self.period.samples)
 
     def _has_uncounted_rows(self, excess: Excess) -> bool:
         """Rows examined in a stored routine, or by MariaDB's prepared statements, are only in the total."""

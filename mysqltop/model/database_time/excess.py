@@ -15,6 +15,7 @@ FEWEST_CALLS = 5
 """With fewer in the baseline, nothing is known about what a call usually costs."""
 _SHORTEST_LATENCY = 20e-6
 _FLOOD = 3
+_ENOUGH_SAMPLES = 3.5
 
 
 class Excess(Struct, frozen=True, gc=False):
@@ -50,14 +51,20 @@ class Excess(Struct, frozen=True, gc=False):
 
 
 def _lock_share(statement: StatementWork, period: Period, waits: dict[str, float]) -> float:
+    """Return the part of its time that it waits for locks.
+
+    Before MySQL 8.0.28, and on MariaDB, its own lock time lacks row locks, and includes parsing and logging.
+    """
     work, sampled = statement.work, sum(waits.values())
-    seen = sum(seconds for wait, seconds in waits.items() if wait in LOCK_WAITS) / sampled if sampled else 0.0
-    if not sampled and work.rows_affected:
-        # No sample caught it, and before MySQL 8.0.28 only InnoDB's total has row lock waits.
-        seen = min(
-            period.levels.get("row_lock_load", 0) * period.seconds / max(period.total.seconds, 1e-9), 1
-        )
-    return max(seen, work.lock_seconds / work.call_seconds if work.call_seconds else 0.0)
+    seen = sum(seconds for wait, seconds in waits.items() if wait in LOCK_WAITS)
+    if sampled >= _ENOUGH_SAMPLES or seen:
+        return seen / sampled
+    counted = work.lock_seconds / work.call_seconds if work.call_seconds else 0.0
+    if (row_locks := period.levels.get("row_lock_load")) is None:
+        return counted
+    if not (work.rows_affected or counted >= 0.5):
+        return 0.0
+    return min(row_locks * period.seconds / max(work.seconds, 1e-9), 1)
 
 
 def _new_errors(statement: StatementWork, usual: Usual | None) -> float:

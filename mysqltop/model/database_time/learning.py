@@ -96,7 +96,7 @@ class Learner:
         return min(seconds / min(self._seconds_of[what], RATE_MEMORY), 1.0)
 
     def _has_stopped(self, account: str, usual: Usual, work: Work, seconds: float) -> bool:
-        if usual.presence < 0.9 or work.calls > usual.calls_per_second * seconds / 5:
+        if not usual.is_steady or work.calls > usual.calls_per_second * seconds / 5:
             self._stopped_for.pop(account, None)
             return False
         self._stopped_for[account] = self._stopped_for.get(account, 0) + seconds

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mysqltop.capabilities import is_mariadb, temp_table_seconds
+from mysqltop.capabilities import is_mariadb
 from mysqltop.readings import Frame, Row, columns, number
+from mysqltop.sources.tmpdir import temp_table_seconds
 
 _ROWS_READ = tuple(f"Handler_read_{how}" for how in ("rnd_next", "next", "prev", "key"))
 
@@ -16,12 +17,15 @@ def _rate(frame: Frame, *counters: str, source: str = "status") -> float | None:
 
 def _levels(frame: Frame) -> Iterator[tuple[str, float | None]]:
     yield "questions", frame.rate("Questions")
+    # MariaDB counts refused logins among them.
+    denied = frame.rate("Access_denied_errors")
+    yield "denied", None if denied is None else max(denied - (frame.rate("Aborted_connects") or 0), 0)
     yield "rows_read", _rate(frame, *_ROWS_READ)
     yield "disk_reads", frame.rate("Innodb_buffer_pool_reads")
     yield "deadlocks", frame.rate("lock_deadlocks", "metrics")
     lock_milliseconds = frame.rate("Innodb_row_lock_time")
     yield "row_lock_load", None if lock_milliseconds is None else lock_milliseconds / 1000
-    yield "temp_table_delay", temp_table_seconds(frame) or 0.0 if is_mariadb(frame) else None
+    yield "temp_table_delay", temp_table_seconds(frame) if is_mariadb(frame) else None
     yield "round_trip", min((each.took for each in frame.tick.readings if each.took), default=None)
     busy = _rate(frame, "cpu_user", "cpu_system", "cpu_steal", source="host")
     spare, mysqld = _rate(frame, "cpu_idle", "cpu_iowait", source="host"), frame.rate("cpu", "host_process")

@@ -87,8 +87,10 @@ def _build(snapshot: BaseSnapshot, end: float) -> Period:
     unavailable = {}
     if counted is None:
         sampled = sum(sample.seconds for sample in samples)
-        calls, rows = (levels.get(name, 0) * seconds for name in ("questions", "rows_read"))
-        statements = {OTHERS: rest(OTHERS, Work(sampled, calls, sampled, rows_examined=rows))}
+        calls, rows, denied = (levels.get(name, 0) * seconds for name in ("questions", "rows_read", "denied"))
+        statements = {
+            OTHERS: rest(OTHERS, Work(sampled, calls, sampled, rows_examined=rows, errors=min(denied, calls)))
+        }
         is_off = frame.variable("performance_schema") == "OFF"
         why = PERFORMANCE_SCHEMA_OFF if is_off else source_unavailable(frame, "digests") or _NOT_COUNTING
         unavailable = {"errors_per_second": why}

@@ -100,7 +100,8 @@ class Recent:
         running = [snapshot.frame.status("Threads_running") or 0 for snapshot in recent]
         floor = min(*running, self.now.baseline.total.load + 2)
         peak = max(running) - floor
-        raised = sum(count - floor >= peak / 5 for count in running) * seconds / (len(running) - 1)
+        least = min(peak / 5, (self.now.period.load - self.now.baseline.total.load) / 3)
+        raised = sum(count - floor >= least for count in running) * seconds / (len(running) - 1)
         return peak >= _BURST_SESSIONS and raised < _BURST_SECONDS - 0.5
 
 
