@@ -28,10 +28,11 @@ def _database_time(snapshot: Snapshot) -> dict[str, float | None]:
     if period.missing or period.age > _OLD:
         return {}
     total = period.total
+    counts_errors = not period.estimated and period.levels.get("counts_errors", True)
     return {
         "active_sessions": period.load,
         "latency": total.latency if total.calls else None,
-        "errors": None if period.estimated else total.errors / period.seconds,
+        "errors": total.errors / period.seconds if counts_errors else None,
     }
 
 

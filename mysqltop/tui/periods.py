@@ -34,7 +34,9 @@ def between(view: View, slot: str, start: float, end: float) -> Workload:
 def latest(view: View) -> Workload:
     """Return the last five seconds or so."""
     end = period_end(view)
-    return between(view, "latest", end - _LATEST, end)
+    # A recording of format 1 does not say where its periods end, so `end` moves on with every tick.
+    age = 0 if "period" in view.now.frame.latest else min(view.now.frame.age("digests") or 0, OLD)
+    return between(view, "latest", end - max(_LATEST, age + 0.5), end)
 
 
 def chosen(view: View) -> Workload:
@@ -48,7 +50,7 @@ def chosen(view: View) -> Workload:
 def chart_span(view: View, workload: Workload) -> tuple[float, float]:
     """Return the clocks at a chart's edges. Time in which the server gave nothing stays in it, as a hole."""
     end = max(workload.end, period_end(view) if view.now.clock - workload.end > OLD else 0)
-    return min(workload.start, end - MINUTE), end
+    return min(workload.start, end - min(view.period or MINUTE, MINUTE)), end
 
 
 def two_periods(view: View, one: float, other: float, length: float) -> tuple[Workload, Workload]:

@@ -14,6 +14,7 @@ from mysqltop.advice.loader import load_advisors
 from mysqltop.monitor import Monitor
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
+from mysqltop.store.open import open_past
 from mysqltop.store.rewind import Rewind
 from mysqltop.tui.launch import live_console, replay_console
 from mysqltop.tui.panels import PANELS
@@ -21,6 +22,8 @@ from mysqltop.tui.preferences import Preferences
 from tests.support.watching import target_of
 
 CAPTURED = Path(__file__).with_name("captured.json.zst")
+SLOWDOWN = Path(__file__).with_name("index-dropped.mysqltop")
+"""The sandbox's index-dropped on MySQL 8.4, as `python -m tests.gauntlet.record` saves it."""
 # Few advisors, so that the snapshots do not change whenever one is added or reworded.
 ADVISORS = ("row-lock-wait", "server-stalled", "slow-log-blind")
 
@@ -150,3 +153,20 @@ def replayed(*servers, size=(80, 24), at="incident", preferences=None):
     preferences = preferences or Preferences()
     preferences.utc = True
     return driving(replay_console(past, few_advisors(), clock, preferences), size)
+
+
+def slowdown_advisors():
+    return Advisors([load_advisors(user=False).by_id["statement-slower"]])
+
+
+@cache
+def slowdown_past():
+    return past_of(open_past(SLOWDOWN, slowdown_advisors()).ticks(), slowdown_advisors())
+
+
+def slowdown(size=(80, 24), at="during"):
+    """The console, in UTC, "before", "during" or "after" the time in which an index is missing."""
+    past = slowdown_past()
+    began = next(mark.clock for mark in past.marks if mark.kind == "began")
+    clock = {"before": began - 9, "during": began + 7, "after": past.span[1]}[at]
+    return driving(replay_console(past, slowdown_advisors(), clock, Preferences(utc=True)), size)

@@ -9,7 +9,7 @@ from mysqltop.store.open import open_past
 from mysqltop.tui.drawing.lines import width_of
 from mysqltop.tui.launch import replay_console
 from mysqltop.tui.panels import PANELS
-from tests.tui.driving import captured_ticks, driving, few_advisors, past_of, replayed, tour
+from tests.tui.driving import captured_ticks, driving, few_advisors, past_of, replayed, slowdown, tour
 
 SCREENS = Path(__file__).with_name("screens")
 SAMPLES = Path(__file__).parents[1] / "model" / "innodb_samples"
@@ -44,6 +44,22 @@ CASES = {
     "cluster": (CLUSTER, SMALL, "end", "end G"),
     "differences": (BOTH, SMALL, "incident", "V"),
 }
+SLOWDOWN_CASES = {
+    "overview-healthy": (SMALL, "before", ""),
+    "overview-slowdown": (SMALL, "during", ""),
+    "overview-slowdown-large": ((160, 50), "during", ""),
+    "workload": (SMALL, "during", "d"),
+    "workload-users": (SMALL, "during", "u"),
+    "workload-compared": (SMALL, "during", "d ="),
+    "statement": ((80, 40), "during", "d enter"),
+}
+
+
+def assert_as_stored(name, text):
+    stored = SCREENS / f"{name}.txt"
+    if os.environ.get("UPDATE_SCREENS"):
+        stored.write_text(text + "\n", encoding="utf-8")
+    assert text + "\n" == stored.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -51,11 +67,15 @@ async def test_the_screen_is_as_it_was(name):
     servers, size, at, keys = CASES[name]
     async with replayed(*servers, size=size, at=at) as screen:
         await screen.press(*keys.split())
-        text = screen.text + "\n"
-    stored = SCREENS / f"{name}.txt"
-    if os.environ.get("UPDATE_SCREENS"):
-        stored.write_text(text, encoding="utf-8")
-    assert text == stored.read_text(encoding="utf-8")
+        assert_as_stored(name, screen.text)
+
+
+@pytest.mark.parametrize("name", SLOWDOWN_CASES)
+async def test_a_slowdowns_screen_is_as_it_was(name):
+    size, at, keys = SLOWDOWN_CASES[name]
+    async with slowdown(size, at) as screen:
+        await screen.press(*keys.split())
+        assert_as_stored(name, screen.text)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 3), (40, 10), SMALL, LARGE], ids=str)

@@ -17,8 +17,9 @@ from mysqltop.tui.drawing.table import Column, grid
 from mysqltop.tui.page import View
 from mysqltop.tui.panels.workload_chart import cpus_words
 from mysqltop.tui.panels.workload_rows import (
+    ONLY_LOGGED,
     call_columns,
-    counted,
+    errors_column,
     estimated,
     known_baseline,
     per_call,
@@ -74,12 +75,12 @@ def _quality(view: View, workload: Workload, baseline: Baseline | None) -> list[
     total, width = workload.total, (view.width - 2) // 2
     mean = estimated(units.latency(total.latency), workload.estimated) if total.calls else "no calls"
     latency = _value("Latency", mean, baseline, "latency", units.latency)
-    if workload.estimated:
+    if not workload.counts_errors:
         errors = [strong("Errors "), dim("are not counted")]
     else:
         share = _error_share(total.per_call(total.errors))
         errors = _value("Errors", share, baseline, "error_share", _error_share)
-    if not workload.estimated:
+    if workload.counts_errors:
         errors = _with_trend(view, errors, "errors", 1, width - 4, 25)
     return beside(
         [[_with_trend(view, latency, "latency", 0.001, width + 4, 32)], [errors]], [width + 4, width - 4], 2
@@ -147,7 +148,7 @@ def _statements(view: View, workload: Workload, baseline: Baseline | None, count
         share_column(),
         *call_columns(workload),
         per_call("Sent", "rows_sent", units.count, 110),
-        counted("Errors/s", lambda work: work.errors / workload.seconds or None, amount, 110),
+        errors_column(workload, 110),
         Column(
             "Trend",
             lambda row: trends[row.key],
@@ -167,9 +168,10 @@ def activity(view: View, height: int) -> list[Line]:
     if not workload.seconds:
         age = units.duration(round(read_period(view.now).age))
         return [Span(f"The statement counters were last read {age} ago.", "warning")]
-    chart_rows = min(max(height // 4, 3), 8) if height >= 9 else 0
-    lines = _load(view, workload, baseline, chart_rows)
-    if height >= 18 and view.width >= 2 * _SMALL_CHART_WIDTH:
+    is_charted = view.now.state != "up" or view.recent("active_sessions", 1) != [None]  # Not in format 1.
+    chart_rows = min(max(height // 4, 3), 8) if height >= 9 and is_charted else 0
+    lines = [*([dim(ONLY_LOGGED)] if workload.logged else []), *_load(view, workload, baseline, chart_rows)]
+    if height >= 18 and is_charted and view.width >= 2 * _SMALL_CHART_WIDTH:
         lines = spaced(lines, _small_charts(view, baseline))
     else:
         lines += _quality(view, workload, baseline)

@@ -115,12 +115,13 @@ def _fields(view: View, workload: Workload, row: Row) -> list[Line]:
             dim("  lifetime" if found.lifetime else ""),
         ]
         examined = f"{units.count(work.per_call(work.rows_examined))} a call"
+        errors = units.percent(work.per_call(work.errors) if workload.counts_errors else None)
         pairs += [
             ("Calls", against(per_second(work.calls / workload.seconds, amount), "calls_per_second", amount)),
             ("Latency", against(units.latency(work.latency), "latency", units.latency)),
             ("p95, p99", tail),
             ("Rows examined", against(examined, "rows_examined", units.count)),
-            ("Errors", against(units.percent(work.per_call(work.errors)), "error_share", units.percent)),
+            ("Errors", against(errors, "error_share", units.percent)),
             ("Rows sent", f"{units.count(work.per_call(work.rows_sent))} a call"),
             ("Rows affected", f"{units.count(work.per_call(work.rows_affected))} a call"),
             ("Lock time", units.latency(work.per_call(work.lock_seconds))),

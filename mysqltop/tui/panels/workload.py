@@ -22,9 +22,11 @@ from mysqltop.tui.page import Page, View
 from mysqltop.tui.panels import clients, wait_events, workload_changes
 from mysqltop.tui.panels.workload_chart import chart_lines, cpus_words, fills_of, period_words, stack
 from mysqltop.tui.panels.workload_rows import (
+    ONLY_LOGGED,
     Focus,
     call_columns,
     counted,
+    errors_column,
     estimated,
     known_baseline,
     per_call,
@@ -147,7 +149,7 @@ def _table(view: View, workload: Workload, by: Slice, focus: Focus, rows: Sequen
         counters = [
             *call_columns(workload, needs=100 if by in ("user", "host") else 0),
             counted("Examined/s", lambda work: work.rows_examined / seconds, amount, 140),
-            counted("Errors/s", lambda work: work.errors / seconds, amount, 100),
+            errors_column(workload, 100),
         ]
         is_counted = any(row.work for row in rows)
         columns += counters if is_counted else [replace(each, needs=_ON_REQUEST) for each in counters]
@@ -228,7 +230,7 @@ def draw(view: View) -> Page:
     unavailable = [("all", missing) for missing in period.unavailable.values()]
     if period.missing and period.missing not in (NEEDS_TWO_READINGS, NOT_READ_YET):
         unavailable.append(("all", period.missing))
-    lines += notes(view, unavailable=unavailable)
+    lines += [dim(ONLY_LOGGED)] if workload.logged else notes(view, unavailable=unavailable)
     lines += [""] if view.roomy else []
     if by in ("user", "host") and not focus.path:
         lines += [*clients.lines(view), *([""] if view.roomy else [])]

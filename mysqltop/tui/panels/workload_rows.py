@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mysqltop import units
 from mysqltop.model.breakdown.slices import Filters, Row, Slice
 from mysqltop.model.breakdown.workload import Workload
-from mysqltop.model.database_time import read_baseline
+from mysqltop.model.database_time import read_baseline, read_period
 from mysqltop.model.database_time.baseline import Baseline
 from mysqltop.model.database_time.period import Work
 from mysqltop.tui.drawing.rates import amount
@@ -15,6 +15,7 @@ from mysqltop.tui.drawing.table import Column, Link, numeric, or_blank
 from mysqltop.tui.page import View
 
 ESTIMATE = "~"
+ONLY_LOGGED = "From a slow log: only statements above long_query_time are counted."
 WASTEFUL = 1000
 """Rows examined for each one that is sent or changed."""
 _SELECT_LIST = re.compile(r"^SELECT (?:(?!SELECT ).){4,}? FROM ", re.IGNORECASE)
@@ -57,7 +58,8 @@ def estimated(text: str, is_estimate: bool) -> str:
 
 def known_baseline(view: View) -> Baseline | None:
     baseline = read_baseline(view.now)
-    return baseline if not baseline.missing and baseline.total.calls else None
+    is_known = not baseline.missing and baseline.total.calls and not read_period(view.now).logged
+    return baseline if is_known else None
 
 
 def usual_word(baseline: Baseline) -> str:
@@ -81,6 +83,13 @@ def counted(
 
 def per_call(title: str, field: str, show: Callable[[float], str], needs: int = 0) -> Column[Row]:
     return counted(title, lambda work: getattr(work, field) / work.calls if work.calls else None, show, needs)
+
+
+def errors_column(workload: Workload, needs: int) -> Column[Row]:
+    def rate(work: Work) -> float | None:
+        return work.errors / (workload.seconds or 1) if workload.counts_errors else None
+
+    return counted("Errors/s", rate, amount, needs)
 
 
 def share_column(needs: int = 0) -> Column[Row]:
