@@ -95,12 +95,14 @@ UNLIMITED_ACCOUNTS = Source(
             "SELECT user, host FROM mysql.user WHERE host = '%' AND account_locked = 'N'"
             + "".join(f" AND {name}_priv = 'Y'" for name in _STATIC_PRIVILEGES.split())
             + " LIMIT 200",
+            grants=("SELECT ON mysql.user",),
             applies=lambda frame: not is_mariadb(frame),
         ),
         Query(
             "SELECT user, host FROM mysql.global_priv WHERE host = '%'"
             f" AND CAST(JSON_VALUE(priv, '$.access') AS UNSIGNED) & {_ALL_ON_MARIADB} = {_ALL_ON_MARIADB}"
             " AND COALESCE(JSON_EXTRACT(priv, '$.account_locked'), '') NOT LIKE 'true' LIMIT 200",
+            grants=("SELECT ON mysql.global_priv",),
             applies=is_mariadb,
         ),
     ),
