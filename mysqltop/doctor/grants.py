@@ -54,11 +54,11 @@ PRIVILEGES = (
     Privilege("REPLICATION MASTER ADMIN ON *.*", "replicas' ports, for discovery", (), ("mariadb",), True),
     Privilege("REFERENCES ON *.*", "table definitions, for index advice and table checks", optional=True),
     Privilege(
-        "SELECT ON mysql.user", "accounts without a password; it also shows their hashes", (), _MYSQL, True
+        "SELECT ON mysql.user", "checks on accounts; it also shows their password hashes", (), _MYSQL, True
     ),
     Privilege(
         "SELECT ON mysql.global_priv",
-        "accounts without a password; it also shows their hashes",
+        "checks on accounts; it also shows their password hashes",
         families=("mariadb",),
         optional=True,
     ),

@@ -1,6 +1,7 @@
 """Add up the statements that a server spent its time on."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from mysqltop.model.breakdown.slices import Slicer
 from mysqltop.model.breakdown.summary import Summary, add_up
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.parsing.sql_text import normalize
 from mysqltop.report.types import Statement
 
 LISTED = 10
@@ -23,6 +25,8 @@ class StatementTotals:
         self._reader = PeriodReader()
         self._parts: list[Summary] = []
         self._first_ran: dict[str, float] = {}
+        self._seen: Counter[tuple[str, str | None]] = Counter()
+        """Sightings of running statements, for a file too short to hold one period."""
 
     def add(self, now: Snapshot) -> None:
         if period := self._reader.add(now.frame):
@@ -30,11 +34,18 @@ class StatementTotals:
             for key, each in read_period(now).statements.items():
                 if each.known_for is not None:
                     self._first_ran.setdefault(key, now.wall - each.known_for)
+        if not self._parts and now.frame.age("sessions") == 0:
+            running = (each for each in now.sessions.active if each.role == "client")
+            self._seen.update((normalize(each.statement), each.db) for each in running if each.statement)
         if len(self._parts) > _MAX_WAITING:
             kept = set(self._whole().keys)
             self._first_ran = {key: wall for key, wall in self._first_ran.items() if key in kept}
 
     def busiest(self) -> list[Statement]:
+        if not self._whole().seconds:
+            # A sighting stands for a second, the usual interval.
+            top, total = self._seen.most_common(LISTED), self._seen.total()
+            return [Statement(text, db, count, round(count / total, 4)) for (text, db), count in top]
         return [
             Statement(
                 row.statement.text if row.statement.kind == "digest" else row.name,
