@@ -6,6 +6,7 @@ from mysqltop.cli import options
 from mysqltop.cli.console import add_screen_arguments
 from mysqltop.cli.past_options import add_path_arguments, open_paths
 from mysqltop.sources.error_log import EPISODES
+from mysqltop.sources.slow_log import CALLS
 from mysqltop.timeline import Past
 
 
@@ -17,11 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _first_logged_trouble(past: Past) -> float | None:
-    """Where to open an error log, whose first line says nothing. Any other past opens at its start."""
+    """Where to open a log, whose first line says nothing. Any other past opens at its start."""
     window = past.window_at(past.servers[0], past.span[0]) if past.span else None
-    if not window or EPISODES.name not in window.now.frame.latest:
+    if not window or {EPISODES.name, CALLS.name}.isdisjoint(window.now.frame.latest):
         return None
-    began = [mark for mark in past.marks if mark.kind == "began"]
+    began = [mark for mark in past.marks if mark.kind == "began" and mark.id != "slow-log-only"]
     return min(began, key=lambda mark: mark.severity == "info").clock if began else None
 
 

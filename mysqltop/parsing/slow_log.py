@@ -43,7 +43,9 @@ _HEADER = re.compile(
     (?:\n++SET\ (?:\w*insert_id=\d++,)*+timestamp=(\d{1,10}+)[.\d]*+;)?+""",
     re.VERBOSE | re.ASCII,
 )
-_BANNER = re.compile(r"\n(?:.*, Version: (?=(.*+)(?<=started with:))\1|Tcp port: \d.*|Time\s++Id Command.*)")
+_BANNER = re.compile(
+    r"\n(?:(?=.*started with: *+$).*, Version: |Tcp port: \d|Time\s++Id Command).*", re.MULTILINE
+)
 _ACCOUNT = re.compile(r"\s*+([^\[]*+)\[([^]]*+)]\s*+@\s*+([^\s\[]*+)\s*+\[(.*)")
 _SCHEMA = re.compile(r"Schema: ?(.*?)(?: {1,2}(?:QC_hit|Last_errno):|$)")
 _ERRNO = re.compile(r"Last_errno: +(\d+)")

@@ -11,10 +11,10 @@ from mysqltop.model.database_time.period import Work
 from mysqltop.parsing.slow_log import Call, Origin
 
 MAX_BUCKETS = 750
-MAX_CELLS = 50_000
+MAX_CELLS = 80_000
 """A cell is one origin's work in one bucket. Each takes some time to diagnose, and some to store."""
-MAX_STATEMENTS = 10_000
-MAX_ORIGINS = 20_000
+MAX_STATEMENTS = 5_000
+MAX_ORIGINS = 10_000
 LONGEST_SILENCE = 86_400
 """Seconds. Through a longer one, the log is taken to have been off."""
 
@@ -104,10 +104,10 @@ class CallBuckets:
         if origin.key not in self._texts and len(self._texts) >= MAX_STATEMENTS:
             self.has_too_many_statements = True
             origin = origin._replace(key=UNLISTED, db=None, text=_UNLISTED_TEXT)
-        self._texts.setdefault(origin.key, origin.text)
+        origin = origin._replace(text=self._texts.setdefault(origin.key, origin.text))
         if origin not in self._origins and len(self._origins) >= MAX_ORIGINS:
             self.has_too_many_origins = True
-            origin = Origin(origin.key, *(OTHER_CALLERS,) * 3, origin.db, self._texts[origin.key])
+            origin = Origin(origin.key, *(OTHER_CALLERS,) * 3, origin.db, origin.text)
         return self._origins.setdefault(origin, origin)
 
     def _spread(self, origin: Origin, ending: _Cell, time: int, seconds: float) -> None:

@@ -52,6 +52,7 @@ def logged_slowdown(window: Window, context: Context) -> Iterator[Finding]:
             evidence=(*_evidence(top), *others, _ONLY_SLOW_CALLS),
             statement=None if is_general else readable(top.text),
             since=top.start,
+            cause_known=not (is_general or _waits(top)),
             fix=(_fix(top, is_general),),
         )
 
@@ -100,6 +101,9 @@ def _title(surge: Surge, factor: float) -> str:
     if _is_slower(surge, factor):
         before = units.latency(surge.earlier_latency)
         return f"{name} became slow {at}: {units.latency(surge.latency)} a logged call, up from {before}."
+    if _reads_more(surge) and surge.earlier_calls >= _FEWEST_CALLS:
+        rows, before = units.count(surge.rows_examined), units.count(surge.earlier_rows_examined)
+        return f"{name} became slow {at}: it examines {rows} rows a logged call, up from {before}."
     if surge.earlier_calls:
         return f"{name} became slow, or is called more, {at}: {_calls(surge)} are logged."
     if surge.earlier_surges:
@@ -130,7 +134,7 @@ def _evidence(surge: Surge) -> Iterator[str]:
         yield f"{earlier} no call: it did not run, or was quicker than long_query_time."
     if surge.earlier_surges:
         yield f"That omits {units.plural(surge.earlier_surges, 'earlier surge')}. Is it a regular job?"
-    if surge.rows_examined >= 1:
+    if surge.rows_examined >= 2:
         before = f", up from {units.count(surge.earlier_rows_examined)}" if _reads_more(surge) else ""
         yield f"It examines {units.count(surge.rows_examined)} rows a call{before}."
     if _waits(surge):

@@ -27,9 +27,8 @@ def background(length=LENGTH):
 
 @pytest.fixture
 def episodes(tmp_path, monkeypatch):
-    monkeypatch.setattr("mysqltop.store.call_buckets.MAX_BUCKETS", 70)
-
-    def of(*streams):
+    def of(*streams, periods=70):
+        monkeypatch.setattr("mysqltop.store.call_buckets.MAX_BUCKETS", periods)
         past = open_past(write_log(tmp_path / "slow.log", [each for one in streams for each in one]))
         found = episodes_at(past.marks, past.span[1])
         return [each for each in (*found.ended, *found.ongoing) if each.id != "slow-log-only"]
@@ -52,10 +51,13 @@ def test_a_statement_whose_logged_calls_take_longer_became_slow(episodes):
     assert "? became slow at 14:02 UTC" in found.title
 
 
-def test_the_statement_that_reads_more_is_named_before_those_that_wait_for_it(episodes):
+@pytest.mark.parametrize("periods", [70, 400])
+def test_the_statement_that_reads_more_is_named_before_those_that_wait_for_it(episodes, periods):
     writes = [stream(f"UPDATE t{n} SET a = 1", ONSET, END, 1, 4, lock=3.9) for n in range(4)]
-    [found] = episodes(background(), stream(REPORT, ONSET, END, 0.5, 2, examined=10**6), *writes)
-    assert found.title.startswith(REPORT)
+    [found] = episodes(
+        background(), stream(REPORT, ONSET, END, 0.5, 2, examined=10**6), *writes, periods=periods
+    )
+    assert found.title.startswith(f"{REPORT} became slow at 14:02 UTC: it examines")
 
 
 @pytest.mark.parametrize(("lock", "words"), [(0, "The log does not tell why"), (1.9, "waiting for locks")])

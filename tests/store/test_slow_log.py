@@ -21,6 +21,7 @@ from mysqltop.parsing.slow_log import SlowLogParser
 from mysqltop.store import call_buckets
 from mysqltop.store.call_buckets import CallBuckets
 from mysqltop.store.open import open_past
+from tests.store.busy_server import BusyServer, record, updates_of
 from tests.support.slow_logs import BANNER, DIALECTS, START, Entry, busy_day, write_log, written
 
 FOREIGN = sorted((Path(__file__).parents[3] / "shared" / "slow-logs").glob("*.log"))
@@ -239,10 +240,28 @@ def test_a_snapshot_gives_no_rates_and_a_comparison_no_verdict_on_calls(tmp_path
     assert (server["slow_log"], row["calls"], row["before"]["calls"], row["change"]) == (True, 7, 2, "more")
 
 
+def test_beside_a_recording_the_log_tells_only_of_the_time_that_it_lacks(tmp_path):
+    recording = record(tmp_path / "db1.mysqltop", updates_of(BusyServer().ticks(60)))
+    entries = [Entry(at, "SELECT a FROM t", 0.5) for at in range(-60, 120, 2)]
+    past = open_past([recording, write_log(tmp_path / "slow.log", entries)])
+    before, during, after, whole = (
+        past.workload("db1:3306", START + start, START + end, exact=True)
+        for start, end in ((-60, 0), (20, 55), (70, 120), (-60, 120))
+    )
+    assert (before.total.calls, after.total.calls) == (30, 25)
+    assert [each.logged for each in (before, during, after, whole)] == [True, False, True, True]
+    assert "SELECT a FROM t" not in [row.name for row in during.rows()]
+    assert whole.seconds <= 180
+    assert sum(row.seconds for row in whole.rows("user")) == pytest.approx(whole.total.seconds)
+
+
 def assert_agrees_with_pt_query_digest(path):
     """It takes no account of the schema or of numbers in names, so our rows are joined by its examples."""
-    command = ["pt-query-digest", "--no-version-check", "--output=json", "--limit=100%", str(path)]
-    output = subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
+    command = ["pt-query-digest", "--no-version-check", "--output=json", "--limit=100%"]
+    # After a banner, it loses an entry that has no Time line, as most of MariaDB's have none.
+    plain = path.with_suffix(".plain")
+    plain.write_text(re.sub(r".*started with:\n.*\n.*Argument\n", "", path.read_text()))
+    output = subprocess.run([*command, plain], capture_output=True, check=True, text=True).stdout
 
     def name(text):
         return statement_key(None, re.sub(r"(?i)^use .*", "use", text))

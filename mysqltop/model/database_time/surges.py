@@ -138,12 +138,13 @@ def _surges_of(
     seen = [period.statements.get(key) for period in periods]
     seconds = [each.work.seconds if each else 0.0 for each in seen]
     earlier, watched, count, position = Work(), 0.0, 0, 0
+    pause = max(round(PAUSE / width), 3)
     while position < len(periods):
         first, usual = seen[position], earlier.seconds / (watched or 1)
         allowed = max(FACTOR * usual, usual + LEAST_LOAD) * width
         is_excess = seconds[position] > allowed and watched >= max(SHORTEST_PAST, 3 * width)
-        if first and is_excess and not (earlier.calls and _is_stray(first.work, seconds[position + 1 :])):
-            stop = _end_of_excess(seconds, position, allowed, max(PAUSE / width, 3))
+        if first and is_excess and not _is_stray(first.work, earlier, seconds[position : position + pause]):
+            stop = _end_of_excess(seconds, position, allowed, pause)
             # A call is counted where it ends, which may be a moment into the next period.
             if stop < len(seen) and (last := seen[stop]) and last.work.call_seconds > seconds[stop] + 0.01:
                 stop += 1
@@ -166,9 +167,10 @@ def _surges_of(
         position += 1
 
 
-def _is_stray(work: Work, later: Sequence[float]) -> bool:
+def _is_stray(work: Work, earlier: Work, later: Sequence[float]) -> bool:
     """Whether these are a few of the usual calls, which would date the surge that follows too early."""
-    return 0 < work.calls < FEWEST_CALLS and max(later[:3], default=0) > 5 * work.seconds
+    is_usual = 0 < work.calls < FEWEST_CALLS and work.latency < 1.5 * earlier.latency
+    return is_usual and max(later) > 3 * work.seconds
 
 
 def _end_of_excess(seconds: Sequence[float], start: int, allowed: float, pause: float) -> int:
