@@ -59,7 +59,8 @@ def lasting(frame, seconds=300, window=None, **figures):
 
 def minute_between(before, after):
     """As if what really happened between two looks had taken a minute."""
-    return Window.first(restamped(before, 0.0)).advance(restamped(after, 60.0))
+    first, second = (replace(restamped(*each), interval=60.0) for each in ((before, 0.0), (after, 60.0)))
+    return Window.first(first).advance(second)
 
 
 def diagnose(window, ids=None):
@@ -94,6 +95,6 @@ async def minute_of(server, work):
     window = None
     for clock, update in zip((0.0, 20.0, 40.0, 60.0), updates, strict=True):
         readings = tuple(replace(reading, clock=clock) for reading in update.tick.readings)
-        tick = replace(update.tick, clock=clock, readings=readings)
+        tick = replace(update.tick, clock=clock, readings=readings, interval=20.0)
         window = window.advance(tick) if window else Window.first(tick)
     return window
