@@ -1,8 +1,8 @@
 """The gauntlet's results as Markdown."""
 
 from mysqltop.sandbox import VERSIONS
+from mysqltop.sandbox.install import MARIADB_11
 
-_HEADINGS = [version.replace("mariadb", "MariaDB") for version in VERSIONS]
 _KINDS = {"row": "Incident", "variant": "Variant", "slowdown": "Slowdown", "healthy": "Healthy server"}
 
 
@@ -22,9 +22,11 @@ def render(incidents, results):
     lines, reasons = [], {}
     for kind, heading in _KINDS.items():
         if group := [incident for incident in incidents if incident.kind == kind]:
-            lines += ["| " + " | ".join([heading, *_HEADINGS]) + " |", "|---" * (len(VERSIONS) + 1) + "|"]
+            versions = [*VERSIONS, *{version for _, version in results} & {MARIADB_11}]
+            names = [version.replace("mariadb", "MariaDB").replace("-", " ") for version in versions]
+            lines += ["| " + " | ".join([heading, *names]) + " |", "|---" * (len(versions) + 1) + "|"]
             for incident in group:
-                cells = [_cell(incident, version, results, reasons) for version in VERSIONS]
+                cells = [_cell(incident, version, results, reasons) for version in versions]
                 lines.append("| " + " | ".join([f"`{incident.name}`", *cells]) + " |")
             lines.append("")
     lines += [f"{number}. {reason}" for reason, number in reasons.items()]
