@@ -101,7 +101,10 @@ def _load(load: Document) -> str:
 
 def _locks(waits: list[Document]) -> str:
     waiting = len({wait["waiter"] for wait in waits})
-    return f"{waiting} waiting, longest {duration(max(w['seconds'] for w in waits))}" if waits else "no waits"
+    if not waits:
+        return "no waits"
+    longest = max(waits, key=lambda wait: wait["seconds"])
+    return f"{waiting} waiting, longest {'at most ' * longest['at_most']}{duration(longest['seconds'])}"
 
 
 def _semaphores(waits: list[Document]) -> str:

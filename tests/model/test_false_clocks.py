@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from mysqltop.cli.main import main
 from mysqltop.model.replication.lag import _heartbeat_age
 from mysqltop.sandbox import wait_for
 from tests.support.watching import watch
@@ -72,3 +73,18 @@ def test_a_heartbeat_from_any_time_zone_gives_the_lag(hours, lag):
 @pytest.mark.parametrize(("hours", "lag"), [(0, 200), (0, 5000), (2, 200), (9, 200)])
 def test_a_heartbeat_still_shows_lag_that_the_replica_misses(hours, lag):
     assert heartbeat_age(lag, hours, estimate=0) == pytest.approx(lag)
+
+
+def test_snapshot_does_not_give_a_statements_age_as_its_wait(mysql84, capsys):
+    holder, altering = mysql84.session(), mysql84.session()
+    holder.run("BEGIN")
+    holder.run("SELECT * FROM products LIMIT 1")
+    altering.start("ALTER TABLE products COMMENT 'x'")
+    wait_for(
+        lambda: any(
+            "metadata" in (r["state"] or "") and r["time"] >= 4 for r in mysql84.records("SHOW PROCESSLIST")
+        )
+    )
+    main(["snapshot", "--no-defaults", "--interval=0.2", mysql84.url])
+    said = capsys.readouterr().out
+    assert "longest at most" in said and "may have worked first" in said and "has waited" not in said

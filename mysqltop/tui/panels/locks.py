@@ -104,7 +104,12 @@ def _waits(view: View) -> Page:
         return unavailable_page(view, locks.missing)
     facts: list[Line] = []
     if locks.waiting:
-        facts += [strong(f"{locks.waiting:,} waiting"), f"longest {units.duration(int(locks.longest))}"]
+        longest = max(locks.by_waiter.values(), key=lambda wait: wait.seconds)
+        bound = "at most " * longest.at_most
+        facts += [
+            strong(f"{locks.waiting:,} waiting"),
+            f"longest {bound}{units.duration(int(locks.longest))}",
+        ]
     if locks.prepared:
         facts.append(units.plural(len(locks.prepared), "prepared XA transaction"))
     for mode, event in (("deadlock", status.deadlock), ("foreign key", status.foreign_key_error)):
