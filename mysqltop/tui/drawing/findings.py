@@ -68,7 +68,7 @@ def _short_fix(view: View, finding: Finding, server: str, roomy: bool) -> list[L
         offer = view.hint("fix", "run it") if view.live and not runnable.manual else []
         *first, last = wrap(f"{one_line(runnable.sql or '')};", view.width, "strong", _label(""), limit=3)
         tail = joined([dim(where) if where else "", offer])
-        fits = width_of(last) + width_of(tail) + 3 <= view.width
+        fits = not tail or width_of(last) + width_of(tail) + 3 <= view.width
         lines += [*first, joined([last, tail], "   ")] if fits else [*first, last, [_label(""), *tail]]
     if roomy and (risk := (runnable or fix).risk):
         lines += wrap(one_line(risk), view.width, lead=_label("risk"), limit=1)

@@ -1,6 +1,7 @@
 """The workload on the first screen: active sessions against the usual, latency, errors and top statements."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mysqltop import units
 from mysqltop.model.breakdown.slices import Row
@@ -40,6 +41,8 @@ GLOSSARY = {
 }
 MAX_STATEMENTS = 15
 _SMALL_CHART_WIDTH = 30
+_MAX_TREND_WIDTH = 40
+_TICKS_A_PERIOD = 5
 
 
 def _value(name: str, text: str, baseline: Baseline | None, field: str, show: Format) -> list[Span]:
@@ -49,8 +52,10 @@ def _value(name: str, text: str, baseline: Baseline | None, field: str, show: Fo
 
 def _with_trend(view: View, left: Line, vital: str, at_least: float, width: int, column: int) -> list[Span]:
     column = max(column, width_of(left) + 2)
-    room = max(width - column, 0)
-    return [*fit(left, min(column, width)), sparkline(view.history(vital, room), room, at_least)]
+    room = min(max(width - column, 0), _MAX_TREND_WIDTH)
+    # These values change once a period, so a column for each tick would show only the last few.
+    values = replace(view, zoom=max(view.zoom, _TICKS_A_PERIOD)).history(vital, room)
+    return [*fit(left, width - room), sparkline(values, room, at_least)]
 
 
 def _load(view: View, workload: Workload, baseline: Baseline | None, rows: int) -> list[Line]:

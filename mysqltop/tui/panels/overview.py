@@ -105,7 +105,7 @@ def draw(view: View) -> Page:
     values = [*key_metrics(view), ""]
     table = session_table.busy_sessions(view)
     room = view.height - len(top) - len(values) - _session_lines(view, len(table.rows))
-    gap = [""] if room > 6 else []
+    gap = [""] if room > 4 else []
     if workload := activity.activity(view, room - len(gap)):
         values += [*workload, *gap]
     if now.state != "up":

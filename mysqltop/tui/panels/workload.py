@@ -59,10 +59,16 @@ _ON_REQUEST = 1000
 """Wider than any screen: such a column is shown only if the user chooses it."""
 
 
+def _load_text(load: float) -> str:
+    if 0 < load < 0.1:
+        return f"{load:.3f}" if load >= 0.0005 else "<0.001"
+    return amount(load)
+
+
 def _load_column(workload: Workload, fills: Mapping[str, Fill]) -> Column[Row]:
     def value(row: Row) -> tuple[float, str]:
         load = row.seconds / (workload.seconds or 1)
-        text = estimated(f"{load:.3f}" if 0.0005 <= load < 0.1 else amount(load), row.estimated and load > 0)
+        text = estimated(_load_text(load), row.estimated and load > 0)
         return load, f"{fills[row.key].character} {text:>6}" if row.key in fills else text
 
     def role(row: Row) -> str:

@@ -68,7 +68,7 @@ def usual_word(baseline: Baseline) -> str:
 
 
 def is_wasteful(row: Row) -> bool:
-    work = row.work
+    work = row.work if row.statement else None
     return work is not None and work.rows_examined >= WASTEFUL * max(
         work.rows_sent, work.rows_affected, work.calls, 1
     )
