@@ -254,6 +254,14 @@ def test_a_ticket_with_a_log_and_other_output_says_what_is_left_out(paste, order
     assert "as a file of" in note
 
 
+def test_a_logged_deadlock_does_not_pass_for_a_server_without_sessions():
+    past = open_past(LOGS / "mariadb.log", Advisors())
+    now = past.window_at(past.servers[0], past.span[1]).now
+    assert now.innodb_status.deadlock
+    assert now.sessions.missing
+    assert "row" in now.locks.unavailable
+
+
 LINES = [line for name in ("mariadb", "9.6", "5.7-semaphore") for line in log(name).splitlines(True)]
 TELLING = [
     line for line in LINES if re.search("ERROR|start|ready|Shut|signal|recover|dead|Thread|MONITOR", line)

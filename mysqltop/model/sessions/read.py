@@ -42,7 +42,7 @@ def _exported(sessions: Sessions) -> list[dict[str, object]]:
 )
 def read_sessions(snapshot: BaseSnapshot) -> Sessions:
     frame = snapshot.frame
-    if "sessions" not in frame.latest and "innodb_status" not in frame.latest:
+    if "sessions" not in frame.latest and not _status_lists_transactions(snapshot):
         return Sessions(missing=source_unavailable(frame, "sessions"))
     rows, now = _rows(snapshot)
     starts = true_starts(frame, rows, now)
@@ -81,6 +81,14 @@ def read_sessions(snapshot: BaseSnapshot) -> Sessions:
         activity=Counter([session.activity for session in sessions if session.role != "monitor"]),
         now=now,
     )
+
+
+def _status_lists_transactions(snapshot: BaseSnapshot) -> bool:
+    """Whether InnoDB's status can stand in for the process list. A logged deadlock alone cannot."""
+    if "innodb_status" not in snapshot.frame.latest:
+        return False
+    status = read_innodb_status(snapshot)
+    return bool(status.transactions) or status.history_list_length is not None
 
 
 def _rows(snapshot: BaseSnapshot) -> tuple[_Rows, int]:
