@@ -1,4 +1,3 @@
-import time
 from collections.abc import Iterator, Sequence
 
 from mysqltop.api import Context, Finding, Fix, Window, advisor, units
@@ -81,19 +80,12 @@ def _is_felt(surge: Surge, factor: float) -> bool:
     return _is_slower(surge, factor) or surge.latency >= _FELT_LATENCY
 
 
-def _at(surge: Surge) -> str:
-    vagueness = surge.started_by - surge.start
-    form = "%b %d %H:%M" if vagueness > 6 * 3600 else "%H:%M"
-    first, last = (time.strftime(form, time.gmtime(wall)) for wall in (surge.start, surge.started_by))
-    return f"between {first} and {last} UTC" if vagueness > 60 else f"at {first} UTC"
-
-
 def _calls(surge: Surge) -> str:
     return f"{units.plural(round(surge.calls), 'call')} of {units.latency(surge.latency)}"
 
 
 def _title(surge: Surge, factor: float) -> str:
-    name, at = brief(readable(surge.text)), _at(surge)
+    name, at = brief(readable(surge.text)), surge.when
     if _was_not_logged(surge):
         return f"{name} fills the log {at} with calls quicker than any before: was long_query_time lowered?"
     if _waits(surge):
@@ -112,7 +104,7 @@ def _title(surge: Surge, factor: float) -> str:
 
 
 def _general_title(group: Sequence[Surge]) -> str:
-    begin = f"{len(group):,} statements began to fill the log together {_at(group[0])}"
+    begin = f"{len(group):,} statements began to fill the log together {group[0].when}"
     if sum(map(_was_not_logged, group)) > len(group) / 2:
         return f"{begin}, with calls quicker than any before: was long_query_time lowered?"
     if sum(each.seconds for each in group if _waits(each)) > sum(each.seconds for each in group) / 2:

@@ -26,6 +26,8 @@ _UNKNOWN = dict.fromkeys(
 
 
 def logged_period(frame: Frame, end: float, seconds: float, levels: Mapping[str, float]) -> Period:
+    if not seconds:
+        return Period(missing=Unavailable("the slow log begins here"), levels=levels, logged=True)
     statements: dict[str, StatementWork] = {}
     samples = []
     for key, user, host, tags, db, text, inside, calls, whole, lock, *counts in select(

@@ -5,6 +5,7 @@ are absent; it may be seen once an hour; and a period may be a second or a day. 
 time that its logged calls take, with what they took in all the log before.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
@@ -86,6 +87,14 @@ class Surge(NamedTuple):
     def load(self) -> float:
         """Average active sessions."""
         return self.seconds / max(self.end - self.start, 1)
+
+    @property
+    def when(self) -> str:
+        """Its start in words, no more precise than is known: "at 14:02 UTC"."""
+        vagueness = self.started_by - self.start
+        form = "%b %d %H:%M" if vagueness > 6 * 3600 else "%H:%M"
+        first, last = (time.strftime(form, time.gmtime(wall)) for wall in (self.start, self.started_by))
+        return f"between {first} and {last} UTC" if vagueness > 60 else f"at {first} UTC"
 
 
 COLUMNS = ("group", *Surge._fields)
