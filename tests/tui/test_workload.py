@@ -221,6 +221,23 @@ async def test_a_recording_without_periods_as_in_format_1_has_its_statements_at_
         assert "Active sessions" in screen.lines[2]
 
 
+async def test_what_a_slow_log_does_not_hold_is_not_shown_as_zero(tmp_path):
+    (path := tmp_path / "slow.log").write_text(
+        "".join(
+            f"# Time: 2026-03-01T14:00:{second:02}.000000Z\n# User@Host: app[app] @ web1 [10.0.0.1]  Id: 9\n"
+            "# Query_time: 2.0  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 50000\n"
+            f"SET timestamp={1772373598 + second};\nSELECT * FROM orders WHERE total = 1;\n"
+            for second in (10, 20, 30)
+        )
+    )
+    past = open_past(path, few_advisors())
+    async with driving(replay_console(past, few_advisors(), past.span[1])) as screen:
+        await screen.press("u")
+        assert "From a slow log" in screen.text and re.search(r"\? +\? +\? +app$", screen.cursor_line)
+        await screen.press("d", "enter")
+        assert re.search(r"Errors +\?", screen.text) and "No index used" not in screen.text
+
+
 def test_a_stack_gives_each_series_its_height_and_the_level_its_line():
     layers = [(FILLS[0], [1, None, 2]), (FILLS[1], [1, None, 0])]
     lines = [plain(line) for line in stacked_chart(layers, 10, 3, Level(3, "3 CPU"))]

@@ -39,9 +39,11 @@ def with_idle(rows: Sequence[Row], clients: Mapping[str, Client]) -> list[Row]:
     return [*rows, *(Row(name, name, 0.0, 0.0, None) for name in clients if name not in working)]
 
 
-def columns(clients: Mapping[str, Client]) -> list[Column[Row]]:
+def columns(view: View, clients: Mapping[str, Client]) -> list[Column[Row]]:
+    unlisted = None if read_users(view.now).missing else 0
+
     def of(field: str, row: Row) -> float | None:
-        value: float | None = attrgetter(field)(clients[row.key]) if row.key in clients else 0
+        value: float | None = attrgetter(field)(clients[row.key]) if row.key in clients else unlisted
         return value
 
     return [

@@ -125,6 +125,9 @@ def _fields(view: View, workload: Workload, row: Row) -> list[Line]:
             ("Rows sent", f"{units.count(work.per_call(work.rows_sent))} a call"),
             ("Rows affected", f"{units.count(work.per_call(work.rows_affected))} a call"),
             ("Lock time", units.latency(work.per_call(work.lock_seconds))),
+        ]
+    if work and work.calls and not workload.logged:
+        pairs += [
             ("No index used", f"{units.percent(work.per_call(work.no_index))} of calls"),
             ("Tmp on disk", per_second(work.disk_temp_tables / workload.seconds, amount)),
         ]

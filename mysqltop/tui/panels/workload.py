@@ -161,7 +161,7 @@ def _table(view: View, workload: Workload, by: Slice, focus: Focus, rows: Sequen
         columns += counters if is_counted else [replace(each, needs=_ON_REQUEST) for each in counters]
     if (by == "user" or by == "host") and focus.where.keys() <= {"user", "host"}:
         connected = clients.connected(view, by, focus.where)
-        columns += clients.columns(connected)
+        columns += clients.columns(view, connected)
         rows = clients.with_idle(rows, connected)
     title = "State" if by == "wait" else by.capitalize()
     room = view.width - (46 if view.width < 100 else 80)
