@@ -98,7 +98,9 @@ def _with_checks(found: Iterable[_Found]) -> Iterator[Loaded]:
             continue
         try:
             # The tests compile every built-in check, so start-up need not.
-            yield from read_checks(read_text(item), str(item), item.is_relative_to(BUILT_IN), topics)
+            yield from read_checks(
+                read_text(item, errors="replace"), str(item), item.is_relative_to(BUILT_IN), topics
+            )
         except PLUGIN_FAILURES as error:
             yield _problem(error, item)
 

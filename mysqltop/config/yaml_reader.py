@@ -21,7 +21,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff
 
 
 def load_yaml(path: str | os.PathLike[str]) -> Node:
-    return parse_yaml(read_text(path), str(path))
+    return parse_yaml(read_text(path, errors="replace"), str(path))
 
 
 def parse_yaml(text: str, path: str) -> Node:
@@ -103,6 +103,9 @@ class _Builder:
             return node
         if isinstance(event, yaml.ScalarEvent):
             node.value, node.quoted = event.value, not event.implicit[0]
+            # Files are read leniently, so that such a character does no harm in a comment.
+            if "\ufffd" in event.value:
+                return self._spoil(node, "a character here is not UTF-8; save the file as UTF-8")
         elif isinstance(event, yaml.SequenceStartEvent):
             node.value = []
             while not isinstance(item := self._next(), yaml.SequenceEndEvent):

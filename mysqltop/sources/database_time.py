@@ -107,7 +107,7 @@ _FAILED = (
     "SELECT thread_id, mysql_errno AS number, IF(mysql_errno = 1064, NULL, message_text) AS message,"
     " current_schema AS db, LEFT(COALESCE(digest_text,"
     " IF(LEFT(sql_text, 6) IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE'), sql_text, NULL)), 1024) AS text"
-    " FROM performance_schema.{table} WHERE errors > 0 LIMIT 50"
+    " FROM performance_schema.{table} WHERE errors > 0"
 )
 
 SOURCES = (
@@ -203,9 +203,9 @@ SOURCES = (
         (
             Query(
                 " UNION ALL ".join(
-                    f"({_FAILED.format(table=f'events_statements_{table}')})"
-                    for table in ("history", "current")
-                ),
+                    _FAILED.format(table=f"events_statements_{table}") for table in ("history", "current")
+                )
+                + " LIMIT 100",
                 grants=_GRANTS,
             ),
         ),

@@ -20,7 +20,6 @@ from mysqltop.model.topics import builtin_sources
 from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Tick
-from mysqltop.sources import slow_log
 from mysqltop.sources.error_log import EPISODES
 from mysqltop.sources.source import Source
 from mysqltop.store.directory import is_recording, recordings_in
@@ -58,9 +57,7 @@ def open_past(
 
 def known_sources(advisors: Advisors) -> dict[str, Source]:
     """What `redact_tick` needs for a past."""
-    return {
-        source.name: source for source in (*builtin_sources(), EPISODES, *slow_log.SOURCES, *advisors.sources)
-    }
+    return {source.name: source for source in (*builtin_sources(), EPISODES, *advisors.sources)}
 
 
 class _Inputs:

@@ -186,8 +186,9 @@ def test_write_sets_are_advised_on_the_source():
     ],
 )
 def test_ddl_in_a_cluster(version, variables, statement, blocks):
+    kind = "galera" if "wsrep_on" in variables else "group_replication"
     sections = {
-        "cluster": Cluster(kind="galera", members=tuple(Member(id=id, address=id) for id in "abc")),
+        "cluster": Cluster(kind=kind, members=tuple(Member(id=id, address=id) for id in "abc")),
         "sessions": Sessions(
             all=[Session(7, "app", "", None, "Query", "", 30, statement, activity="running")]
         ),

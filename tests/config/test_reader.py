@@ -11,6 +11,7 @@ from mysqltop.cli.main import main
 from mysqltop.config.files import FileError
 from mysqltop.config.reader import SECTIONS, find_config, read_config
 from mysqltop.config.servers import SERVER_SETTINGS
+from mysqltop.config.yaml_reader import load_yaml
 from mysqltop.errors import UsageError
 from tests.connect.helpers import parse, write
 
@@ -152,3 +153,12 @@ def test_the_manual_has_every_setting_and_its_examples_hold(read):
     assert examples
     for example in examples:
         assert not options.load_advisors(parse("--config", read(example).document.file)).problems
+
+
+def test_a_legacy_character_is_harmless_in_a_comment_and_refused_in_a_value(tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_bytes("# café\nservers:\n  db: {host: db1}  # naïve\n".encode("cp1252"))
+    assert list(load_yaml(path).entries()) == ["servers"]
+    path.write_bytes("servers:\n  db: {password: café}\n".encode("cp1252"))
+    with pytest.raises(FileError, match=r"2.*not UTF-8"):
+        load_yaml(path)

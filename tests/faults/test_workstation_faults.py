@@ -4,7 +4,7 @@ import signal
 import time
 
 from mysqltop.sampling import clock
-from tests.faults.observers import create_accounts, observing
+from tests.faults.observers import create_accounts, eventually, observing
 
 
 async def test_the_clock_jumps(sandbox, mysql84, monkeypatch):
@@ -33,6 +33,7 @@ async def test_the_workstation_sleeps(sandbox, mysql84):
         observers.recorder.send_signal(signal.SIGSTOP)
         time.sleep(11)  # The sleep itself: it stops the console's event loop too.
         observers.recorder.send_signal(signal.SIGCONT)
+        await eventually(lambda: "gap" in marks and "gap" in observers.marks())
         await observers.see_all_well()
         await observers.keys_work()
         for kinds in (marks, observers.marks()):

@@ -59,7 +59,8 @@ def test_a_statement_has_one_key_as_sent_and_as_a_digest(servers, version):
     server = servers(version)
     server.sql("TRUNCATE performance_schema.events_statements_summary_by_digest")
     with server.session() as session:
-        for statement in STATEMENTS:
+        # A statement is counted only after its answer has been sent.
+        for statement in (*STATEMENTS, "DO 0"):
             session.run(statement)
     listed = server.sql("SELECT digest_text FROM performance_schema.events_statements_summary_by_digest")
     keys = {statement_key("shop", without_execute(text)) for (text,) in listed}
@@ -120,6 +121,7 @@ async def test_failures_are_named_and_their_messages_do_not_survive_redaction(se
             ):
                 with pytest.raises(pymysql.Error):
                     session.run(statement)
+            session.run("DO 0")
             now = await sample()
     failures = {each.number: each for each in read_failures(now).recent}
     assert failures[1062].account.startswith("app@") and 1064 in failures
@@ -141,6 +143,7 @@ async def test_changes_reach_the_timeline(servers, version):
         with server.session("newcomer", program_name="notebook") as session:
             for _ in range(2):
                 session.run("SELECT MIN(stock) FROM products")
+            session.run("DO 0")
             await sample()
             now = await sample()
     told = "\n".join(mark.text for mark in sample.marks if mark.kind in ("change", "variable"))

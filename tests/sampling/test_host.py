@@ -168,7 +168,7 @@ async def test_rates_and_shares(machine):
 async def test_the_first_reading_and_a_counter_that_wraps_give_no_rate(machine):
     machine.levels.update(swap_in=G, reads=2**32 - 1)
     await machine.run(1)
-    assert machine.host.swap_in_per_second is None and "two readings" in str(
+    assert machine.host.swap_in_per_second is None and "two samples" in str(
         machine.host.unavailable["cpu_busy"]
     )
     machine.levels["reads"] = 5

@@ -127,7 +127,9 @@ async def test_a_changed_variable_leaves_a_mark(mysql84):
         mysql84.sql("SET GLOBAL max_connections = 177")
         mysql84.sql("UPDATE shop.orders SET total = total + 1 WHERE id = 1")
         await watching.until(lambda now: marks)
-    assert [mark.text for mark in marks] == ["max_connections changed from 151 to 177"]
+    # Who set it is read a moment later, and is left out if that falls into the next sample.
+    told = [mark.text.removesuffix(" (set by root@localhost)") for mark in marks]
+    assert told == ["max_connections changed from 151 to 177"]
 
 
 async def test_a_listener_that_raises_is_not_swallowed(mysql84):

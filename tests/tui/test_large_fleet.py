@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from mysqltop.errors import UsageError
 from mysqltop.export.document import document
+from mysqltop.model.database_time.tracker import without_computed
 from mysqltop.pipeline import Pipeline
 from mysqltop.store.moments import moment_at
 from mysqltop.store.open import open_past
@@ -66,7 +67,7 @@ def values(moment):
 def test_a_recording_of_many_servers_gives_back_every_tick(tmp_path):
     state = attrgetter("server", "clock")
     fleet_past().save(tmp_path / "fleet")
-    read = sorted(open_past(tmp_path / "fleet").ticks(), key=state)
+    read = sorted(map(without_computed, open_past(tmp_path / "fleet").ticks()), key=state)
     assert encode(read) == encode(sorted(fleet_ticks(), key=state), enc_hook=list)
 
 

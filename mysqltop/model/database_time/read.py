@@ -29,6 +29,7 @@ from mysqltop.model.summaries import rates, seconds_between
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.parsing.digest_text import fingerprint, statement_key, without_execute
 from mysqltop.readings import Frame, columns
+from mysqltop.sources import slow_log
 from mysqltop.sources.database_time import SOURCES
 from mysqltop.sources.memo import memo
 
@@ -40,7 +41,10 @@ _NOT_COUNTING = Unavailable(
 
 
 @topic(
-    "database_time", sources=SOURCES, export={"database_time": lambda period: _exported(period)}, doctor=False
+    "database_time",
+    sources=(*SOURCES, *slow_log.SOURCES),
+    export={"database_time": lambda period: _exported(period)},
+    doctor=False,
 )
 def read_period(snapshot: BaseSnapshot) -> Period:
     """Return the last period that has ended."""

@@ -23,6 +23,8 @@ LEAST = ("PROCESS ON *.*", "SELECT ON performance_schema.*")
 def scanning(server):
     """A client that keeps scanning order_lines, slowly enough to be seen without performance_schema."""
     stop, session = threading.Event(), server.session()
+    # The server is shared, and the first reading lists what earlier tests scanned too.
+    server.sql("TRUNCATE performance_schema.events_statements_summary_by_digest")
 
     def scan():
         while not stop.wait(0.01):
