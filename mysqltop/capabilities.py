@@ -54,7 +54,7 @@ def hung_status_blocks_disconnects(frame: Frame) -> bool:
 def has_few_tables(frame: Frame) -> bool:
     """Tell whether performance_schema's summaries by table are cheap to read.
 
-    A table's figures outlast its place in the definition cache, so its file is counted too.
+    A table's values outlast its place in the definition cache, so its file is counted too.
     """
     files = number(frame.value("instruments", "files"))
     return files is not None and max(files, frame.status("Open_table_definitions") or 0) <= MAX_TABLES

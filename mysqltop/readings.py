@@ -270,7 +270,7 @@ class Frame:
         return counter_rate(number(now.pairs.get(name)), number(before.pairs.get(name)), seconds)
 
     def age(self, source: str) -> float | None:
-        """Seconds since the source last answered: 0 if it did in this tick, None if it never has."""
+        """Seconds since the source last answered: 0 if it did in this sample, None if it never has."""
         reading = self.latest.get(source)
         if reading is None:
             return None

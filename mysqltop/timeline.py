@@ -60,7 +60,7 @@ def link_servers(moment: Moment) -> dict[str, Diagnosis]:
 
 
 Vitals = Mapping[str, float]
-"""One tick's few figures that are charted, by name. An unknown one is absent."""
+"""One tick's few values that are charted, by name. An unknown one is absent."""
 
 
 class Mark(Struct, frozen=True):

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("incident", nargs="?", default="row-lock-wait", metavar="INCIDENT", help=about)
     parser.add_argument("--list", action="store_true", help="list the incidents")
     server = parser.add_mutually_exclusive_group()
-    about = "MySQL is installed into the cache when first needed; MariaDB must be on the system"
+    about = "mariadb must be on the system; the others are downloaded when first needed"
     server.add_argument("--server", choices=INSTALLABLE, help=about)
     server.add_argument("--mysqld", type=Path, metavar="FILE", help="use this server program instead")
     options.add_advisor_arguments(parser)

@@ -1,1 +1,1 @@
-"""What an account can and cannot see on a server, and what mends that."""
+"""What an account can and cannot see on a server, and what fixes that."""

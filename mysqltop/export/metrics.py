@@ -1,7 +1,7 @@
 """Key metrics and findings as Prometheus metrics.
 
 Labels hold only names that are few and lasting: servers, channels, devices, advisors. An unknown or
-stale figure has no sample.
+stale value has no sample.
 """
 
 from collections import Counter

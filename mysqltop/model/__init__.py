@@ -1,1 +1,1 @@
-"""Pure: readings in, typed figures out. Differences between server versions end here."""
+"""Pure: readings in, typed values out. Differences between server versions end here."""

@@ -175,7 +175,10 @@ class ChangeLog:
                     yield Change("ddl", frame.tick.wall, name, statement=next(map(readable, running), None))
 
     def _statements(self, frame: Frame) -> Iterator[Change]:
-        """A deploy brings many at once, so they are told together, and not more often than twice a minute."""
+        """Report the statements that are new.
+
+        A deploy brings many at once, so they are told together, and not more often than twice a minute.
+        """
         if frame.age("digests") != 0 or frame.tick.clock < self._statements_due:
             return
         before, self._digests = self._digests, frame.latest["digests"]

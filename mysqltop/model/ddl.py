@@ -59,7 +59,7 @@ def _progress(snapshot: Snapshot) -> dict[int, _Progress]:
     frame, found = snapshot.frame, {}
     for id, stage, stages, percent in select(frame, "ddl_progress", "id", "stage", "max_stage", "progress"):
         if percent:
-            # The figure is of one stage; the first copies the rows, and InnoDB has little to do after it.
+            # The value is of one stage; the first copies the rows, and InnoDB has little to do after it.
             name = None if stage <= 1 else f"stage {stage} of {stages}"
             found[id] = _Progress(frame.latest["ddl_progress"].clock, percent / 100, name, stage)
     for id, event, done, total in select(frame, "ddl_stages", "id", "stage", "done", "total"):

@@ -1,7 +1,7 @@
 """The checkpoint ages at which each version starts to flush, and at which it makes writers wait.
 
 They are well short of the log's size. The arithmetic is InnoDB's own; the tests compare it with the
-figures that servers report once their counters are on.
+values that servers report once their counters are on.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What every part of a snapshot shares: its age, and why a figure is unknown."""
+"""What every part of a snapshot shares: its age, and why a value is unknown."""
 
 from collections.abc import Mapping
 

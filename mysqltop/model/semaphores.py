@@ -39,7 +39,7 @@ class Latch(Struct, frozen=True, kw_only=True):
     subsystem: str
     """In words: "a buffer pool page"."""
     area: str
-    """What mends it: "disk", "redo", "adaptive hash", "change buffer", "dictionary", "index" or "other"."""
+    """What fixes it: "disk", "redo", "adaptive hash", "change buffer", "dictionary", "index" or "other"."""
     waiters: int
     longest: float
     sessions: tuple[int, ...] = ()

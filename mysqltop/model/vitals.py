@@ -1,4 +1,4 @@
-"""The few figures of each tick that are kept for charts. This runs every tick for every server."""
+"""The few values of each tick that are kept for charts. This runs every tick for every server."""
 
 from mysqltop.model.database_time import read_period
 from mysqltop.model.memory import memory_total

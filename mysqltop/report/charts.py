@@ -65,7 +65,7 @@ class ChartBuilder:
         self._last_point = -1
 
     def add(self, clock: float, interval: float, vitals: Vitals) -> None:
-        # A figure stands for the time since the tick before, unless sampling had stopped in between.
+        # A value stands for the time since the tick before, unless sampling had stopped in between.
         unbroken = bool(self._recent) and clock - self._recent[-1][0] <= max(5 * interval, 10)
         self._recent.append((clock, vitals))
         while self._recent[0][0] < clock - 2 * BASELINE:

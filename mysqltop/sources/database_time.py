@@ -40,7 +40,10 @@ def _follows_digests(name: str, costly: bool = False) -> Callable[[Frame], bool]
 
 
 def _totals_are_affordable(frame: Frame) -> bool:
-    """Before MySQL 8 the server adds up every kind of statement over every thread, whichever is asked for."""
+    """Whether the statement totals are cheap enough to read, or are needed anyway.
+
+    Before MySQL 8 the server adds up every kind of statement over every thread, whichever is asked for.
+    """
     digests = frame.latest.get("digests")
     return has_performance_schema(frame) and bool(
         is_mysql_8_or_later(frame)

@@ -121,7 +121,10 @@ def _wanted(frame: Frame) -> list[Table]:
 
 
 def _tables_to_read(frame: Frame) -> Mapping[str, Argument]:
-    """Those wanted now, then those of the last reading: a statement is not seen running at every tick."""
+    """Choose the tables that are wanted now, then those of the last reading.
+
+    A statement is not seen running at every tick.
+    """
     return arguments_for(list(dict.fromkeys((*_wanted(frame), *asked_tables(frame))))[:MAX_TABLES])
 
 

@@ -1,4 +1,4 @@
-"""The operating system's figures, which sampling/host/ reads, and the SQL that explains them."""
+"""The operating system's values, which sampling/host/ reads, and the SQL that explains them."""
 
 from mysqltop.readings import Frame, Reading, number
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema

@@ -23,7 +23,10 @@ def _microseconds(digests: Reading) -> dict[tuple[str, str], int]:
 
 
 def _costliest(frame: Frame) -> list[tuple[str, str]]:
-    """Those that were read last time are preferred, since a histogram needs two readings."""
+    """Choose the digests whose histograms to read.
+
+    Those that were read last time are preferred, since a histogram needs two readings.
+    """
     if "digests" not in frame.previous:
         return []
     now, before = _microseconds(frame.latest["digests"]), _microseconds(frame.previous["digests"])
@@ -33,7 +36,10 @@ def _costliest(frame: Frame) -> list[tuple[str, str]]:
 
 
 def _arguments(frame: Frame) -> Mapping[str, Argument]:
-    """Each schema is looked up with each digest, so more schemas leave room for fewer digests."""
+    """Return the schemas and digests to ask for.
+
+    Each schema is looked up with each digest, so more schemas leave room for fewer digests.
+    """
     chosen = _costliest(frame)
     while len({db for db, _ in chosen}) * len(chosen) > 2 * MAX_HISTOGRAMS:
         chosen.pop()

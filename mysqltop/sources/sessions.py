@@ -78,7 +78,10 @@ def _doubtful_ages(frame: Frame) -> list[int]:
 
 
 def _timed_threads(frame: Frame) -> dict[str, Argument]:
-    """Ours are among them, since the timer of the statement that asks tells the present."""
+    """Choose the threads whose statement timers to read.
+
+    Ours are among them, since the timer of the statement that asks tells the present.
+    """
     ours = [id for id, text in columns(frame, "sessions", "id", "info") if text == _THREADS]
     return {"threads": threads_of(frame, [*frame.tick.own_sessions, *ours, *_doubtful_ages(frame)])}
 

@@ -1,4 +1,4 @@
-"""Statement digests. Their counters only grow, so the model needs each digest's earlier figures too."""
+"""Statement digests. Their counters only grow, so the model needs each digest's earlier values too."""
 
 from mysqltop.readings import Frame
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
@@ -26,7 +26,7 @@ _MYSQL_8 = (
     "quantile_95 DIV 1000000 AS p95_microseconds, quantile_99 DIV 1000000 AS p99_microseconds"
 )
 _FROM = " FROM performance_schema.events_statements_summary_by_digest"
-# A digest that this leaves out has not run since the last totals, which are then its earlier figures.
+# A digest that this leaves out has not run since the last totals, which are then its earlier values.
 _RECENT = (
     f" WHERE last_seen >= NOW() - INTERVAL {TOTALS_EVERY + 10} SECOND"
     f" ORDER BY last_seen >= NOW() - INTERVAL 15 SECOND DESC, sum_timer_wait DESC LIMIT {MAX_DIGESTS}"

@@ -9,7 +9,10 @@ _QUEUES = ("connection_id", "queueing_time_microseconds")
 
 
 def _has_pool(frame: Frame) -> bool:
-    """Only MariaDB's pool has these tables. Percona Server's tells its queues in status variables."""
+    """Whether the server has the thread pool's tables.
+
+    Only MariaDB's pool has these tables. Percona Server's tells its queues in status variables.
+    """
     return frame.variable("thread_handling") == "pool-of-threads" and is_mariadb(frame)
 
 

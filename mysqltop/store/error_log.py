@@ -108,7 +108,10 @@ class _Reader:
         return self._second[1] and self._second[1] + float(entry[3] or 0)
 
     def _crash_time(self, crash: re.Match[str]) -> float | None:
-        """Without a date, it is the first such time of day since the entry before."""
+        """Return the time of a crash.
+
+        Without a date, it is the first such time of day since the entry before.
+        """
         before = self._follower.time
         stamp = _stamp(
             crash[1] or f"{datetime.fromtimestamp(before or self._modified, UTC):%F}", crash[2], "Z"
@@ -198,7 +201,10 @@ class _Reader:
                 break
 
     def _status_time(self, printed: datetime) -> float | None:
-        """The status has local time. One that InnoDB prints just after a long wait shows the zone."""
+        """Return the Unix time of an InnoDB status.
+
+        The status has local time. One that InnoDB prints just after a long wait shows the zone.
+        """
         follower = self._follower
         waits = follower.episodes["semaphore-wait"]
         ahead = printed.replace(tzinfo=UTC).timestamp() - follower.time

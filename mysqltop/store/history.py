@@ -71,7 +71,7 @@ def _open(path: Path) -> Recording:
 
 
 def _identity(frame: Frame) -> ServerIdentity | None:
-    """Format 1 has no identities, but the variables that they are made of."""
+    """Return the server's identity. Format 1 has only the variables that it is made of."""
     variables = frame.latest.get("variables")
     return frame.tick.identity or (ServerIdentity.from_variables(variables.pairs) if variables else None)
 

@@ -57,7 +57,7 @@ class Episode:
             self.examples.setdefault(alike, message)
 
     def row(self) -> Row:
-        """In the order of `model.log_episodes.COLUMNS`."""
+        """Return the episode as a row of `model.log_episodes.COLUMNS`."""
         times = f" {self.count:,} times" if self.count > 1 else ""
         remarks = [self.remark]
         if times and self.id in ("server-crash", "server-restart", "crash-recovery"):
@@ -103,7 +103,7 @@ class Follower:
         self._errors: deque[tuple[float, str]] = deque(maxlen=4)
 
     def begin_file(self) -> None:
-        """A file may be missing between two, and with it a shutdown."""
+        """Forget that the server was up. A file may be missing between two, and with it a shutdown."""
         self._state = None if self._state == "up" else self._state
 
     def entry(self, time: float, level: str, message: str) -> None:
@@ -170,7 +170,10 @@ class Follower:
                 self._end(episode)
 
     def _quote_errors(self, outage: Episode) -> None:
-        """The errors just before an end are its likely cause. Time 0 marks an assertion's own lines."""
+        """Add the last errors to an outage's evidence.
+
+        The errors just before an end are its likely cause. Time 0 marks an assertion's own lines.
+        """
         for time, message in self._errors:
             if (not time or self.time - time < 10) and not _RULE_FOR_ENDS.match(message):
                 outage.quote(message)
@@ -183,7 +186,10 @@ class Follower:
         self._state, self._started = "starting", self.time
 
     def _confirm_unclean_end(self) -> None:
-        """A second mysqld that fails to start writes to the same log, so a start alone proves nothing."""
+        """Record the last run's unclean end, once there is proof of it.
+
+        A second mysqld that fails to start writes to the same log, so a start alone proves nothing.
+        """
         if self._unclean:
             (start, before), self._unclean = self._unclean, None
             outage = self._go_down(

@@ -34,7 +34,7 @@ def _unescape(text: str) -> str:
 
 
 def _trimmed(text: str) -> str:
-    """Without blanks at the ends of lines. The last line may have been cut, so it gains no line break."""
+    """Remove the blanks at the ends of lines. The last line may have been cut, so it gains no line break."""
     return "\n".join(line.rstrip(" \t") for line in text.split("\n"))
 
 

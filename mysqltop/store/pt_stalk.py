@@ -72,7 +72,7 @@ class _Collection:
         )
         status = list(self._status())
         readings = [*([variables] if variables.rows else []), *self._tables(), *status]
-        # pt-stalk can collect from a server on another machine, whose figures these would not be.
+        # pt-stalk can collect from a server on another machine, whose values these would not be.
         if variables.pairs.get("hostname") == self._text("hostname").strip():
             readings += self._host()
         end = max((reading.clock for reading in readings), default=self._start)

@@ -103,7 +103,7 @@ def _note_limits(job: Import, buckets: CallBuckets, quickest: float, rate_limit:
         f"It is read in periods of {units.duration(buckets.width)}"
     )
     if rate_limit > 1:
-        job.note(f"log_slow_rate_limit let in one call in up to {rate_limit:,}; the figures are those logged")
+        job.note(f"log_slow_rate_limit let in one call in up to {rate_limit:,}; only those are counted")
     if buckets.has_too_many_statements:
         job.note(f"statements beyond the log's first {MAX_STATEMENTS:,} are counted together")
     if buckets.has_too_many_origins:

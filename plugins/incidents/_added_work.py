@@ -112,7 +112,10 @@ def _what(comparison: Comparison, excess: Excess, culprit: Culprit | None, is_on
 
 
 def _is_new(excess: Excess) -> bool:
-    """The baseline may have seen its first seconds, before it did any harm."""
+    """Whether the statement first ran lately.
+
+    The baseline may have seen its first seconds, before it did any harm.
+    """
     is_young = (excess.statement.known_for or 0) < _NEW_FOR
     return is_young and (excess.usual is None or 0 < excess.usual.presence < 0.3)
 

@@ -14,7 +14,7 @@ def name(session: Session) -> str:
 
 
 def owner(transaction: str, session: int | None, user: str | None, host: str | None) -> str:
-    """As `name`, for a transaction that InnoDB lists, whose session may have gone or never been."""
+    """Name a transaction's session, or the transaction itself if its session has gone or never was."""
     if session is None:
         return f"transaction {transaction}"
     return f"session {session}" + (f" ({user}@{host})" if user else "")

@@ -137,7 +137,7 @@ def changes_to(changes: Sequence[Change], tables: Sequence[Table]) -> list[Chang
 
 
 def other_changes(changes: Sequence[Change]) -> list[Change]:
-    """Those that are about no table in particular."""
+    """Return the changes that are about no table in particular."""
     return [
         change
         for change in changes

@@ -64,7 +64,10 @@ def _does_harm(window: Window, disk: Disk) -> bool:
 
 
 def _hanging_reads(window: Window) -> Iterator[Finding]:
-    """A session that waits for its own read holds no latch, so no semaphore wait tells of it."""
+    """Find reads of data pages that do not return.
+
+    A session that waits for its own read holds no latch, so no semaphore wait tells of it.
+    """
     now = window.now
     if now.state != "up" or not window.held(_pending_reads, _SECONDS) or now.semaphores.waits:
         return

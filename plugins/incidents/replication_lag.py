@@ -27,7 +27,7 @@ from mysqltop.api.sessions import Session
 from mysqltop.api.statements import verb_of
 
 from ._replication import backlog, blocked_applier, subject
-from ._statements import by_shape
+from ._statements import by_digest
 
 SETTLE_SECONDS = 5.0
 """For this long, a lag that dips under the limit is still the same finding, with the same cause."""
@@ -114,7 +114,7 @@ def _job_on_source(now: Snapshot, channel: Channel, lag: float, context: Context
         for session in then.sessions.active
         if verb_of(session.statement) == "write" and has_ended(session, then)
     ]
-    groups = by_shape(writers)
+    groups = by_digest(writers)
     if not groups or 2 * len(groups[0][1]) <= sum(len(group) for _, group in groups):
         return ()
     job = tuple(sorted({session.id for session in groups[0][1]}))

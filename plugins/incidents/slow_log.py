@@ -70,7 +70,7 @@ def _is_slower(surge: Surge, factor: float) -> bool:
 
 
 def _was_not_logged(surge: Surge) -> bool:
-    """Calls like these would not have been logged before: long_query_time may have been lowered."""
+    """Whether calls this quick were not logged before, as if long_query_time had been lowered."""
     return surge.latency < min(surge.earlier_quickest / 2, 1)
 
 

@@ -168,7 +168,10 @@ def _finding(
 
 
 def _unattributed(comparison: Comparison, changes: Sequence[Change]) -> list[Change]:
-    """A trigger or a view can use a table that the statement does not name, and DDL may have no text."""
+    """Return the recent DDL that may have dropped an index, on any table.
+
+    A trigger or a view can use a table that the statement does not name, and DDL may have no text.
+    """
     return [
         change
         for change in changes

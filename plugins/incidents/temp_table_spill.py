@@ -5,7 +5,7 @@ from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_l
 from mysqltop.api.database_time import compare_recent
 
 from . import _slowdown as slowdown
-from ._statements import by_shape
+from ._statements import by_digest
 
 _COUNTER = "Created_tmp_disk_tables"
 _NEEDS_A_TABLE = re.compile(
@@ -86,7 +86,10 @@ def _slow_tmpdir(window: Window) -> Finding | None:
 
 
 def _sampled(window: Window, tables: float) -> Iterator[Finding]:
-    """Without digests: the counter, less our own share of it, and the statements seen running."""
+    """Find the spilling statement without digests.
+
+    It uses the counter, less our own share of it, and the statements seen running.
+    """
     recent = window.last(5)
     seconds = window.now.clock - recent[0].clock
     # Reading information_schema.processlist makes one such table.
@@ -101,14 +104,19 @@ def _sampled(window: Window, tables: float) -> Iterator[Finding]:
         and _NEEDS_A_TABLE.search(session.statement or "")
         and not _ABOUT_THE_SCHEMA.match(session.statement or "")
     ]
-    for shape, sessions in by_shape(sightings)[:1]:
+    for digest, sessions in by_digest(sightings)[:1]:
         if len(sessions) >= max(2, len(recent) / 2):
             why = "Without performance_schema the statement is inferred: it was seen running most often."
-            yield _finding(window.now, "", spilled / seconds, shape, sessions[-1].statement, why, "probably ")
+            yield _finding(
+                window.now, "", spilled / seconds, digest, sessions[-1].statement, why, "probably "
+            )
 
 
 def _only_process_lists(window: Window) -> bool:
-    """MariaDB counts what goes into its disk tables, and each monitor's process list adds a row a session."""
+    """Whether monitors' process lists explain all that went into temporary tables on disk.
+
+    MariaDB counts what goes into its disk tables, and each monitor's process list adds a row a session.
+    """
     written = window.rate("Aria_pagecache_write_requests", 5)
     return written is not None and written < 10 * ((window.now.server.connections or 0) + 50)
 
@@ -119,7 +127,7 @@ def _own_tables(snapshot: Snapshot) -> int:
 
 
 def _finding(
-    now: Snapshot, key: str, rate: float, shape: str, sample: str | None, why: str, doubt: str = ""
+    now: Snapshot, key: str, rate: float, digest: str, sample: str | None, why: str, doubt: str = ""
 ) -> Finding:
     limits = [
         f"{name} is {units.size(value)}"
@@ -128,9 +136,9 @@ def _finding(
     ]
     return Finding(
         severity="warning",
-        title=f"{units.count(rate)} temporary tables a second go to disk, {doubt}from {one_line(shape, 80)}",
+        title=f"{units.count(rate)} temporary tables a second go to disk, {doubt}from {one_line(digest, 80)}",
         key=key,
         evidence=(why, f"Its temporary table does not fit in memory: {', '.join(limits)}."),
-        statement=sample or shape,
+        statement=sample or digest,
         fix=_FIXES,
     )

@@ -19,7 +19,10 @@ def _sysbench(server, *arguments):
 
 
 def run(sandbox, options):
-    """The recorder is stopped and continued in turn, so that drift hits both halves alike."""
+    """Measure what being watched costs the server.
+
+    The recorder is stopped and continued in turn, so that drift hits both halves alike.
+    """
     server = sandbox.start("8.4", {"innodb_flush_log_at_trx_commit": 2, "sync_binlog": 0})
     subprocess.run(_sysbench(server, "prepare"), check=True, capture_output=True)
     url = server.create_user("mysqltop", "ALL ON *.*")

@@ -26,7 +26,7 @@ COUNTED = (
 
 @pytest.fixture(scope="module")
 def servers(module_sandbox, shared_servers):
-    """MariaDB's performance_schema is off by default."""
+    """Give a function that swaps the shared MariaDB for one with performance_schema on."""
     return lambda server: (
         module_sandbox.start("mariadb", {"performance_schema": "ON"})
         if server.version == "mariadb"

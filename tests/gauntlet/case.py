@@ -68,7 +68,7 @@ class Case(Struct, kw_only=True, omit_defaults=True):
         return load_advisors(settings=AdviceSettings(self.thresholds, self.mute), user=False)
 
     def incident_advisors(self):
-        """Only those that the rules judge, which makes a replay twice as quick."""
+        """Load only the advisors that the rules judge, which makes a replay twice as quick."""
         return Advisors(_incident_advisors(), AdviceSettings(self.thresholds, self.mute))
 
 

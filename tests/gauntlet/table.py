@@ -14,7 +14,7 @@ def _cell(incident, version, results, reasons):
         return "not run"
     if not result["passed"]:
         return "**FAIL**"
-    figure = "calm" if result["seconds"] is None else f"{result['seconds']:.1f} s"
+    figure = "no alarm" if result["seconds"] is None else f"{result['seconds']:.1f} s"
     return figure + ("*" if result.get("retried") else "")
 
 

@@ -24,7 +24,7 @@ SPELLINGS = (SECRET, SECRET.encode().hex(), str(NUMBER), f"{NUMBER + 2**31:x}")
 
 
 def leaks(data, spellings=SPELLINGS):
-    """With what surrounds each, to show where it hides."""
+    """List the literals that are left, each with what surrounds it."""
     data = data.lower()
     found = (data.find(spelling.lower().encode()) for spelling in spellings)
     return [data[max(at - 150, 0) : at + 30] for at in found if at >= 0]

@@ -256,7 +256,10 @@ def test_beside_a_recording_the_log_tells_only_of_the_time_that_it_lacks(tmp_pat
 
 
 def assert_agrees_with_pt_query_digest(path):
-    """It takes no account of the schema or of numbers in names, so our rows are joined by its examples."""
+    """Compare each statement's totals with pt-query-digest's.
+
+    It takes no account of the schema or of numbers in names, so our rows are joined by its examples.
+    """
     command = ["pt-query-digest", "--no-version-check", "--output=json", "--limit=100%"]
     # After a banner, it loses an entry that has no Time line, as most of MariaDB's have none.
     plain = path.with_suffix(".plain")

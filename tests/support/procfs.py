@@ -34,7 +34,7 @@ async def one_tick(server):
 
 
 class LaidOutHost:
-    """A calm 16G machine. Tests change `levels`, and `run` it with counters rising at some rates."""
+    """A healthy 16G machine. Tests change `levels`, and `run` it with counters rising at some rates."""
 
     def __init__(self, root, tick, monkeypatch):
         self.root, self.tick, self.now = root, tick, tick.clock

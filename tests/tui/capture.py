@@ -1,6 +1,6 @@
 """Capture the ticks that the console's snapshot tests replay: `python -m tests.tui.capture`.
 
-A primary (db1) and its replica (db2) are calm; a deadlock and a foreign key error happen; sessions queue
+A primary (db1) and its replica (db2) are healthy; a deadlock and a foreign key error happen; sessions queue
 behind a row lock; a variable changes; the lock is let go; and the primary freezes. Apart from them,
 a Group Replication cluster (node1 to node3) loses a member.
 """

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.xdist_group("monkey")
 
 @pytest.fixture(scope="module")
 def pair(module_sandbox):
-    """Its own, since it kills sessions and changes variables."""
+    """Start a source and a replica for the monkey alone, since it kills sessions and changes variables."""
     return module_sandbox.start_pair("8.4")
 
 

@@ -55,7 +55,10 @@ def _tables(block: Block) -> Iterator[tuple[Relation, TableDefinition]]:
 
 
 def _correct_size(case: Case, blocks: Sequence[Block]) -> None:
-    """One pass over one table cannot examine many times its rows, so then its statistics are wrong."""
+    """Correct a lone table's row count from the rows examined.
+
+    One pass over one table cannot examine many times its rows, so then its statistics are wrong.
+    """
     only, *others = [relation for block in blocks for relation in block.relations] or [Relation("", None)]
     if only.table and not others and (case.rows_examined or 0) > STALE_FACTOR * (only.table.rows or 0):
         only.table = replace(only.table, rows=case.rows_examined)

@@ -138,7 +138,10 @@ def _limit(query: exp.Expr) -> int | None:
 
 
 def _extreme(query: exp.Expr, scope: _Scope) -> Ordering | None:
-    """A lone MIN() or MAX() is the first row in its column's order, if the others have only equalities."""
+    """Return the ordering that a lone MIN() or MAX() amounts to.
+
+    It is the first row in its column's order, if the other columns have only equalities.
+    """
     if len(query.expressions) != 1 or len(scope.relations) != 1 or query.args.get("group"):
         return None
     selected = query.expressions[0].unalias()

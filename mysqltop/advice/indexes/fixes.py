@@ -19,7 +19,7 @@ _ON_A_REPLICA = "This is a replica: run it on the source."
 
 
 def column_names(table: TableDefinition, index: Index) -> tuple[str, ...]:
-    """As the table spells them."""
+    """Return the index's column names, as the table spells them."""
     return tuple(column.name for part in index.parts if (column := table.column(part.column or "")))
 
 

@@ -1,7 +1,7 @@
 """A small model of the server's optimizer, to compare a block's cost with and without an index.
 
 Cost is rows examined. The server has statistics only for indexed columns, so the share of rows that any
-other condition keeps is a guess by its kind. The guesses rank indexes, and are never shown as figures.
+other condition keeps is a guess by its kind. The guesses rank indexes, and are never shown as values.
 """
 
 import math

@@ -47,7 +47,7 @@ def advise_index(
 
     `statement` is a sample, a digest's text or a prepared statement's, as it was sampled. `rows_examined`,
     for one call, lets it notice that an index which fits is not used. Definitions are sampled only for the
-    tables of statements that examine many rows. The answer is cached, so ask at every tick.
+    tables of statements that examine many rows. The answer is cached, so ask at every sample.
     """
     definitions = read_definitions(snapshot).tables
     named = tables_of(statement, schema)

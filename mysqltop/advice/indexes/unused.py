@@ -89,7 +89,10 @@ def stale_statistics(relation: Relation, table: TableDefinition) -> Iterator[Rea
 
 
 def few_values(relation: Relation, table: TableDefinition) -> Iterator[Reason]:
-    """A join is planned by the count of an index's values alone, so a count from long ago can rule it out."""
+    """Yield a reason for each joined index whose statistics count almost no values.
+
+    A join is planned by the count of an index's values alone, so a count from long ago can rule it out.
+    """
     joined = {each.column for each in relation.conditions if each.partner and not each.obstacle}
     for index in _sorted_indexes(table):
         first = index.parts[0]
@@ -107,7 +110,7 @@ def is_scanned(row: PlanRow) -> bool:
 
 
 def passed_over(relation: Relation, index: Index, warnings: Sequence[str], scanned: bool) -> Reason:
-    """For an index that fits the text, on a table that a plan has `scanned`, or that is much read."""
+    """Say why an index that fits the text is not used, on a table that is `scanned` or much read."""
     refused = {found["index"] or found["key"] for text in warnings if (found := _CONVERSION.search(text))}
     if index.name in refused:
         cause = f"the server says that a conversion of type or collation rules out index {index.name}"

@@ -43,7 +43,10 @@ class PeriodReader:
 
 
 def _new_histograms(frame: Frame) -> dict[str, dict[int, int]]:
-    """Histograms are read less often, and go with the first period that ends after their reading."""
+    """Return the histograms' growth, by statement.
+
+    Histograms are read less often, and go with the first period that ends after their reading.
+    """
     reading, before = frame.latest.get("digest_histograms"), frame.previous.get("period")
     if reading is None or before is None or reading.clock <= before.clock:
         return {}

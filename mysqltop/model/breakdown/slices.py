@@ -185,7 +185,7 @@ def _row_of_caller(by: Slice, where: Filters, caller: Caller | None) -> str | No
 
 
 def _statement_shares(statements: Mapping[str, Statement], by: Slice, where: Filters, key: str) -> Shares:
-    """A statement's time is shared equally among the tables that it names."""
+    """Divide a statement among the rows of a slice. Its tables share its time equally."""
     statement = statements.get(key)
     names: dict[Slice, str] = {"statement": key, "schema": (statement.db if statement else None) or NONE}
     if any(names.get(name, wanted) != wanted for name, wanted in where.items()):

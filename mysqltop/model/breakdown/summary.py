@@ -72,7 +72,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     cpus: float | None = None
     keys: Sequence[str] = ()
     amounts: Sequence[Sequence[float]] = ((),) * len(UNITS)
-    """For each field of Work, a figure for each key. Times are in microseconds."""
+    """For each field of Work, a value for each key. Times are in microseconds."""
     callers: Sequence[Caller] = ()
     samples: Sequence[tuple[int, int, int, float]] = ()
     """The positions of the key that counts it, of the key that was seen and of the caller; milliseconds."""
@@ -188,7 +188,10 @@ def _texts_of(parts: Sequence[Summary]) -> dict[str, Statement]:
 
 
 def _accounts_of(parts: Sequence[Summary]) -> dict[str, Work] | None:
-    """The first period of a run has none, so a little may be missing."""
+    """Add up the work by account, or return None if over 2% of the time has no accounts.
+
+    The first period of a run has none, so a little may be missing.
+    """
     missing = sum(sum(part.amounts[0]) for part in parts if part.accounts is None)
     if missing > 0.02 * sum(sum(part.amounts[0]) for part in parts):
         return None

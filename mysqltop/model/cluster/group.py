@@ -62,7 +62,7 @@ def _member(row: Record, frame: Frame, applier_limit: int | None, certifier_limi
     local = id == frame.variable("server_uuid")
     host = text(row, "member_host") or frame.variable("report_host") or frame.variable("hostname") or ""
     state = text(row, "member_state")
-    # An unreachable member's figures are the last that it sent.
+    # An unreachable member's values are the last that it sent.
     figures = row if state in _VOTING else {}
     certifier = whole(figures.get("count_transactions_in_queue"))
     applier = whole(figures.get("count_transactions_remote_in_applier_queue"))

@@ -19,7 +19,7 @@ NEW_FOR = 900
 
 
 class Usual(NamedTuple):
-    """The usual figures of a statement, an account or the whole server."""
+    """The usual values of a statement, an account or the whole server."""
 
     calls_per_second: float = 0.0
     """Calls a second, over the last minute or so of the baseline."""
@@ -36,7 +36,7 @@ class Usual(NamedTuple):
     error_share: float = 0.0
     """A fraction of the calls."""
     calls: float = 0.0
-    """How many calls the figures for a call rest on."""
+    """How many calls the values for a call rest on."""
     presence: float = 0.0
     """The share of the time in which it ran at half its usual rate or more."""
 
@@ -65,7 +65,7 @@ class Baseline(Section, frozen=True, kw_only=True):
     entries: Entries = {}
 
     def usual(self, kind: str, name: str) -> Usual | None:
-        """The figures of a "statement" by its key, an "account", a sampled "client" or a "wait"."""
+        """The values of a "statement" by its key, an "account", a sampled "client" or a "wait"."""
         return self.entries.get(kind, {}).get(name)
 
     def load(self, kind: str, name: str) -> float:

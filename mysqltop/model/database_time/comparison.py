@@ -249,12 +249,18 @@ class Comparison:
 
     @cached_property
     def _waits_long_for_locks(self) -> bool:
-        """A blocked statement may be one that never ran before, and so has no baseline to be slower than."""
+        """Whether an unfinished statement was seen waiting for a lock.
+
+        A blocked statement may be one that never ran before, and so has no baseline to be slower than.
+        """
         unfinished = {key for key, each in self.period.statements.items() if each.running}
         return any(each.wait in LOCK_WAITS and each.counted_in in unfinished for each in self.period.samples)
 
     def _has_uncounted_rows(self, excess: Excess) -> bool:
-        """Rows examined in a stored routine, or by MariaDB's prepared statements, are only in the total."""
+        """Whether the statement may examine rows that its own counters leave out.
+
+        Rows examined in a stored routine, or by MariaDB's prepared statements, are only in the total.
+        """
         period, read = self.period, self.rise("rows_read")
         if read is None or sum(each.more_work for each in self.statements) > excess.slower / 2:
             return False

@@ -136,7 +136,10 @@ class _Listed:
 
     @cached_property
     def _by_prefix(self) -> dict[tuple[str | None, str], str]:
-        """Long statements are cut in different places. Of several that begin alike, the costliest wins."""
+        """Return the keys of long statements, by schema and beginning.
+
+        Long statements are cut in different places. Of several that begin alike, the costliest wins.
+        """
         ran = sorted(self._statements.values(), key=lambda each: each.work.seconds)
         listed = [*self._keys.items(), *((each.key, (each.db, each.text)) for each in ran)]
         return {(db, fingerprint(text)[:_PREFIX]): key for key, (db, text) in listed if len(text) > _PREFIX}

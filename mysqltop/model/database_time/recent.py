@@ -91,7 +91,10 @@ class Recent:
         return bool(holds) and not self._is_burst()
 
     def _is_burst(self) -> bool:
-        """A few seconds of many sessions can fall across two spans."""
+        """Whether the load was only a brief burst.
+
+        A few seconds of many sessions can fall across two spans.
+        """
         window = self.window
         recent = window.last(2 * _BURST_SECONDS - 1)
         seconds = window.now.clock - recent[0].clock

@@ -33,7 +33,7 @@ SHORTEST_SURGE = 6
 COSTLY = 60
 """Seconds of database time that make a surge even of a single call."""
 PAUSE = 60
-"""Seconds of calm that end a surge, or three periods if that is longer."""
+"""Quiet seconds that end a surge, or three periods if that is longer."""
 _NEARLY_EVERYTHING = 0.01
 """A log with calls this quick has nearly all, so while it is silent it is off or the server is idle."""
 

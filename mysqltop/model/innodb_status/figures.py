@@ -45,7 +45,7 @@ def parse_buffer_pool(section: str) -> BufferPool:
 
 
 def parse_pending_io(file_io: str, buffer_pool: str) -> PendingIO:
-    # MariaDB 10.8 and later print one figure, for the data files.
+    # MariaDB 10.8 and later print one value, for the data files.
     fsyncs = r"\nPending flushes \(fsync\)(?::| log: [0-9]{1,20}; buffer pool:) "
     return PendingIO(
         reads=figure(buffer_pool, r"\nPending reads ++"),

@@ -1,4 +1,4 @@
-"""What SHOW ENGINE INNODB STATUS tells. A figure that the text does not give is None."""
+"""What SHOW ENGINE INNODB STATUS tells. A value that the text does not give is None."""
 
 from msgspec import Struct
 

@@ -64,7 +64,7 @@ class LockNode(Struct, frozen=True, gc=False):
     depth: int
     """0 for a root. A node's parent is the nearest earlier node that is one less deep."""
     behind: int
-    """How many sessions wait behind it, at any depth."""
+    """How many sessions it blocks, at any depth."""
     wait: LockWait | None = None
     """What it waits for. A root has none, unless it is part of a cycle."""
     holds: tuple[str, ...] = ()

@@ -27,11 +27,11 @@ def within_transaction(newest_first: Sequence[Record], session: Session) -> list
     """Return the statements back to a BEGIN or an end of a transaction, where the server tracks none."""
     inside: list[Record] = []
     for row in newest_first:
-        shape = normalize(row["text"] or "")
-        if _BEGINS.match(shape):
+        digest = normalize(row["text"] or "")
+        if _BEGINS.match(digest):
             return [*inside, row]
         if row["error"] in _ROLLED_BACK or not (
-            _STAYS_INSIDE.match(shape) or row["event"].endswith(_WITHOUT_TEXT)
+            _STAYS_INSIDE.match(digest) or row["event"].endswith(_WITHOUT_TEXT)
         ):
             break
         inside.append(row)

@@ -1,4 +1,4 @@
-"""Statements that have been at work for long, with what shows that they read too much.
+"""Statements that have been active for long, with what shows that they read too much.
 
 No server counts a statement's examined rows while it runs, so several lesser signs are put together.
 """

@@ -33,7 +33,7 @@ ACTIVE: tuple[Activity, ...] = (
     "network",
     "sleep",
 )
-"""What a session at work can be doing, in the order in which a chart stacks them."""
+"""What an active session can be doing, in the order in which a chart stacks them."""
 
 
 class Transaction(Struct, frozen=True, gc=False):

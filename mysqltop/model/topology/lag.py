@@ -63,7 +63,7 @@ def seconds_since_received(window: Window, channel: Channel) -> float | None:
         return None
     now = frame.latest["replica_status"].clock
     watched = 0.0
-    # The server's own figure misses what is no whole transaction, and in MySQL 5.7 transactions too. So
+    # The server's own value misses what is no whole transaction, and in MySQL 5.7 transactions too. So
     # it counts only up to when we last saw progress, or else up to when the channel would have reconnected.
     receivers = frame.latest.get("replica_receivers")
     longest = (channel.net_timeout or 0.0) if receivers and receivers.query == "timestamps" else 0.0
@@ -81,7 +81,7 @@ def seconds_since_received(window: Window, channel: Channel) -> float | None:
 
 
 def _seconds_without_progress(window: Window, channel: Channel) -> float | None:
-    """For how long, at least, it has had something to apply and has not moved."""
+    """Return for how long, at least, the replica has had something to apply and has not moved."""
     since = None
     for snapshot in reversed(window.snapshots) if channel.behind else ():
         then = snapshot.replication.channel(channel.name)

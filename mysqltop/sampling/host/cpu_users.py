@@ -14,7 +14,7 @@ MAX_NAMES = 8
 
 
 def _others_are_busy(frame: Frame) -> bool:
-    """Reading every process is worth it only if the CPUs are full, and not with mysqld's own work."""
+    """Whether other processes fill the CPUs. Only then is it worth reading every process."""
     user, system, steal, idle = (
         frame.rate(f"cpu_{kind}", "host") or 0 for kind in ("user", "system", "steal", "idle")
     )

@@ -57,7 +57,7 @@ class Machine(Protocol):
         """The lines of /proc/PID/maps, or at least those that name an allocator."""
 
     async def resolve(self, paths: Sequence[str]) -> Mapping[str, str]:
-        """Those that exist, each with its path without symbolic links."""
+        """Map each path that exists to its path without symbolic links."""
 
     async def sample(self, request: Request) -> Sample: ...
 

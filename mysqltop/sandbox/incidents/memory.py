@@ -7,7 +7,7 @@ _PIECE = 4_000_000
 
 
 def _instruments(version: str) -> Options:
-    """5.7 has no count of a session's memory until its instruments are on."""
+    """Return the options that make the server count a session's memory. Only 5.7 needs any."""
     return {"performance_schema_instrument": "memory/%=ON"} if version == "5.7" else {}
 
 

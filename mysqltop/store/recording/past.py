@@ -94,7 +94,7 @@ class StoredPast(ABC):
 
     @abstractmethod
     def segments(self, server: str) -> Sequence[Segment]:
-        """Those that may hold the server, oldest first. The sequence is never changed."""
+        """Return the segments that may hold the server, oldest first. The sequence is never changed."""
 
     @abstractmethod
     def stored_summaries(self, server: str) -> Sequence[Stored]: ...

@@ -53,7 +53,7 @@ class Head(Struct, array_like=True):
 
 
 class Payload(Struct, array_like=True):
-    """What tends to repeat comes first and the figures last, so that each compresses among its like."""
+    """What tends to repeat comes first and the values last, so that each compresses among its like."""
 
     condition: Condition | None
     dropped: tuple[str, ...]
@@ -160,7 +160,7 @@ def at_offset(offset: Offset, known: float) -> float:
 
 
 def vital_code(value: float) -> int:
-    """A figure to three significant digits, as an integer that changes little when the figure does."""
+    """A value to three significant digits, as an integer that changes little when the value does."""
     size = abs(value)
     decade = max(math.floor(math.log10(size or 1e-9)) + 4, 0)
     code = decade * 900 + round(size / 10.0 ** (decade - 6))

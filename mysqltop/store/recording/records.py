@@ -123,7 +123,7 @@ def frame_object(kind: Kind, content: object) -> bytes:
 
 
 def frame_tick(block: int, step: Offset, data: bytes) -> bytes:
-    """`step` is the tick's clock, from the one before it in the block."""
+    """Make a tick's record. `step` is the tick's clock, from the one before it in the block."""
     clock = b"\0" + _DOUBLE.pack(step[0]) if isinstance(step, tuple) else _varint(step + 1)
     return frame(Kind.TICK + block, clock + data)
 

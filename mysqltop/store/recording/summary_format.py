@@ -52,7 +52,7 @@ def _whole(amounts: Iterable[float]) -> list[int]:
 
 
 def _encodable(content: object) -> object:
-    """MessagePack cannot hold the lone surrogates that stand for bytes which are not UTF-8."""
+    """Replace lone surrogates, which stand for bytes that are not UTF-8. MessagePack cannot hold them."""
     if isinstance(content, str):
         return content.encode(errors="replace").decode()
     if isinstance(content, dict):

@@ -28,12 +28,18 @@ class Delta(Struct, array_like=True, omit_defaults=True):
 
 
 def _changed(old: Sequence[Row], new: Sequence[Row]) -> list[int]:
-    """An unchanged row is nearly always the same object, which spares looking into it."""
+    """Return the positions of the rows that differ.
+
+    An unchanged row is nearly always the same object, which spares looking into it.
+    """
     return [at for at in compress(range(len(new)), map(is_not, old, new)) if old[at] != new[at]]
 
 
 def diff(old: Sequence[Row], new: Sequence[Row], width: int, numbers: list[int]) -> Delta:
-    """Columns of integers are added to `numbers`: without them a delta is much like the one before."""
+    """Return the delta from the old rows to the new.
+
+    Columns of integers are added to `numbers`: without them a delta is much like the one before.
+    """
     runs = None
     positions = _changed(old, new)
     names = [new[position][0] for position in positions]

@@ -138,7 +138,10 @@ class Volume:
             yield Stored(int(length), start, end, partial(self._summary, int(position)))
 
     def _summary(self, position: int) -> Summary | None:
-        """Its loss is not reported, since the ticks make up for it."""
+        """Read the summary at a position, or return None if it is damaged.
+
+        Its loss is not reported, since the ticks make up for it.
+        """
         try:
             if (record := self._marked_record(position)) and record.kind == Kind.SUMMARY:
                 stored = msgspec.msgpack.decode(record.body, type=SummaryRecord)

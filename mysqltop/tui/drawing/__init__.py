@@ -1,1 +1,1 @@
-"""Pure functions from figures to lines of text. Nothing here knows of Textual."""
+"""Pure functions from values to lines of text. Nothing here knows of Textual."""

@@ -25,7 +25,7 @@ from mysqltop.tui.page import View
 MARGIN = 9
 """The width of a badge and the blank after it."""
 RECENT = 900
-"""Seconds for which a calm first screen still tells of an incident that has ended."""
+"""Seconds for which a healthy first screen still tells of an incident that has ended."""
 
 
 def incidents(findings: Sequence[Finding]) -> list[Finding]:
@@ -129,7 +129,10 @@ def brief(view: View, finding: Finding, more: int = 0, server: str = "") -> Line
 
 
 def ended_line(view: View, servers: Collection[str]) -> list[Line]:
-    """Most incidents are over before anyone looks, and then "No incident" is half of the truth."""
+    """Draw the line about an incident that ended lately.
+
+    Most incidents are over before anyone looks, and then "No incident" is half of the truth.
+    """
     now = max(view.moment[server].now.clock for server in servers)
     for mark in reversed(view.past.marks):
         if mark.clock < now - RECENT:

@@ -138,7 +138,10 @@ def _fields(view: View, workload: Workload, row: Row) -> list[Line]:
 
 
 def _advice(view: View, row: Row, statement: Chosen) -> list[Line]:
-    """Definitions are sampled only for statements that examine many rows; `p` reads them for any."""
+    """Draw the index advice for a statement that examines many rows.
+
+    Definitions are sampled only for those; `p` reads them for any.
+    """
     if not (row.work and is_wasteful(row)):
         return []
     advice = advise_index(view.now, statement.text, statement.db, row.work.per_call(row.work.rows_examined))

@@ -40,7 +40,7 @@ def change_columns(
     def both(
         title: str, value: Callable[[Row, float], float | None], show: Callable[[float], str], needs: int = 0
     ) -> Column[Difference]:
-        """It sorts by the later value."""
+        """Make a column of the value before and after. It sorts by the later value."""
 
         def pair(each: Difference) -> tuple[float, str]:
             old = value(each.before, before.seconds) if each.before else None

@@ -63,7 +63,10 @@ def known_baseline(view: View) -> Baseline | None:
 
 
 def usual_word(baseline: Baseline) -> str:
-    """The lifetime means may hold the trouble itself, so they are not called usual."""
+    """Return the label for a baseline's values.
+
+    The lifetime means may hold the trouble itself, so they are not called usual.
+    """
     return "usually" if baseline.kind == "watched" else "since start"
 
 

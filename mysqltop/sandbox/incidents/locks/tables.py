@@ -81,7 +81,7 @@ def long_query(stage: Stage) -> Expected:
 
 @incident("metadata-lock-under-row-locks", METADATA, prefer="8.0")
 def under_row_locks(stage: Stage) -> Expected:
-    """Sessions queue for a row whose holder itself waits behind an ALTER: one chain, and one culprit."""
+    """Sessions queue for a row whose holder is itself blocked by an ALTER: one chain, and one culprit."""
     server = stage.server
     holder = holding(server, "BEGIN", READ, user="report")
     waiting(server, ALTER, user="batch")
