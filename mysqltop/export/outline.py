@@ -7,6 +7,7 @@ from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.advice.harm import risk_of
 from mysqltop.export.document import Document
 from mysqltop.export.findings import not_judged_line
+from mysqltop.model.blind_spots import ERRORS_UNSEEN
 from mysqltop.model.server import product
 from mysqltop.units import count, duration, percent, plural, size
 
@@ -41,6 +42,10 @@ def verdict(server: Document) -> str:
     incidents = sum(each["kind"] == "incident" for each in serious)
     problems = [each for each in serious if each["kind"] != "incident"]
     unseen = [name for key, name in _ESSENTIAL.items() if server["unavailable"].keys() & set(key)]
+    is_off = (server["variables"] or {}).get("performance_schema") == "OFF"
+    is_estimated = (server["database_time"] or {}).get("estimated")
+    if not is_off and (is_estimated or "server.instrumentation" in server["unavailable"]):
+        unseen.append("statements")
     label = "UNKNOWN" if unseen or server["state"] != "up" else "OK"
     if serious:
         label = max((each["severity"] for each in serious), key=SEVERITY_RANK.__getitem__).upper()
@@ -55,6 +60,8 @@ def verdict(server: Document) -> str:
         sentences.append(_no_incident(server))
     if unseen:
         sentences.append(f"Not seen: {', '.join(unseen)}.")
+    if is_off:
+        sentences.append(ERRORS_UNSEEN)
     if notes := len(found) - len(serious):
         sentences.append(f"{plural(notes, 'note')}.")
     return f"{label}: {' '.join(sentences)}"

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from mysqltop.capabilities import MAX_ROWS
+from mysqltop.capabilities import FOR_DIGESTS, MAX_ROWS
 from mysqltop.model.database_time.counters import OTHERS, PREPARED, counted_statements, rest
 from mysqltop.model.database_time.logged import logged_period
 from mysqltop.model.database_time.period import (
@@ -18,13 +18,9 @@ from mysqltop.model.database_time.period import (
     total_of,
 )
 from mysqltop.model.database_time.sampling import COLUMNS
+from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.rows import select
-from mysqltop.model.section import (
-    NEEDS_TWO_READINGS,
-    PERFORMANCE_SCHEMA_OFF,
-    Unavailable,
-    source_unavailable,
-)
+from mysqltop.model.section import NEEDS_TWO_READINGS, Unavailable, source_unavailable
 from mysqltop.model.summaries import rates, seconds_between
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.parsing.digest_text import fingerprint, statement_key, without_execute
@@ -95,8 +91,8 @@ def _build(snapshot: BaseSnapshot, end: float) -> Period:
         statements = {
             OTHERS: rest(OTHERS, Work(sampled, calls, sampled, rows_examined=rows, errors=min(denied, calls)))
         }
-        is_off = frame.variable("performance_schema") == "OFF"
-        why = PERFORMANCE_SCHEMA_OFF if is_off else source_unavailable(frame, "digests") or _NOT_COUNTING
+        off = instrumentation_unavailable(frame, *FOR_DIGESTS)
+        why = off or source_unavailable(frame, "digests") or _NOT_COUNTING
         unavailable = {"errors_per_second": why}
     return Period(
         unavailable=unavailable,

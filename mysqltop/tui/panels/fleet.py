@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK, Finding
+from mysqltop.model.blind_spots import blind_spots
 from mysqltop.model.memory import memory_total
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import Node, arrange
@@ -136,6 +137,17 @@ def _troubled_first(rows: Sequence[Row]) -> list[Row]:
     return [row for group in groups for row in group]
 
 
+def _healthy_lines(rows: Sequence[Row]) -> list[Line]:
+    answering = [row for row in rows if row.now.state == "up"]
+    if blind := [row.node.name for row in answering if blind_spots(row.now)]:
+        where = blind[0] if len(blind) == 1 else f"{len(blind)} servers"
+        return [
+            [Span("?".ljust(MARGIN), "info strong"), f"No incident found, but not all is seen on {where}."]
+        ]
+    healthy = "No incident on any server" + ("." if len(answering) == len(rows) else " that answers.")
+    return [[Span(f"{'OK':<{MARGIN}}", "ok strong"), healthy]] if answering else []
+
+
 def draw(view: View) -> Page:
     rows = []
     for node in arrange(view.peers):
@@ -143,13 +155,10 @@ def draw(view: View) -> Page:
         found = incidents(diagnosis.findings)
         rows.append(Row(node, diagnosis.now, found[0] if found else None, len(found[1:])))
     worst = max(rows, key=_urgency)
-    unseen = sum(row.now.state != "up" for row in rows)
-    healthy = "No incident on any server" + (" that answers." if unseen else ".")
-    lines: list[Line] = [[Span(f"{'OK':<{MARGIN}}", "ok strong"), healthy]] if unseen < len(rows) else []
     if worst.worst:
         lines = headline(view, worst.worst, worst.node.name, named=True)
     else:
-        lines += ended_line(view, view.moment)
+        lines = [*_healthy_lines(rows), *ended_line(view, view.moment)]
     if len(rows) > view.height - len(lines) - 2:
         rows = _troubled_first(rows)
     names = [row.node.name for row in rows]

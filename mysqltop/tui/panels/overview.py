@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mysqltop import units
+from mysqltop.model.blind_spots import ERRORS_UNSEEN, blind_spots, lacks_performance_schema
 from mysqltop.model.database_time import read_baseline
 from mysqltop.model.vitals import ACTIVITY
 from mysqltop.tui.drawing.findings import (
@@ -45,22 +46,18 @@ STEADY_TICKS = 30
 
 
 def _healthy_line(view: View) -> Line:
-    """The line for a server with no incident. It says OK only if sessions and locks can be seen."""
+    """The line for a server with no incident. It says OK only if sessions, locks and statements are seen."""
     now = view.now
     if now.state != "up":
         return ""
-    blind = [
-        name
-        for name in ("sessions", "locks")
-        if getattr(now, name).missing or "all" in getattr(now, name).unavailable
-    ]
-    if blind:
-        text = f"No incident found, but some {' and '.join(blind)} cannot be seen.  "
+    if blind := blind_spots(now):
+        text = f"No incident found, but some {' and '.join(blind[:2])} cannot be seen.  "
         return [Span("?".ljust(MARGIN), "info strong"), text, *view.hint(blind[0], "says why")]
     baseline = read_baseline(now)
     is_learning = baseline.kind != "watched" and "period" in now.frame.latest
     learning = dim("  Still learning what is usual." if is_learning else "")
-    return [Span(f"{'OK':<{MARGIN}}", "ok strong"), "No incident.", learning]
+    unseen = dim(f"  {ERRORS_UNSEEN}" if lacks_performance_schema(now) else "")
+    return [Span(f"{'OK':<{MARGIN}}", "ok strong"), "No incident.", unseen, learning]
 
 
 def _findings(view: View) -> list[Line]:
