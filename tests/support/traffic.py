@@ -23,6 +23,8 @@ class Call:
     failing: float = 0.0
     locked: float = 0.0
     """The share of its time."""
+    indexed: bool = False
+    """Whether it uses an index however many rows it examines."""
 
 
 class Traffic:
@@ -30,6 +32,8 @@ class Traffic:
 
     def __init__(self, calls, seed=0, known_for=0):
         self.calls, self.now, self._chance = calls, BEGAN, random.Random(seed)
+        self.tables = {}
+        """More readings for each tick, by source: columns and rows."""
         self._counters, self._first_seen = {}, {}
         built_in = load_advisors(user=False).by_id
         self.advisors = Advisors([built_in[id] for id in SLOWDOWNS])
@@ -47,7 +51,7 @@ class Traffic:
                 "lock_microseconds": time * call.locked,
                 "rows_examined": calls * call.rows,
                 "rows_sent": calls,
-                "no_index": calls * (call.rows > 10_000),
+                "no_index": calls * (call.rows > 10_000 and not call.indexed),
                 "errors": sum(self._chance.random() < call.failing for _ in range(calls))
                 if call.failing
                 else 0,
@@ -56,6 +60,7 @@ class Traffic:
             self._first_seen.setdefault(text, since)
             for name, amount in grown.items():
                 counters[name] += round(amount)
+            counters["microseconds"] %= 2**64 // 10**6
 
     def run(self, seconds):
         """Return the findings at the end."""
@@ -70,6 +75,7 @@ class Traffic:
                 "status": (("name", "value"), [("Uptime", self.now - self._began), ("Threads_running", 1)]),
                 "variables": (("name", "value"), [("performance_schema", "ON")]),
                 "digests": (("db", "digest", *COUNTERS, "first_seen", "text"), rows),
+                **self.tables,
             }
             readings = tuple(Reading(name, self.now, self.now, *table) for name, table in tables.items())
             tick = Tick("db", self.now, self.now, readings, own_sessions=(1,), interval=5.0)

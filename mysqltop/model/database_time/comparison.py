@@ -5,18 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
-from mysqltop.model.database_time.baseline import Baseline
-from mysqltop.model.database_time.excess import Excess, excess_of
+from mysqltop.model.database_time.baseline import NEW_FOR, Baseline
+from mysqltop.model.database_time.excess import FEWEST_CALLS, SLOWER, Excess, excess_of
 from mysqltop.model.database_time.period import LOCK_WAITS, Period, Sample
+from mysqltop.model.database_time.scatter import may_be_scatter, without_scatter
 
 FACTOR = 3.0
 """By default traffic suffers when it is this many times slower, with SESSIONS active sessions added."""
 SESSIONS = 0.5
 ERROR_SHARE = 0.05
+"""Of all calls. More new failures than this are harm."""
 PILE_UP = 8
+"""Active sessions."""
 SLOW_ROUND_TRIP = 0.1
+"""Seconds added."""
+CPUS_FULL = 0.9
+"""The share of the CPUs' time from which threads queue for them."""
 _NOT_ON_CPU = LOCK_WAITS | {"commit", "network", "sleep"}
 _ROWS_PER_RESULT = 50
+"""Examining so many rows for each that is sent or changed is waste."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +34,19 @@ class Comparison:
     """The work that is judged."""
     baseline: Baseline
     """What it is compared with."""
+    before: Period | None = None
+    """The work just before. On a busy server, a small excess counts only if it was there too."""
 
     @cached_property
     def statements(self) -> Sequence[Excess]:
         """Every statement that ran, those that add most time first."""
-        found = (excess_of(each, self.period, self.baseline) for each in self.period.statements.values())
+        found = self._excesses(self.period)
+        if may_be_scatter(found, self.period, self.baseline):
+            found = without_scatter(found, self._excesses(self.before) if self.before else None)
         return sorted(found, key=lambda each: (-each.slower - each.more_work, each.statement.key))
+
+    def _excesses(self, period: Period) -> list[Excess]:
+        return [excess_of(each, period, self.baseline) for each in period.statements.values()]
 
     def victims(self, factor: float = FACTOR) -> list[Excess]:
         """The statements that ran before and are now that many times slower, worst first."""
@@ -54,7 +68,7 @@ class Comparison:
     @cached_property
     def scans(self) -> Sequence[Excess]:
         """The statements that are slower because each call examines more rows, worst first."""
-        slower = [each for each in self.victims(1.5) if each.reason in ("more rows", "slower")]
+        slower = [each for each in self.victims(SLOWER) if each.reason in ("more rows", "slower")]
         found = [each for each in slower if each.reason == "more rows"]
         if not found and slower and self._has_uncounted_rows(slower[0]):
             return slower[:1]
@@ -87,7 +101,7 @@ class Comparison:
                 each.statement.work.calls / self.period.seconds + each.statement.running,
             )
             for each in self.statements
-            if each.usual and each.usual.calls >= 5
+            if each.usual and each.usual.calls >= FEWEST_CALLS
         )
         return sum(rates) >= 1
 
@@ -102,17 +116,20 @@ class Comparison:
         waiting = sum(seconds for each in waits for wait, seconds in each.items() if wait in _NOT_ON_CPU)
         running = self.added_load * (1 - waiting / sampled if sampled else 1)
         if "cpus" not in levels or "mysqld_cpu" not in levels:
-            return running >= PILE_UP or (running >= 2 and (self.slowing() or 1) >= 1.5)
+            # A server that is well with many active sessions has many CPUs.
+            usual = self.baseline.total.load
+            is_slowing = (self.slowing() or 1) >= SLOWER
+            return running >= (max(2, usual / 4) if is_slowing else max(PILE_UP, usual))
         cpus, rise = levels["cpus"], min(self.rise("mysqld_cpu", 0.0) or 0, running)
         return rise >= cpus / 4 and (
-            running >= 0.9 * cpus or (levels.get("cpu_busy", 0) >= 0.9 and running >= 0.6 * cpus)
+            running >= CPUS_FULL * cpus or (levels.get("cpu_busy", 0) >= CPUS_FULL and running >= 0.6 * cpus)
         )
 
     @cached_property
     def cpus_are_taken(self) -> bool:
         """Whether other processes, or the hypervisor, have taken the CPUs from an unchanged workload."""
         levels, others = self.period.levels, self.rise("other_cpu")
-        if others is None or levels.get("cpu_busy", 0) < 0.9 or "cpus" not in levels:
+        if others is None or levels.get("cpu_busy", 0) < CPUS_FULL or "cpus" not in levels:
             return False
         # Clients on the same host take more CPU when they send more.
         sends_more = (
@@ -162,7 +179,7 @@ class Comparison:
         if top is None or period.load < sessions / 2 or top.load < 0.3 * period.load:
             return None
         work, usual = top.statement.work, top.usual
-        is_young = self.baseline.kind == "lifetime" and (top.statement.known_for or 0) < 900
+        is_young = self.baseline.kind == "lifetime" and (top.statement.known_for or 0) < NEW_FOR
         is_excess = usual is None or is_young or top.load >= FACTOR * usual.load
         results = max(work.per_call(work.rows_sent + work.rows_affected), 1)
         is_wasteful = work.per_call(work.rows_examined) >= max(rows, results * _ROWS_PER_RESULT)
@@ -215,7 +232,7 @@ class Comparison:
     @cached_property
     def main_wait(self) -> str | None:
         """What most of the added time is spent waiting for, such as "row lock" or "commit", if anything."""
-        victims, waits = self.victims(1.5), self.excess_by("wait")
+        victims, waits = self.victims(SLOWER), self.excess_by("wait")
         if (
             sum(each.slower for each in victims if each.reason == "lock")
             > sum(each.slower for each in victims) / 2
@@ -254,7 +271,11 @@ class Comparison:
         A blocked statement may be one that never ran before, and so has no baseline to be slower than.
         """
         unfinished = {key for key, each in self.period.statements.items() if each.running}
-        return any(each.wait in LOCK_WAITS and each.counted_in in unfinished for each in self.period.samples)
+        # A standby worker waits in GET_LOCK() for days, by design.
+        return any(
+            each.wait in LOCK_WAITS and each.counted_in in unfinished and "GET_LOCK" not in each.text.upper()
+            for each in self.period.samples
+        )
 
     def _has_uncounted_rows(self, excess: Excess) -> bool:
         """Whether the statement may examine rows that its own counters leave out.

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mysqltop.model.database_time.period import StatementWork, Work, total_of
+from mysqltop.model.database_time.period import TIMER_WRAPS_AT, StatementWork, Work, total_of
 from mysqltop.model.rows import select_from
 from mysqltop.model.statements import COUNTERS, digest_growth, is_monitoring
 from mysqltop.model.summaries import seconds_between
@@ -43,6 +43,13 @@ def _work(counters: Sequence[Any]) -> Work:
     )
 
 
+def _since(now: Work, before: Work) -> Work:
+    """Return the work between two readings, in which the sum of its time may have wrapped."""
+    if before.seconds - now.seconds > TIMER_WRAPS_AT / 2:
+        now = now.plus(Work(seconds=TIMER_WRAPS_AT, call_seconds=TIMER_WRAPS_AT))
+    return now.minus(before)
+
+
 def _growth(
     frame: Frame, source: str, identity: tuple[str, str], group: tuple[str, str], seconds: float
 ) -> Iterator[tuple[tuple[Any, ...], Work, Work]]:
@@ -59,7 +66,7 @@ def _growth(
             pairs[row[:2]].append((now, then if then[0] <= now[0] else _NEVER_RUN))
     for names, rows in pairs.items():
         total, before = (_work(list(map(sum, zip(*side, strict=True)))) for side in zip(*rows, strict=True))
-        yield names, total.minus(before).times(seconds / between), before
+        yield names, _since(total, before).times(seconds / between), before
 
 
 def _add(statements: dict[str, StatementWork], each: StatementWork) -> None:
@@ -83,7 +90,7 @@ def counted_statements(snapshot: BaseSnapshot, seconds: float) -> dict[str, Stat
     for (db, digest), now, then, (text, sample, *_), known_for in digest_growth(snapshot):
         is_counting = True
         before = _work(then)
-        work = _work(now).minus(before)
+        work = _since(_work(now), before)
         if not text:
             _add(statements, rest(OTHERS, work, before))
             continue

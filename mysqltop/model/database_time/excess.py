@@ -7,15 +7,23 @@ from typing import Literal
 from msgspec import Struct
 
 from mysqltop.model.database_time.baseline import Baseline, Usual, usual_from
-from mysqltop.model.database_time.period import LOCK_WAITS, Period, StatementWork
+from mysqltop.model.database_time.period import LOCK_WAITS, TIMER_WRAPS_AT, Period, StatementWork, Work
 
 Reason = Literal["new", "more calls", "more rows", "lock", "slower", "usual"]
 
 FEWEST_CALLS = 5
 """With fewer in the baseline, nothing is known about what a call usually costs."""
+SLOWER = 1.5
+"""Times the usual latency. Less is not called slower."""
 _SHORTEST_LATENCY = 20e-6
 _FLOOD = 3
+"""Times the usual rate."""
 _ENOUGH_SAMPLES = 3.5
+"""Sampled seconds from which the samples alone tell what a statement waits for."""
+_OWN_SYNTAX_ERRORS = 10
+"""In a period, at most: a monitor that connects tries statements that only other versions have."""
+_RARE = 0.01
+"""What is less likely than this is not put down to chance."""
 
 
 class Excess(Struct, frozen=True, gc=False):
@@ -47,7 +55,7 @@ class Excess(Struct, frozen=True, gc=False):
 
     def suffers(self, factor: float) -> bool:
         """Whether it is that many times slower. A lifetime mean with the trouble in it hides that."""
-        return self.slower > 0 and self.factor >= (min(factor, 1.5) if self.lost_index else factor)
+        return self.slower > 0 and self.factor >= (min(factor, SLOWER) if self.lost_index else factor)
 
 
 def _lock_share(statement: StatementWork, period: Period, waits: dict[str, float]) -> float:
@@ -67,7 +75,7 @@ def _lock_share(statement: StatementWork, period: Period, waits: dict[str, float
     return min(row_locks * period.seconds / max(work.seconds, 1e-9), 1)
 
 
-def _new_errors(statement: StatementWork, usual: Usual | None) -> float:
+def _new_errors(statement: StatementWork, usual: Usual | None, seconds: float) -> float:
     work = statement.work
     if not work.errors:
         return 0.0
@@ -75,7 +83,9 @@ def _new_errors(statement: StatementWork, usual: Usual | None) -> float:
         # A new statement may be one whose duplicate keys the application expects.
         return work.errors if work.errors >= 0.9 * work.calls else 0.0
     if statement.kind == "rest" and usual.error_share == 1:
-        return 0.0
+        # Syntax errors always fail, so only their number can change.
+        expected = usual.calls_per_second * seconds
+        return work.errors - expected if work.errors > _FLOOD * expected + _OWN_SYNTAX_ERRORS else 0.0
     share = usual.error_share
     expected = work.calls * share
     chance = 4 * sqrt(expected * (1 - share) * (1 + work.calls / max(usual.calls, 1)))
@@ -93,16 +103,34 @@ def _slower_seconds(statement: StatementWork, usual: Usual, period: Period) -> t
     return extra * min(work.seconds / max(work.call_seconds, 1e-9), 1), work.latency / latency
 
 
+def _dormant(statement: StatementWork, period: Period, baseline: Baseline) -> Usual | None:
+    """Return the lifetime means of an old statement that did not run while we watched, such as a job's."""
+    known_before = (statement.known_for or 0) > period.end - baseline.until + 60
+    if baseline.kind == "watched" and statement.lifetime and known_before:
+        return usual_from(statement.lifetime, 1)._replace(calls_per_second=0, load=0)
+    return None
+
+
+def _has_lost_index(work: Work, usual: Usual) -> bool:
+    """A statement with an optional filter goes without its index now and then."""
+    is_chance = work.calls < FEWEST_CALLS and min(usual.no_index_share, 1) ** work.calls > _RARE
+    return work.per_call(work.no_index) >= max(0.8, usual.no_index_share + 0.4) and not is_chance
+
+
+def _examines_more(work: Work, usual: Usual, lost_index: bool, is_lifetime_mean: bool) -> bool:
+    """A lifetime mean mixes all hours and all parameters, so it takes a large change, in several calls."""
+    if is_lifetime_mean and not lost_index and work.calls < FEWEST_CALLS:
+        return False
+    times = SLOWER if lost_index else 10 if is_lifetime_mean else 3
+    return work.per_call(work.rows_examined) >= max(usual.rows_examined * times, usual.rows_examined + 50)
+
+
 def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> Excess:
     work, seconds = statement.work, period.seconds
     load = work.seconds / seconds
-    usual = baseline.usual("statement", statement.key)
-    if usual is None and baseline.kind == "watched" and statement.lifetime:
-        known_before = (statement.known_for or 0) > period.end - baseline.until + 60
-        usual = (
-            usual_from(statement.lifetime, 1)._replace(calls_per_second=0, load=0) if known_before else None
-        )
-    errors = _new_errors(statement, usual) / seconds
+    learnt = baseline.usual("statement", statement.key)
+    usual = learnt or _dormant(statement, period, baseline)
+    errors = _new_errors(statement, usual, seconds) / seconds
     if load < 0.002 and usual:
         return Excess(statement, usual, "usual", load, 0.0, errors=errors)
     locked = _lock_share(
@@ -115,24 +143,24 @@ def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> E
     extra, factor = _slower_seconds(statement, usual, period)
     slower = max(extra, 0) / seconds
     rows, rate = work.per_call(work.rows_examined), work.calls / seconds
-    lost_index = work.per_call(work.no_index) >= max(0.8, usual.no_index_share + 0.4)
-    is_lifetime = baseline.kind == "lifetime"
-    # A lifetime mean mixes all hours and all parameters, so only a far larger change means anything.
-    more_rows = rows >= max(
-        usual.rows_examined * (1.5 if lost_index else 10 if is_lifetime else 3), usual.rows_examined + 50
-    )
+    lost_index, is_lifetime = _has_lost_index(work, usual), baseline.kind == "lifetime"
+    more_rows = _examines_more(work, usual, lost_index, is_lifetime or learnt is None)
+    if is_lifetime and not more_rows and work.latency * usual.calls >= TIMER_WRAPS_AT:
+        # At this latency its lifetime sum has wrapped, and the mean is too low.
+        slower, factor = 0.0, 1.0
     if statement.kind == "rest":
         # When few calls end, the mean of a mixture is that of whatever is left.
         more_rows = more_rows and rows * rate - usual.rows_examined * usual.calls_per_second >= 20_000
     more = 0.0 if is_lifetime else max(load - slower - usual.load, 0)
     if period.estimated and not more_rows:
         # With nothing to bear them out, so many samples more than usual can be chance.
-        slower = max(slower - 2.5 * sqrt(work.calls * usual.latency + 0.5) / seconds, 0)
+        apart = period.levels.get("sampled_every", 1.0)
+        slower = max(slower - 2.5 * apart * sqrt(work.calls * usual.latency / apart + 0.5) / seconds, 0)
     reason: Reason = "more rows" if more_rows else "lock" if locked >= 0.5 else "slower"
     if not (more_rows or is_lifetime) and rate > _FLOOD * usual.calls_per_second:
         # A flood slows itself. Only the calls that were there before are its victims.
         own = slower * (1 - usual.calls_per_second / rate)
         reason, more, slower = "more calls", more + own, slower - own
-    elif factor < 1.5:
+    elif factor < SLOWER:
         reason = "more calls" if more > slower else "usual"
     return Excess(statement, usual, reason, load, more * (1 - locked), slower, factor, errors, lost_index)

@@ -7,6 +7,7 @@ from math import exp
 from operator import attrgetter
 
 from mysqltop.model.database_time.baseline import Baseline, Usual, usual_from
+from mysqltop.model.database_time.excess import FEWEST_CALLS
 from mysqltop.model.database_time.period import Period, Work
 
 RATE_MEMORY = 60.0
@@ -19,6 +20,8 @@ OUTLIER = 3
 """One period counts as at most this many times slower than usual."""
 MAX_ENTRIES = 600
 """Of each kind."""
+_CONVINCING_CALLS = 30
+"""Where a few calls take most of the time, the mean of fewer than these is often far too low."""
 
 
 def _observations(period: Period) -> Iterator[tuple[str, dict[str, Work]]]:
@@ -34,10 +37,10 @@ def _observations(period: Period) -> Iterator[tuple[str, dict[str, Work]]]:
 def _blend(old: Usual, work: Work, seconds: float, weight: float, is_exact: bool) -> Usual:
     now = usual_from(work, seconds)
     calls = old.calls * exp(-seconds / COST_MEMORY)
-    if is_exact and min(calls, now.calls) >= 5:
+    if is_exact and min(calls, now.calls) >= FEWEST_CALLS:
         if now.latency > old.latency * OUTLIER:
             now = now._replace(latency=old.latency * OUTLIER)
-        elif now.latency < old.latency / OUTLIER:
+        elif now.latency < old.latency / OUTLIER and now.calls >= _CONVINCING_CALLS:
             # It has been fixed, or we arrived during trouble.
             calls = min(calls, now.calls)
     share = now.calls / (calls + now.calls) if now.calls else 0.0

@@ -16,6 +16,7 @@ def _rate(frame: Frame, *counters: str, source: str = "status") -> float | None:
 
 
 def _levels(frame: Frame) -> Iterator[tuple[str, float | None]]:
+    yield "sampled_every", frame.tick.interval if frame.tick.interval > 1 else None
     yield "questions", frame.rate("Questions")
     # MariaDB counts refused logins among them.
     denied = frame.rate("Access_denied_errors")

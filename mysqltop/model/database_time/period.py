@@ -15,6 +15,8 @@ K = TypeVar("K", bound=Hashable)
 
 IDLE_IN_TRANSACTION = "idle in transaction"
 LOCK_WAITS = frozenset({"row lock", "metadata lock", "other lock"})
+TIMER_WRAPS_AT = 2**64 / 1e12
+"""Seconds. performance_schema adds up picoseconds in 64 bits, which 50 active sessions fill in four days."""
 
 
 class Work(NamedTuple):

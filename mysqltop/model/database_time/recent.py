@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, pairwise
 
 from mysqltop.model.database_time.baseline import read_baseline
 from mysqltop.model.database_time.comparison import Comparison
@@ -43,18 +44,27 @@ def _spans(window: Window) -> Iterator[list[Snapshot]]:
         yield span
 
 
-def _compare(window: Window, span: Sequence[Snapshot]) -> Comparison:
-    baseline, periods = read_baseline(window.now), [read_period(snapshot) for snapshot in span]
+def _comparisons(window: Window) -> Iterator[Comparison]:
+    """Yield each span against the baseline, newest first."""
+    for span, before in pairwise(chain(_spans(window), [[]])):
+        yield _compare(window, span, before)
+
+
+def _compare(window: Window, span: Sequence[Snapshot], before: Sequence[Snapshot]) -> Comparison:
+    baseline = read_baseline(window.now)
+    periods, earlier = ([read_period(snapshot) for snapshot in each] for each in (span, before))
     # Each Period is built once, and so stands for its inputs.
     key = (
         baseline.kind,
         baseline.until // 1,
         baseline.seconds // 1,
-        *(id(each.statements) for each in periods),
+        len(periods),
+        *(id(each.statements) for each in (*periods, *earlier)),
     )
     known = memo(ending) if (ending := _ending(span[-1])) else {}
     if known.get("compared") != key:
-        known["compared"], known["comparison"] = key, (Comparison(merge(periods), baseline), periods)
+        compared = Comparison(merge(periods), baseline, merge(earlier) if earlier else None)
+        known["compared"], known["comparison"] = key, (compared, periods, earlier)
     comparison: Comparison = known["comparison"][0]
     return comparison
 
@@ -77,17 +87,13 @@ class Recent:
         weaker = weaker or test
         if not (test(self.now) or weaker(self.now)):
             return False
-        spans = _spans(self.window)
-        next(spans)
-        before, earliest = (
-            _compare(self.window, span) if (span := next(spans, None)) else None for _ in range(2)
-        )
-        if before is None:
+        earlier = islice(_comparisons(self.window), 1, None)
+        if (before := next(earlier, None)) is None:
             return bool(test(self.now))
         if test(self.now):
             holds = test(before) or weaker(before)
         else:
-            holds = test(before) and earliest is not None and (test(earliest) or weaker(earliest))
+            holds = test(before) and any(test(each) or weaker(each) for each in islice(earlier, 1))
         return bool(holds) and not self._is_burst()
 
     def _is_burst(self) -> bool:
@@ -118,4 +124,4 @@ def compare_recent(window: Window) -> Recent | None:
         return None
     if period.age > max(OLDEST, 2 * window.now.frame.tick.interval):
         return None
-    return Recent(window, _compare(window, next(_spans(window))))
+    return Recent(window, next(_comparisons(window)))

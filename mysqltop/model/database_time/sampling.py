@@ -23,6 +23,7 @@ MAX_ROWS = 300
 LONG_STATEMENT = 2
 """Seconds. The server counts a statement's time only when it ends, so a longer one is counted as it runs."""
 _LONGEST_WEIGHT = 10.0
+"""Seconds for which one sample stands after a gap."""
 
 _Doing = tuple[Any, ...]
 """The first eight of COLUMNS."""
@@ -99,7 +100,8 @@ class SessionSampler:
         if frame.age("sessions") != 0:
             return
         clock, own = frame.tick.clock, frame.tick.own_sessions
-        weight = 0.0 if self._clock is None else min(clock - self._clock, _LONGEST_WEIGHT)
+        longest = max(_LONGEST_WEIGHT, 2 * frame.tick.interval)
+        weight = 0.0 if self._clock is None else min(clock - self._clock, longest)
         self._clock, self._ticks = clock, self._ticks + 1
         rows, self._now = _sessions(frame)
         transactions = dict(columns(frame, "transactions", "session", "requested_lock"))

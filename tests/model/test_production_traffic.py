@@ -1,0 +1,157 @@
+"""Servers that no staged case resembles: busy, uneven, up for a year, or seldom sampled."""
+
+import math
+import random
+
+import pytest
+
+from mysqltop.api.database_time import compare_recent, read_baseline
+from mysqltop.model.statements import COUNTERS
+from mysqltop.pipeline import Pipeline
+from mysqltop.readings import Reading, Tick
+from mysqltop.store.moments import moment_at
+from mysqltop.store.rewind import Rewind
+from tests.model.test_baseline import LOOKUP, PAY, SCAN, SLOWER, shop, told
+from tests.support.traffic import BEGAN, Call, Traffic
+
+YEAR = 365 * 86400
+SESSION_COLUMNS = ("id", "user", "host", "db", "command", "state", "time", "info")
+
+
+class Busy(Traffic):
+    """Fifty active sessions in 80 statements, whose rates and costs scatter from one period to the next."""
+
+    def __init__(self, seed):
+        self._luck = luck = random.Random(seed)
+        self._means = {}
+        for rank in range(1, 81):
+            latency = 10 ** luck.uniform(-3.3, -0.7)
+            call = Call(10 / rank / latency, latency, int(latency * 1e5), indexed=True)
+            self._means[f"SELECT `a` FROM `t{rank}` WHERE `b` = ?"] = call
+        super().__init__({**self._means, LOOKUP: Call(45, 0.0004, 5)}, seed, known_for=YEAR)
+
+    def _around_one(self, variance):
+        spread = math.log(1 + variance)
+        return self._luck.lognormvariate(-spread / 2, math.sqrt(spread))
+
+    def run(self, seconds):
+        for _ in range(seconds // 5):
+            for text, mean in self._means.items():
+                cost = self._around_one(16 / max(5 * mean.per_second, 1))
+                rate = mean.per_second * self._around_one(0.1)
+                self.calls[text] = Call(rate, mean.seconds * cost, round(mean.rows * cost), indexed=True)
+            findings = super().run(5)
+        return findings
+
+
+def baseline_of(server):
+    return read_baseline(server.updates[-1].diagnosis.now)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_scatter_of_a_busy_server_raises_nothing_and_is_learnt(seed):
+    server = Busy(seed)
+    server.run(240)
+    assert not server.alarms()
+    assert baseline_of(server).kind == "watched" and baseline_of(server).seconds > 180
+
+
+@pytest.mark.parametrize(
+    "call", [SCAN, Call(45, 0.036, 9000, indexed=True)], ids=["index lost", "worse index"]
+)
+def test_a_small_slowdown_on_a_busy_server_is_named_and_is_the_same_when_jumped_to(call):
+    server = Busy(0)
+    server.run(60)
+    server.calls[LOOKUP] = call
+    assert told(server.run(15)) == SLOWER == told(server.run(120))
+    past = Rewind(seconds=600)
+    for update in server.updates:
+        past.append(update)
+    for update in server.updates[10:18]:
+        past.rest()
+        assert moment_at(past, update.tick.clock, server.advisors)["db"].findings == update.diagnosis.findings
+
+
+def test_new_work_on_a_busy_server_is_not_said_to_fill_cpus_that_nobody_waits_for():
+    server = Busy(0)
+    server.run(60)
+    server.calls["SELECT `b` FROM `news`"] = Call(1000, 0.01)
+    assert told(server.run(20)) == [("load-spike", "info", "SELECT b FROM news")]
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_one_unlucky_call_in_a_snapshot_is_no_changed_plan(indexed):
+    search = "SELECT `id` FROM `orders` WHERE `note` LIKE ?"
+    server = Traffic({PAY: Call(20, 0.001), search: Call(0.2, 0.05, 2000)}, known_for=YEAR)
+    # One call in ten has always gone without the index.
+    server._counters[search]["no_index"] = server._counters[search]["calls"] // 10
+    server.run(5)
+    server.calls[search] = Call(0.2, 4, 200_000, indexed=indexed)
+    server.run(5)
+    assert not server.alarms()
+
+
+def test_a_lifetime_sum_of_time_that_has_wrapped_is_no_baseline():
+    server = Traffic({PAY: Call(1000, 0.0007)}, known_for=YEAR)
+    server._counters[PAY]["microseconds"] = 10**12
+    assert not server.run(10)
+
+
+def test_the_period_in_which_a_sum_of_time_wraps_has_its_load():
+    server = Traffic({PAY: Call(1000, 0.0007)}, known_for=YEAR)
+    server._counters[PAY]["microseconds"] = 2**64 // 10**6 - 5 * 10**6
+    server.run(10)
+    assert compare_recent(server.updates[-1].diagnosis.window).now.period.load == pytest.approx(0.7, rel=0.4)
+
+
+@pytest.mark.parametrize("watched", [5, 60], ids=["lifetime", "watched"])
+def test_a_few_syntax_errors_before_do_not_hide_a_flood_of_them(watched):
+    server, errors = shop(known_for=3600), 50
+
+    def run(seconds, each_period):
+        nonlocal errors
+        for _ in range(seconds // 5):
+            errors += each_period
+            row = [errors if name in ("calls", "errors") else 0 for name in COUNTERS]
+            server.tables["statement_totals"] = (("name", *COUNTERS), [("statement/sql/error", *row)])
+            findings = server.run(5)
+        return [(finding.id, finding.severity) for finding in findings]
+
+    assert not run(watched, 2) and not run(5, 8)
+    assert run(10, 100) == [("statements-failing", "warning")]
+
+
+def test_a_standby_that_waits_for_a_user_lock_does_not_keep_the_baseline_from_being_learnt():
+    server = shop()
+    for age in range(1000, 1060, 5):
+        standby = (7, "cron", "app1", "shop", "Query", "User lock", age, "SELECT GET_LOCK('leader', -1)")
+        server.tables["sessions"] = (SESSION_COLUMNS, [standby])
+        server.run(5)
+    assert baseline_of(server).kind == "watched"
+
+
+def sampled(interval, active):
+    """Return the updates of a server without performance_schema, given each tick's active sessions."""
+    pipeline, updates = Pipeline(shop().advisors), []
+    for position, count in enumerate(active):
+        now = BEGAN + position * interval
+        sessions = [(9 + n, "app", "web", "shop", "Query", "executing", 0, PAY) for n in range(count)]
+        tables = {
+            "status": (("name", "value"), [("Questions", 200 * position * interval)]),
+            "variables": (("name", "value"), [("performance_schema", "OFF")]),
+            "sessions": (SESSION_COLUMNS, sessions),
+        }
+        readings = tuple(Reading(name, now, now, *table) for name, table in tables.items())
+        updates.append(pipeline.add(Tick("db", now, now, readings, own_sessions=(1,), interval=interval)))
+    return updates
+
+
+@pytest.mark.parametrize("interval", [5, 10, 60])
+def test_seldom_samples_give_the_true_load_and_chance_sightings_are_no_slowdown(interval):
+    window = sampled(interval, [2] * 6)[-1].diagnosis.window
+    assert compare_recent(window).now.period.load == pytest.approx(2)
+    chance = random.Random(1)
+    updates = sampled(interval, [int(chance.random() < 0.2) for _ in range(200)])
+    assert not [f for update in updates for f in update.diagnosis.findings if f.severity != "info"]
+    slow = sampled(interval, [int(chance.random() < 0.2) for _ in range(30)] + [6] * 4)
+    assert "warning" in {finding.severity for finding in slow[-1].diagnosis.findings}
