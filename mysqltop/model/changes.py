@@ -1,12 +1,12 @@
 """Changes that can explain trouble: DDL, variables, and statements, accounts and programs that are new."""
 
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from mysqltop.model.rows import select, select_from
 from mysqltop.model.section import Section
@@ -118,7 +118,7 @@ class ChangeLog:
     """Notices changes in the frames of one server."""
 
     def __init__(self) -> None:
-        self._latest: deque[Change] = deque(maxlen=MAX_CHANGES)
+        self._latest: list[Change] = []
         self._has_news = False
         # Frames forget everything at a restart, which is when most variables change.
         self._with_variables: Frame | None = None
@@ -133,9 +133,9 @@ class ChangeLog:
         ddl = list(self._schema(frame))
         others = [*self._variables(frame), *self._statements(frame), *self._new_clients(frame)]
         # Digests keep their own first call, so new statements need no place here.
-        if kept := [each for each in (*ddl, *others) if each.kind != "statement"]:
-            self._latest.extend(kept)
-            self._has_news = True
+        for change in (*ddl, *others):
+            if change.kind != "statement":
+                self._keep(change)
         is_from_before = is_first and self._ddl is not None
         return others if is_from_before else [*ddl, *others]
 
@@ -143,6 +143,14 @@ class ChangeLog:
         """Return the rows of the `changes` reading, if they have changed or the frame has lost them."""
         has_news, self._has_news = self._has_news, False
         return list(map(astuple, self._latest)) if has_news or is_lost else []
+
+    def _keep(self, change: Change) -> None:
+        """What recurs, such as a job's DDL or a cluster's new hosts, must not push out the rest."""
+        latest = [*(each for each in self._latest if replace(each, time=change.time) != change), change]
+        if len(latest) > MAX_CHANGES:
+            [(commonest, _)] = Counter(each.kind for each in latest).most_common(1)
+            latest.remove(next(each for each in latest if each.kind == commonest))
+        self._latest, self._has_news = latest, True
 
     def _variables(self, frame: Frame) -> Iterator[Change]:
         if frame.age("variables") != 0:

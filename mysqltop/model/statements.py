@@ -125,8 +125,10 @@ def digest_growth(snapshot: BaseSnapshot) -> Iterator[_Growth]:
     seconds = now.clock - before.clock
     server_time = now.wall + (read_server(snapshot).clock_offset or 0)
     earlier = _Earlier(frame, before)
-    details = select_from(now, "text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
-    for (key, counters), detail in zip(_counters(now).items(), details, strict=False):
+    names = ("text", "sample", "first_seen", "p95_microseconds", "p99_microseconds")
+    details = {row[:2]: row[2:] for row in select_from(now, "db", "digest", *names)}
+    for key, counters in _counters(now).items():
+        detail = details[key]
         known_for = None if detail[2] is None else max(server_time - float(detail[2]), 0.0)
         then = earlier.of(key, is_new=known_for is not None and known_for <= seconds + 1)
         # Fewer calls than before: the table was emptied.
@@ -136,7 +138,16 @@ def digest_growth(snapshot: BaseSnapshot) -> Iterator[_Growth]:
 
 
 def _counters(reading: Reading | None) -> _Counters:
-    return {row[:2]: row[2:] for row in select_from(reading, "db", "digest", *COUNTERS)}
+    """A server can list a digest twice (MySQL bug 79533), and then both rows count."""
+    found: _Counters = {}
+    for row in select_from(reading, "db", "digest", *COUNTERS):
+        key, counters = row[:2], row[2:]
+        if key in found:
+            counters = tuple(
+                (one or 0) + (other or 0) for one, other in zip(found[key], counters, strict=True)
+            )
+        found[key] = counters
+    return found
 
 
 class _Earlier:

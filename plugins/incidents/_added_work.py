@@ -125,7 +125,7 @@ def _effect(comparison: Comparison, added: Sequence[Excess], executing: int, sev
     effects = ["fills the CPUs"] if comparison.fills_cpus else []
     if executing >= _PILE_UP:
         effects = [f"piles up {executing} sessions"]
-    if factor >= 1.5 and comparison.baseline.kind == "watched":
+    if factor >= slowdown.SLOWER and comparison.baseline.kind == "watched":
         effects.append(f"makes the rest {slowdown.times(factor)} slower")
     if not effects:
         return "; nothing else suffers" if severity == "info" else ""

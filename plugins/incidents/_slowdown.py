@@ -18,6 +18,10 @@ from mysqltop.api.statements import Table, tables_of
 
 HARM = {"factor": 3, "sessions": 0.5}
 """Traffic suffers when it is `factor` times slower, and that adds `sessions` active sessions."""
+SLOWER = 1.5
+"""Times the usual latency. Less is not called slower."""
+LENIENCY = 1.5
+"""`factor` is divided by this for trouble that is just beginning or ending."""
 BASELINE_SECONDS = 25
 """Of watching, before there is a baseline that does not rest on lifetime counters."""
 LOCK_WAITS = ("row-lock-wait", "metadata-lock-wait", "table-flush-wait", "global-read-lock", "hot-row")
@@ -177,7 +181,7 @@ def suffering_line(comparison: Comparison, without: Iterable[Excess] = ()) -> st
     factor = comparison.slowing([each for each in comparison.statements if each.statement.key not in keys])
     if factor is None:
         return ""
-    if factor < 1.5:
+    if factor < SLOWER:
         return "The other statements take about their usual time."
     return f"The other statements are {times(factor)} slower."
 

@@ -27,7 +27,8 @@ def cpu_starved(window: Window, context: Context) -> Iterator[Finding]:
     factor, sessions = limits["factor"], limits["sessions"]
     severity: Severity
     if recent.lasts(
-        lambda c: c.is_starved(factor, sessions), lambda c: c.is_starved(factor / 1.5, sessions / 3)
+        lambda c: c.is_starved(factor, sessions),
+        lambda c: c.is_starved(factor / slowdown.LENIENCY, sessions / 3),
     ):
         severity = "warning"
     elif recent.lasts(lambda c: c.cpus_are_taken and (c.slowing() or 1) >= 2):
@@ -53,7 +54,11 @@ def _finding(now: Snapshot, comparison: Comparison, severity: Severity) -> Findi
         look = f"ps -fp {busy[0].pid}" if busy else "top"
         fix = Fix(f"Stop or move them, or lower their priority with renice. On the host, see: {look}")
     slower = comparison.slowing() or 1
-    effect = f"statements are {slowdown.times(slower)} slower" if slower >= 1.5 else "mysqld waits for them"
+    effect = (
+        f"statements are {slowdown.times(slower)} slower"
+        if slower >= slowdown.SLOWER
+        else "mysqld waits for them"
+    )
     usual = comparison.baseline.level("mysqld_cpu")
     evidence = [
         *map(_processes, busy[:5]),

@@ -5,9 +5,13 @@ from mysqltop.api.database_time import Comparison, Excess, Recent, compare_recen
 from mysqltop.api.sessions import Session, is_backup
 
 from ._added_work import added_work_finding
-from ._slowdown import HARM, LOCK_WAITS, has_ended, ran_before, waits_for_locks
+from ._slowdown import HARM, LENIENCY, LOCK_WAITS, has_ended, ran_before, waits_for_locks
 
 _PILE_UP_SECONDS = 3
+_READS_PER_WRITE = 10
+"""Changing a row costs about as much as examining this many."""
+_HEAVY_ROWS_PER_SECOND = 20_000
+_HEAVY_CPUS = 0.3
 _CONSEQUENCES = ("slowdown", "runaway-query", "concurrency-queue", "temp-table-spill")
 
 
@@ -35,7 +39,7 @@ def load_spike(window: Window, context: Context) -> Iterator[Finding]:
         had_begun = _load(earlier) >= comparison.added_load / 5 and (
             comparison.fills_cpus or (earlier is not comparison and earlier.is_disturbed)
         )
-        return had_begun or _harms(earlier, factor / 1.5, sessions / 2)
+        return had_begun or _harms(earlier, factor / LENIENCY, sessions / 2)
 
     severity: Severity = "warning"
     added: Sequence[Excess] = comparison.added_work
@@ -115,11 +119,11 @@ def _is_heavy(comparison: Comparison) -> bool:
     """When everything is slow, a light new statement takes much time too, and is only another victim."""
     period = comparison.period
     works = [each.statement for each in comparison.added_work if each.more_work >= comparison.added_load / 10]
-    rows = sum(each.work.rows_examined + 10 * each.work.rows_affected for each in works) / period.seconds
+    rows = sum(each.work.rows_examined + _READS_PER_WRITE * each.work.rows_affected for each in works)
     calls = sum(each.work.calls for each in works) / period.seconds
     return (
-        rows >= 20_000
+        rows / period.seconds >= _HEAVY_ROWS_PER_SECOND
         or calls >= comparison.baseline.total.calls_per_second
         or any(each.running or each.kind == "rest" for each in works)
-        or (comparison.rise("mysqld_cpu") or 0) >= 0.3
+        or (comparison.rise("mysqld_cpu") or 0) >= _HEAVY_CPUS
     )

@@ -37,13 +37,13 @@ def slowdown(window: Window, context: Context) -> Iterator[Finding]:
     when only the server's lifetime counters say so. A finding that explains it takes its place.
     """
     recent, limits = compare_recent(window), context.thresholds
-    if recent is None or not _harm(recent.now, limits["factor"] / 1.5):
+    if recent is None or not _harm(recent.now, limits["factor"] / shared.LENIENCY):
         return
     factor, sessions, comparison = limits["factor"], limits["sessions"], recent.now
     is_watched = comparison.baseline.kind == "watched"
     severity: Severity
     if is_watched and recent.lasts(
-        lambda c: _harm(c, factor) >= sessions, lambda c: _harm(c, factor / 1.5) >= sessions / 2
+        lambda c: _harm(c, factor) >= sessions, lambda c: _harm(c, factor / shared.LENIENCY) >= sessions / 2
     ):
         severity = "warning"
     elif recent.lasts(lambda c: _harm(c, factor) >= (sessions / 5 if is_watched else sessions)):
@@ -51,7 +51,7 @@ def slowdown(window: Window, context: Context) -> Iterator[Finding]:
     else:
         return
     if not shared.has_ended(window, comparison):
-        yield _finding(window.now, comparison, factor / 1.5, comparison.main_wait, severity)
+        yield _finding(window.now, comparison, factor / shared.LENIENCY, comparison.main_wait, severity)
 
 
 def _victims(comparison: Comparison, factor: float) -> list[Excess]:
@@ -68,7 +68,9 @@ def _harm(comparison: Comparison, factor: float) -> float:
 
 def _cpus_have_filled(comparison: Comparison) -> bool:
     levels = comparison.period.levels
-    is_the_cause = levels.get("cpu_wait", comparison.harm(1.5)) >= comparison.harm(1.5) / 3
+    is_the_cause = (
+        levels.get("cpu_wait", comparison.harm(shared.SLOWER)) >= comparison.harm(shared.SLOWER) / 3
+    )
     return levels["cpu_busy"] >= 0.85 and is_the_cause
 
 

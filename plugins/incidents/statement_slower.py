@@ -16,6 +16,8 @@ _CONSEQUENCES = (
     "hot-row",
     "temp-table-spill",
 )
+_LAST_PERIOD = 5
+"""Seconds. A change in the baseline's last period may not have shown yet."""
 _NOTICEABLE = 0.1
 """Of `sessions`: less added load than this is not worth a note."""
 
@@ -41,7 +43,7 @@ def statement_slower(window: Window, context: Context) -> Iterator[Finding]:
 
     def was_under_way(earlier: Comparison) -> bool:
         """While the DDL itself ran, its own locks and load may have hidden the statement's part."""
-        return added(earlier, factor / 1.5) >= sessions / 2 or (
+        return added(earlier, factor / slowdown.LENIENCY) >= sessions / 2 or (
             earlier is not recent.now and earlier.is_disturbed
         )
 
@@ -52,7 +54,7 @@ def statement_slower(window: Window, context: Context) -> Iterator[Finding]:
         severity = "info"
     else:
         return
-    found = _at_fault(now, recent.now, factor / 1.5)
+    found = _at_fault(now, recent.now, factor / slowdown.LENIENCY)
     if found and (culprit := slowdown.culprit_of(recent.now, found[0])):
         yield _finding(now, recent.now, found, culprit, severity)
 
@@ -92,11 +94,12 @@ def _finding(
 ) -> Finding:
     excess, period = found[0], comparison.period
     work, usual = excess.statement.work, excess.usual
+    is_scan = excess in comparison.scans
     inner = None if culprit.is_estimate else comparison.seen_within(excess)
     at_work = slowdown.sampled_culprit(inner) if inner else culprit
     changes = slowdown.changes_before(now, comparison)
     ddl = slowdown.changes_to(changes, (*at_work.tables, *culprit.tables))
-    if not _possible_causes(comparison, ddl, is_scan=True) and excess in comparison.scans:
+    if not _possible_causes(comparison, ddl, is_scan=True) and is_scan:
         ddl = [*_unattributed(comparison, changes), *ddl]
     share = slowdown.share_of_time(comparison, excess.load)
     evidence = []
@@ -120,7 +123,7 @@ def _finding(
         title += f" The time goes into {routines[0]}."
     if inner:
         evidence.append(f"Inside it runs: {at_work.text}")
-    causes = _possible_causes(comparison, ddl, excess in comparison.scans)
+    causes = _possible_causes(comparison, ddl, is_scan)
     if causes:
         title += " " + _what_happened(now, causes, at_work.tables)
     clients = slowdown.clients_of(comparison, culprit.key) or slowdown.clients_of(comparison, at_work.key)
@@ -138,7 +141,7 @@ def _finding(
         now, [*ddl, *(c for c in slowdown.other_changes(changes) if c not in ddl)]
     )
     evidence += [f"Also {slowdown.before_and_now(each)}: {each.statement.readable}" for each in found[1:4]]
-    if excess in comparison.scans:
+    if is_scan:
         advice = advise_index(
             now, at_work.sql, at_work.db, None if inner else work.per_call(work.rows_examined)
         )
@@ -152,6 +155,7 @@ def _finding(
         evidence.append("It examines no more rows than before, but each row that it writes costs more.")
         fixes = _lighten_writes(culprit, ddl)
     evidence += [slowdown.suffering_line(comparison, found), slowdown.baseline_line(now, comparison)]
+    spills_nothing = () if work.disk_temp_tables else ("temp-table-spill",)
     return Finding(
         severity=severity,
         title=title,
@@ -159,11 +163,7 @@ def _finding(
         victims=slowdown.running_now(now, [at_work.key, *(each.statement.key for each in found)]),
         statement=culprit.text,
         fix=(*fixes, slowdown.ACCEPT),
-        unrelated=_CONSEQUENCES
-        if severity == "info"
-        else ()
-        if work.disk_temp_tables
-        else ("temp-table-spill",),
+        unrelated=_CONSEQUENCES if severity == "info" else spills_nothing,
     )
 
 
@@ -176,7 +176,7 @@ def _unattributed(comparison: Comparison, changes: Sequence[Change]) -> list[Cha
         change
         for change in changes
         if change.kind == "ddl"
-        and change.time >= comparison.baseline.until - 5
+        and change.time >= comparison.baseline.until - _LAST_PERIOD
         and (slowdown.dropped_index(change) or change.subject in ("ALTER TABLE", "DROP INDEX"))
     ]
 
@@ -188,7 +188,7 @@ def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: boo
         change
         for change in ddl
         if not is_scan
-        or (baseline.kind == "watched" and change.time >= baseline.until - 5)
+        or (baseline.kind == "watched" and change.time >= baseline.until - _LAST_PERIOD)
         or slowdown.dropped_index(change)
         or slowdown.hidden_index(change)
     ]

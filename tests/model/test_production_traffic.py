@@ -4,11 +4,14 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
-from mysqltop.api.database_time import compare_recent, read_baseline
+from mysqltop.api.database_time import compare_recent, read_baseline, read_changes, read_period
+from mysqltop.model.database_time.excess import excess_of
+from mysqltop.model.database_time.tracker import without_computed
 from mysqltop.model.statements import COUNTERS
 from mysqltop.pipeline import Pipeline
-from mysqltop.readings import Reading, Tick
+from mysqltop.readings import Failure, Reading, Tick
 from mysqltop.store.moments import moment_at
 from mysqltop.store.rewind import Rewind
 from tests.model.test_baseline import LOOKUP, PAY, SCAN, SLOWER, shop, told
@@ -155,3 +158,68 @@ def test_seldom_samples_give_the_true_load_and_chance_sightings_are_no_slowdown(
     assert not [f for update in updates for f in update.diagnosis.findings if f.severity != "info"]
     slow = sampled(interval, [int(chance.random() < 0.2) for _ in range(30)] + [6] * 4)
     assert "warning" in {finding.severity for finding in slow[-1].diagnosis.findings}
+
+
+def replayed(server, change):
+    """Return the updates after a function has changed each tick's readings."""
+    pipeline = Pipeline(server.advisors)
+    ticks = (without_computed(update.tick) for update in server.updates)
+    return [
+        pipeline.add(replace(tick, readings=tuple(change(position, each) for each in tick.readings)))
+        for position, tick in enumerate(ticks)
+    ]
+
+
+def test_one_failed_read_of_the_digests_neither_ends_a_finding_nor_makes_a_period_of_samples():
+    server = shop()
+    server.tables["sessions"] = (SESSION_COLUMNS, [])
+    server.run(40)
+    server.calls[LOOKUP] = SCAN
+    server.run(40)
+
+    def failing(position, reading):
+        fails = position == 12 and reading.source == "digests"
+        return replace(reading, rows=(), failure=Failure("timed out", 3024)) if fails else reading
+
+    for update in replayed(server, failing)[10:]:
+        assert told(update.diagnosis.findings) == SLOWER and not read_period(update.diagnosis.now).estimated
+
+
+def test_a_digest_that_is_listed_twice_does_not_shift_the_blame():
+    server = Traffic({PAY: Call(20, 0.001), LOOKUP: Call(45, 0.0004, 5)})
+    server.run(40)
+    server.calls[LOOKUP] = SCAN
+    server.run(10)
+
+    def doubled(_, reading):
+        return (
+            replace(reading, rows=[reading.rows[0], *reading.rows])
+            if reading.source == "digests"
+            else reading
+        )
+
+    assert told(replayed(server, doubled)[-1].diagnosis.findings) == SLOWER
+
+
+def test_a_baseline_with_more_errors_than_calls_raises_no_exception():
+    server = shop()
+    server.calls[PAY].failing = 0.5
+    server.run(40)
+    now = compare_recent(server.updates[-1].diagnosis.window).now
+    odd = {key: usual._replace(error_share=1.5) for key, usual in now.baseline.entries["statement"].items()}
+    baseline = replace(now.baseline, entries={"statement": odd})
+    assert not any(excess_of(each, now.period, baseline).errors for each in now.period.statements.values())
+
+
+def test_changes_that_recur_do_not_push_out_the_dropped_index():
+    server = shop()
+    server.run(40)
+    server.calls[LOOKUP] = SCAN
+    dropped = (server.now + 1, "shop", "ALTER TABLE `orders` DROP INDEX `by_customer`", 1)
+    for run in range(40):
+        job = (server.now + 2, "shop", "DROP TABLE `staging`", run + 1)
+        server.tables["schema_changes"] = (("time", "db", "text", "calls"), [dropped, job])
+        server.tables["accounts"] = (("user", "host"), [("app", f"pod{run}")])
+        findings = server.run(5)
+    assert "Index by_customer was dropped" in findings[0].title
+    assert len(read_changes(server.updates[-1].diagnosis.now).all) == 30

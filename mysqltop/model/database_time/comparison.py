@@ -21,6 +21,13 @@ SLOW_ROUND_TRIP = 0.1
 """Seconds added."""
 CPUS_FULL = 0.9
 """The share of the CPUs' time from which threads queue for them."""
+_NEGLIGIBLE = 0.01
+"""Active sessions."""
+_SENDS_MORE = 2.5
+"""Times the usual calls."""
+_FEWEST_ERRORS = 3
+_SCAN_ROWS_PER_SECOND = 50_000
+_SCAN_ROWS_PER_CALL = 200
 _NOT_ON_CPU = LOCK_WAITS | {"commit", "network", "sleep"}
 _ROWS_PER_RESULT = 50
 """Examining so many rows for each that is sent or changed is waste."""
@@ -77,7 +84,7 @@ class Comparison:
     @cached_property
     def added_work(self) -> Sequence[Excess]:
         """The statements that are new or are called more often, those that add most first."""
-        added = [each for each in self.statements if each.more_work > 0.01 and each not in self.scans]
+        added = [each for each in self.statements if each.more_work > _NEGLIGIBLE and each not in self.scans]
         return sorted(added, key=lambda each: -each.more_work)
 
     @cached_property
@@ -133,7 +140,7 @@ class Comparison:
             return False
         # Clients on the same host take more CPU when they send more.
         sends_more = (
-            self.period.total.calls > 2.5 * self.baseline.total.calls_per_second * self.period.seconds
+            self.period.total.calls > _SENDS_MORE * self.baseline.total.calls_per_second * self.period.seconds
         )
         own, waiting = self.rise("mysqld_cpu") or 0, self.rise("cpu_wait", 0.0) or 0
         # On a host that was full already, others cannot take more, but they can make mysqld wait longer.
@@ -148,7 +155,7 @@ class Comparison:
     def new_error_share(self) -> float:
         """The share of all calls that fail in a way that they did not."""
         total = self.period.total
-        if total.errors < 3 or self.baseline.total.calls_per_second < 1:
+        if total.errors < _FEWEST_ERRORS or self.baseline.total.calls_per_second < 1:
             return 0.0
         return sum(each.errors for each in self.statements) * self.period.seconds / total.calls
 
@@ -221,7 +228,7 @@ class Comparison:
             # It may have begun before we were watching, and then a watched baseline has it too.
             others, usual = levels.get("other_cpu", 0), self.baseline.level("cpu_wait")
             is_taken = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
-            is_old = (self.slowing() or 1) >= factor / 1.5 if usual is None else usual >= 2 * sessions
+            is_old = (self.slowing() or 1) >= factor / SLOWER if usual is None else usual >= 2 * sessions
             return is_taken and is_old and (waiting or 0) >= max(2 * sessions, self.period.load / 2)
         harm = self.harm(factor)
         if waiting is None:
@@ -289,4 +296,6 @@ class Comparison:
         counted = period.total.rows_examined / period.seconds - usual.rows_examined * usual.calls_per_second
         is_unfinished = excess.statement.running > 0
         calls = 0 if is_unfinished else excess.statement.work.calls / period.seconds
-        return read - max(counted, 0) >= max(50_000, 200 * calls, (self.baseline.level("rows_read") or 0) / 2)
+        return read - max(counted, 0) >= max(
+            _SCAN_ROWS_PER_SECOND, _SCAN_ROWS_PER_CALL * calls, (self.baseline.level("rows_read") or 0) / 2
+        )

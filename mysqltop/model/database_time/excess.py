@@ -22,6 +22,14 @@ _ENOUGH_SAMPLES = 3.5
 """Sampled seconds from which the samples alone tell what a statement waits for."""
 _OWN_SYNTAX_ERRORS = 10
 """In a period, at most: a monitor that connects tries statements that only other versions have."""
+_TRIFLING_LOAD = 0.002
+"""Active sessions. A known statement that takes less is not looked into."""
+_SAMPLED_LOAD = 0.05
+"""Active sessions. One that takes less is hardly ever sampled."""
+_MORE_ROWS_PER_SECOND = 20_000
+_ERROR_DEVIATIONS = 4
+_SAMPLE_DEVIATIONS = 2.5
+"""Standard deviations by which a count of errors, or of samples, may exceed the usual by chance."""
 _RARE = 0.01
 """What is less likely than this is not put down to chance."""
 
@@ -86,9 +94,10 @@ def _new_errors(statement: StatementWork, usual: Usual | None, seconds: float) -
         # Syntax errors always fail, so only their number can change.
         expected = usual.calls_per_second * seconds
         return work.errors - expected if work.errors > _FLOOD * expected + _OWN_SYNTAX_ERRORS else 0.0
-    share = usual.error_share
+    # The rest is a difference of two readings a moment apart, so it can have more errors than calls.
+    share = min(usual.error_share, 1)
     expected = work.calls * share
-    chance = 4 * sqrt(expected * (1 - share) * (1 + work.calls / max(usual.calls, 1)))
+    chance = _ERROR_DEVIATIONS * sqrt(expected * (1 - share) * (1 + work.calls / max(usual.calls, 1)))
     return work.errors - expected if work.errors > max(expected + chance, expected * 1.3) else 0.0
 
 
@@ -131,10 +140,10 @@ def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> E
     learnt = baseline.usual("statement", statement.key)
     usual = learnt or _dormant(statement, period, baseline)
     errors = _new_errors(statement, usual, seconds) / seconds
-    if load < 0.002 and usual:
+    if load < _TRIFLING_LOAD and usual:
         return Excess(statement, usual, "usual", load, 0.0, errors=errors)
     locked = _lock_share(
-        statement, period, period.sampled(attrgetter("wait"), statement.key) if load > 0.05 else {}
+        statement, period, period.sampled(attrgetter("wait"), statement.key) if load > _SAMPLED_LOAD else {}
     )
     if usual is None or usual.calls < FEWEST_CALLS:
         more = max(load - (usual.load if usual else 0), 0) * (1 - locked)
@@ -150,12 +159,15 @@ def excess_of(statement: StatementWork, period: Period, baseline: Baseline) -> E
         slower, factor = 0.0, 1.0
     if statement.kind == "rest":
         # When few calls end, the mean of a mixture is that of whatever is left.
-        more_rows = more_rows and rows * rate - usual.rows_examined * usual.calls_per_second >= 20_000
+        more_rows = (
+            more_rows and rows * rate - usual.rows_examined * usual.calls_per_second >= _MORE_ROWS_PER_SECOND
+        )
     more = 0.0 if is_lifetime else max(load - slower - usual.load, 0)
     if period.estimated and not more_rows:
         # With nothing to bear them out, so many samples more than usual can be chance.
         apart = period.levels.get("sampled_every", 1.0)
-        slower = max(slower - 2.5 * apart * sqrt(work.calls * usual.latency / apart + 0.5) / seconds, 0)
+        deviation = apart * sqrt(work.calls * usual.latency / apart + 0.5)
+        slower = max(slower - _SAMPLE_DEVIATIONS * deviation / seconds, 0)
     reason: Reason = "more rows" if more_rows else "lock" if locked >= 0.5 else "slower"
     if not (more_rows or is_lifetime) and rate > _FLOOD * usual.calls_per_second:
         # A flood slows itself. Only the calls that were there before are its victims.

@@ -19,7 +19,7 @@ from mysqltop.model.database_time.period import Period
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.database_time.recent import compare_recent
 from mysqltop.model.window import Window
-from mysqltop.readings import Frame, Reading, Row, Tick
+from mysqltop.readings import UNANSWERED, Frame, Reading, Row, Tick
 
 COMPUTED = frozenset({"active_sessions", "period", "baseline", "changes"})
 """The readings that the tracker adds."""
@@ -31,11 +31,22 @@ QUARANTINE = 4.5
 ACCEPTED_AFTER = 6 * 3600.0
 """Seconds after which a slowdown becomes the usual."""
 _LONGEST_PERIOD = 300.0
+"""Seconds. A longer one spans a gap in the sampling, and is not learnt."""
+_PUBLISHED_EVERY = (9, 29)
+"""Seconds learnt between two `baseline` readings: in the first minute, and after it."""
 
 
 def without_computed(tick: Tick) -> Tick:
     """Return the tick as it was sampled, so that a tracker works it all out anew."""
     return replace(tick, readings=tuple(each for each in tick.readings if each.source not in COMPUTED))
+
+
+def _expects_digests(frame: Frame) -> bool:
+    """After one failed read the next is worth waiting for: a sampled period is no match for counted ones."""
+    if (failure := frame.failures.get("digests")) is None:
+        return True
+    age = frame.age("digests")
+    return failure != UNANSWERED and age is not None and age < 3 * PERIOD
 
 
 class _Run:
@@ -109,7 +120,7 @@ class Tracker:
             run.waiting.append((period, now.wall))
         while run.waiting and now.clock - run.waiting[0][0].end >= QUARANTINE:
             run.learner.learn(*run.waiting.popleft())
-        if run.learner.seconds - run.published >= (9 if run.published < 60 else 29):
+        if run.learner.seconds - run.published >= _PUBLISHED_EVERY[run.published >= 60]:
             self._publish()
 
     def accept(self, window: Window) -> bool:
@@ -141,7 +152,7 @@ class Tracker:
         run = self._run
         if frame.tick.state != "up" or "variables" not in frame.latest:
             return False
-        if frame.enabled("performance_schema") and "digests" not in frame.failures:
+        if frame.enabled("performance_schema") and _expects_digests(frame):
             return frame.age("digests") == 0
         if frame.age("sessions") != 0:
             return False
