@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, units
+from mysqltop.api.indexes import advise_index
 from mysqltop.api.sessions import Scan, is_backup, read_scans
 from mysqltop.api.statements import normalize, verb_of
 
 from ._sessions import end_session, facts, name, sentence
-from ._statements import index_advice
 
 _MAX_FINDINGS = 3
 
@@ -31,11 +31,9 @@ def runaway_query(window: Window, context: Context) -> Iterator[Finding]:
     alike: dict[str, list[Scan]] = {}
     for scan in scans:
         alike.setdefault(normalize(scan.session.statement or ""), []).append(scan)
-    running_away = [
-        (digest, group) for digest, group in alike.items() if _reads_too_much(group[0], limits["rows"])
-    ]
-    for digest, group in running_away[:_MAX_FINDINGS]:
-        yield _finding(window.now, digest, group, limits["warning_seconds"])
+    running_away = [group for group in alike.values() if _reads_too_much(group[0], limits["rows"])]
+    for group in running_away[:_MAX_FINDINGS]:
+        yield _finding(window.now, group, limits["warning_seconds"])
 
 
 def _reads_too_much(scan: Scan, rows: float) -> bool:
@@ -45,7 +43,7 @@ def _reads_too_much(scan: Scan, rows: float) -> bool:
     return scan.no_index and scan.session.activity != "network"
 
 
-def _finding(now: Snapshot, digest: str, group: list[Scan], warning_seconds: float) -> Finding:
+def _finding(now: Snapshot, group: list[Scan], warning_seconds: float) -> Finding:
     scan = group[0]
     session = scan.session
     what = (
@@ -72,17 +70,18 @@ def _finding(now: Snapshot, digest: str, group: list[Scan], warning_seconds: flo
         evidence.append(
             f"Sessions {', '.join(str(s.session.id) for s in group[1:10])} run the same statement."
         )
+    advice = advise_index(now, session.statement or "", session.db)
     return Finding(
         severity="warning" if session.seconds >= warning_seconds else "info",
         title=f"{sentence(name(session))} has run {what} for {units.duration(session.seconds)}{rows}",
         key=str(session.id),
-        evidence=tuple(evidence),
+        evidence=(*evidence, *advice.evidence),
         sessions=tuple(each.session.id for each in group),
         statement=session.statement,
         since=now.wall - session.seconds,
         fix=(
             *(fix for each in group[:5] for fix in end_session(now, each.session, only_statement=True)),
             Fix("See its plan while it runs.", f"EXPLAIN FOR CONNECTION {session.id}", manual=True),
-            index_advice(digest, session.db),
+            *advice.fixes,
         ),
     )

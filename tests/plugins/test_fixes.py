@@ -1,12 +1,7 @@
 """What a fix says is as true as its statement: it claims nothing unseen, and names stay names."""
 
-import pytest
-from mysqltop.plugins.incidents._statements import index_advice
-
 from mysqltop.advice.loader import load_advisors
 from mysqltop.advice.settings import AdviceSettings
-from mysqltop.parsing.sql_text import normalize
-from mysqltop.text import sql_name
 from tests.support.watching import watch
 
 
@@ -26,11 +21,3 @@ async def test_no_fix_promises_that_nothing_is_lost_while_transactions_cannot_be
     assert (cancel.sql, kill.sql) == (f"KILL QUERY {altering.id}", f"KILL {holder.id}")
     assert "cannot be seen" in kill.risk
     assert "cannot be seen" in close.risk
-
-
-@pytest.mark.parametrize("name", ["order", "a b", "x`; DO 1; #"])
-def test_a_suggested_index_can_be_pasted_whatever_the_table_is_called(mysql84, name):
-    mysql84.sql(f"CREATE TABLE {sql_name(name)} (`key` INT)")
-    advice = index_advice(normalize(f"SELECT * FROM {sql_name(name)} WHERE `key` = 7"), "shop").text
-    mysql84.sql(advice[advice.index("ALTER TABLE") :].removesuffix("."))
-    assert len(mysql84.sql(f"SHOW INDEX FROM {sql_name(name)}")) == 1

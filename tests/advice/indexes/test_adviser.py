@@ -193,3 +193,12 @@ def test_a_definition_that_lacks_an_index_of_its_columns_is_not_trusted():
     column |= dict.fromkeys(("collation", "characters", "bytes"))
     (table,) = build_definitions([place | column], [], [place | {"engine": "InnoDB", "row_count": 9000}])
     assert "not known" in advice("SELECT * FROM orders WHERE total = 1", table).missing.reason
+
+
+@pytest.mark.parametrize("name", ["order", "a b", "x`; DO 1; #"])
+def test_a_suggested_index_can_be_pasted_whatever_the_table_is_called(mysql84, name):
+    mysql84.sql(f"CREATE TABLE {sql_name(name)} (`key` INT)")
+    table = replace(ORDERS, name=name, columns=(*ORDERS.columns, Column("key", "int")))
+    (fix,) = advice(f"SELECT * FROM {sql_name(name)} WHERE `key` = 7", table).fixes
+    mysql84.sql(fix.sql)
+    assert len(mysql84.sql(f"SHOW INDEX FROM {sql_name(name)}")) == 1
