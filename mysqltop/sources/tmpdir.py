@@ -14,19 +14,16 @@ def _is_slow(reading: Reading, frame: Frame) -> bool:
 def temp_table_seconds(frame: Frame) -> float:
     """Return how long our last temporary table on disk took if that was far too long, and otherwise 0."""
     reads = [each for name in _SOURCES if (each := frame.latest.get(name)) and each.query == "mariadb"]
-    if not reads:
-        return 0.0
-    if not set(_SOURCES).isdisjoint(frame.unanswered):
+    if not {"memory_sessions", *(each.source for each in reads)}.isdisjoint(frame.unanswered):
         return _UNANSWERED_SECONDS
-    last = max(reads, key=lambda each: each.clock)
-    return last.took if _is_slow(last, frame) else 0.0
+    last = max(reads, key=lambda each: each.clock, default=None)
+    return last.took if last and _is_slow(last, frame) else 0.0
 
 
 def avoids_tmpdir(frame: Frame) -> bool:
     """Whether to use SHOW PROCESSLIST: from a slow read until one of the other source is quick."""
-    sessions = frame.latest.get("sessions")
-    if sessions is None or sessions.query != "show":
-        return temp_table_seconds(frame) > 0
-    return "memory_sessions" in frame.latest and (
-        temp_table_seconds(frame) > 0 or (frame.age("memory_sessions") or 0) > 2.5
+    sessions, age = frame.latest.get("sessions"), frame.age("memory_sessions")
+    has_no_news = age is None or age > 2.5
+    return temp_table_seconds(frame) > 0 or (
+        sessions is not None and sessions.query == "show" and has_no_news
     )
