@@ -1,7 +1,6 @@
 """Index advice from what was sampled, for findings."""
 
 from mysqltop.advice.indexes.advice import IndexAdvice, ServerTraits, cannot_tell
-from mysqltop.advice.indexes.adviser import Case, advise
 from mysqltop.model.definitions import find_definition, read_definitions
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.parsing.sql_summary import Table, tables_of
@@ -49,6 +48,9 @@ def advise_index(
     for one call, lets it notice that an index which fits is not used. Definitions are sampled only for the
     tables of statements that examine many rows. The answer is cached, so ask at every sample.
     """
+    # A healthy server never needs it, and it would slow every start.
+    from mysqltop.advice.indexes.adviser import Case, advise
+
     definitions = read_definitions(snapshot).tables
     named = tables_of(statement, schema)
     found = {table: find_definition(definitions, *table) for table in named}
