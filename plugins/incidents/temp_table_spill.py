@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from mysqltop.api import Context, Finding, Fix, Snapshot, Window, advisor, one_line, units
-from mysqltop.api.database_time import compare_recent
+from mysqltop.api.database_time import Recent, compare_recent
 
 from . import _slowdown as slowdown
 from ._statements import by_digest
@@ -49,7 +49,9 @@ def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
         ):
             continue
         spilled = work.disk_temp_tables + (statement.lifetime.disk_temp_tables if statement.lifetime else 0)
-        if spilled >= limits["tables"] and (culprit := slowdown.culprit_of(recent.now, excess)):
+        # A report that runs once a minute has spilled many times too, but does not keep at it.
+        goes_on = work.disk_temp_tables >= limits["tables"] or _spilled_before(recent, statement.key)
+        if spilled >= limits["tables"] and goes_on and (culprit := slowdown.culprit_of(recent.now, excess)):
             # Among statements that are counted together, the tables may be anybody's, such as our own.
             if culprit.is_estimate and not _NEEDS_A_TABLE.search(culprit.text):
                 continue
@@ -58,6 +60,12 @@ def temp_table_spill(window: Window, context: Context) -> Iterator[Finding]:
             yield _finding(
                 now, key, rate, culprit.text, statement.sample, why, "probably " * culprit.is_estimate
             )
+
+
+def _spilled_before(recent: Recent, key: str) -> bool:
+    return recent.lasts(
+        lambda c: key in c.period.statements and c.period.statements[key].work.disk_temp_tables >= 1
+    )
 
 
 def _slow_tmpdir(window: Window) -> Finding | None:
