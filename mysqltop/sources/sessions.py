@@ -26,6 +26,8 @@ from mysqltop.sources.tmpdir import avoids_tmpdir
 
 CANNOT_CONVERT_TEXT = 3854
 MAX_EXECUTIONS = 300
+_FEW_TIMERS = 20
+_SURPRISING_AGE = 300
 
 
 def _sessions_of_interest(frame: Frame) -> list[int]:
@@ -74,7 +76,9 @@ def _doubtful_ages(frame: Frame) -> list[int]:
         and not name
         and abs(now - since) >= LONG_RUNNING_SECONDS
     )
-    return [session for _, session in found[:MAX_EXECUTIONS]]
+    # Hundreds of timers are costly to read, so of the statements that look ordinary only the oldest are.
+    very_old = sum(-age >= _SURPRISING_AGE for age, _ in found)
+    return [session for _, session in found[: min(max(very_old, _FEW_TIMERS), MAX_EXECUTIONS)]]
 
 
 def _timed_threads(frame: Frame) -> dict[str, Argument]:

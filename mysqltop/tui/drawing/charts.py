@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from operator import itemgetter
 
 from mysqltop import units
 from mysqltop.tui.drawing.lines import Line, Span, dim, spread, strong
@@ -71,7 +72,4 @@ def chart(
 
 def runs(cells: Sequence[tuple[str, str]]) -> list[Span]:
     """Cells of (character, role), with one span for each run of a role."""
-    return [
-        Span("".join(character for character, _ in run), role)
-        for role, run in groupby(cells, key=lambda cell: cell[1])
-    ]
+    return [Span("".join(map(itemgetter(0), run)), role) for role, run in groupby(cells, key=itemgetter(1))]

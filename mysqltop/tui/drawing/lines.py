@@ -1,5 +1,6 @@
 """Lines of styled text. They are never parsed as markup, and `spans` disarms what a terminal would obey."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
@@ -7,6 +8,9 @@ from msgspec import Struct
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from mysqltop.text import printable
+
+_ONE_CELL_EACH = re.compile("[ -~µ…\u2500-\u259f]*")
+"""What charts are drawn with: ASCII, lines and blocks."""
 
 
 class Span(Struct, frozen=True):
@@ -33,7 +37,7 @@ def safe(text: str) -> str:
 
 
 def text_width(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+    return len(text) if text.isascii() or _ONE_CELL_EACH.fullmatch(text) else cell_len(text)
 
 
 def spans(line: Line) -> list[Span]:

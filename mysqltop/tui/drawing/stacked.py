@@ -1,6 +1,7 @@
 """Series piled on each other. Their fills tell them apart only where there is no colour: see `Styles`."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mysqltop.tui.drawing.charts import AXIS_WIDTH, BLOCKS, Series, axis, runs, top_of
@@ -26,7 +27,8 @@ class Level(NamedTuple):
     label: str
 
 
-def _column(values: Sequence[float | None], fills: Sequence[Fill], unit: float, rows: int) -> list[Fill]:
+@lru_cache(maxsize=512)
+def _column(values: tuple[float | None, ...], fills: tuple[Fill, ...], unit: float, rows: int) -> list[Fill]:
     """Return one column's cells from the bottom. Each goes to the series that has most of it."""
     stretches, height = [], 0.0
     for value, fill in zip(values, fills, strict=True):
@@ -59,7 +61,7 @@ def stacked_chart(
     layers = [(fill, values[-room:]) for fill, values in layers]
     peak = max(peak_of(layers), at_least)
     top = top_of([peak, level.value if level and level.value <= 4 * peak else 0], 0)
-    fills = [fill for fill, _ in layers]
+    fills = tuple(fill for fill, _ in layers)
     columns = [
         _column(values, fills, top / rows, rows)
         for values in zip(*(values for _, values in layers), strict=True)
