@@ -83,7 +83,7 @@ def bulk_delete(stage: Stage) -> Expected:
     server.create_user("retention", "SELECT, DELETE ON shop.*")
     start_traffic(server)
     refund = "UPDATE purchases SET total = total - 1 WHERE id = {}"
-    server.load(lambda chance: refund.format(chance.randint(ROWS // 2, ROWS)), 8, 0.1, program="storefront")
+    server.load(lambda chance: refund.format(chance.randint(ROWS // 2, ROWS)), 16, 0.1, program="storefront")
     stage.watch_baseline()
     days = itertools.cycle(range(DAYS // 2))
     chunk = "DELETE FROM purchases WHERE created < '2024-01-01' + INTERVAL {} DAY LIMIT 1000"
