@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from mysqltop.model.database_time.period import IDLE_IN_TRANSACTION
 from mysqltop.model.rows import select
 from mysqltop.model.sessions.activity import activity_of, role_of
+from mysqltop.model.sessions.types import without_port
 from mysqltop.model.statements import is_monitoring
 from mysqltop.parsing.digest_text import comment_tags
 from mysqltop.parsing.sql_text import normalize
@@ -59,11 +60,6 @@ class _Unfinished(NamedTuple):
 @lru_cache(maxsize=256)
 def _text_and_tags(text: str | None) -> tuple[str, str]:
     return (normalize(text), comment_tags(text)) if text else ("", "")
-
-
-def _without_port(host: str | None) -> str:
-    name, colon, port = (host or "").rpartition(":")
-    return name if colon and port.isdigit() and not name.endswith(":") else host or ""
 
 
 def _sessions(frame: Frame) -> tuple[Sequence[Any], int]:
@@ -170,7 +166,7 @@ class SessionSampler:
         if wait == "running" and normal[:6].upper() == "COMMIT":
             wait = "commit"
         programs: Any = frame.latest["programs"].pairs if "programs" in frame.latest else {}
-        client = (session.user, _without_port(session.host), programs.get(session.id))
+        client = (session.user, without_port(session.host or ""), programs.get(session.id))
         return (normal, session.db, *client, wait, tags, int(session.command == "Execute"))
 
 

@@ -36,6 +36,12 @@ ACTIVE: tuple[Activity, ...] = (
 """What an active session can be doing, in the order in which a chart stacks them."""
 
 
+def without_port(host: str) -> str:
+    """Remove the port from a host as the process list gives it."""
+    name, colon, port = host.rpartition(":")
+    return name if colon and port.isdigit() and not name.endswith(":") else host
+
+
 class Transaction(Struct, frozen=True, gc=False):
     """An open InnoDB transaction."""
 
@@ -129,8 +135,7 @@ class Session(Struct, frozen=True, gc=False):
     @property
     def address(self) -> str:
         """The host without the port."""
-        name, colon, port = self.host.rpartition(":")
-        return name if colon and port.isdigit() and not name.endswith(":") else self.host
+        return without_port(self.host)
 
     @property
     def account(self) -> str:
