@@ -202,10 +202,10 @@ def resolve_targets(args: argparse.Namespace) -> list[Target]:
     targets = resolver.resolve_all(args.targets, _ask_password)
     for warning in resolver.warnings:
         warn(warning)
-    if any(target.ssh for target in targets) and sys.stdin and sys.stdin.isatty():
+    if any(target.ssh for target in targets):
         from mysqltop.connect.ssh import open_links
 
-        open_links(targets)
+        open_links(targets, may_ask=bool(sys.stdin and sys.stdin.isatty()))
     return targets
 
 

@@ -16,6 +16,7 @@ PARTS = (
     "size",
     "keys",
     "fleet",
+    "bastion",
     "scaling",
     "faults",
     "soak",

@@ -16,10 +16,10 @@ COLUMNS, LINES = 160, 50
 
 
 class Terminal:
-    def __init__(self, sandbox, command):
-        self.chunks = []
+    def __init__(self, sandbox, command, columns=COLUMNS):
+        self.chunks, self._columns = [], columns
         self._master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", LINES, COLUMNS, 0, 0))
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", LINES, columns, 0, 0))
         environment = {
             "HOME": str(sandbox.directory),
             "PATH": os.environ["PATH"],
@@ -64,7 +64,7 @@ class Terminal:
 
     def screens(self):
         """(time, screen) after each chunk. Emulating is slow, so it is done once the measuring is over."""
-        screen = pyte.Screen(COLUMNS, LINES)
+        screen = pyte.Screen(self._columns, LINES)
         stream = pyte.ByteStream(screen)
         for when, data in self.chunks[:]:
             stream.feed(data)

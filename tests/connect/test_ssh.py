@@ -10,13 +10,15 @@ import psutil
 import pytest
 
 from mysqltop.connect.route import Route
-from mysqltop.connect.ssh import link
+from mysqltop.connect.ssh import link, open_links
+from mysqltop.connect.ssh.jump_hosts import jump_host
+from mysqltop.connect.ssh.master import Login
 from mysqltop.connect.target import Target, Tls, TlsMode
 from mysqltop.errors import ServerError, UsageError
 from mysqltop.sandbox import wait_for
 from tests.connect.helpers import MYSQLTOP, PATIENCE, PLAIN, eventually, resolve, target_of
 from tests.support.certificates import Authority
-from tests.support.sshd import Sshd, make_key
+from tests.support.sshd import Sshd, config_behind, make_key
 from tests.support.terminal import Terminal
 
 
@@ -73,6 +75,55 @@ async def test_through_a_jump_host(sshd, route_to, mysql84):
     assert await ask(route) == "app@%"
     assert await route.shell.run("echo there") == "there\n"
     assert sshd.logins == 2
+
+
+async def test_destinations_share_the_login_to_their_jump_host(sandbox, sshd, route_to, mysql84, monkeypatch):
+    monkeypatch.setattr(link, "RETRY_AFTER", 0)
+    hosts = {name: Sshd(sandbox) for name in ("db1", "db2", "gone")}
+    hosts["gone"].stop()
+    config = config_behind(sshd, hosts)
+    *routes, gone = (route_to(mysql84, ssh=name, ssh_config=config, user="app") for name in hosts)
+    open_links([route.target for route in (*routes, gone)], may_ask=False)
+    assert await asyncio.gather(*map(ask, routes)) == ["app@%"] * 2
+    for route in routes:
+        port = (await route.shell.run("echo $SSH_CONNECTION")).split()[-1]
+        assert port == str(hosts[route.target.ssh].port)
+    with pytest.raises(ServerError, match="ssh gone: the jump host cannot connect to it: Connection refused"):
+        await ask(gone)
+    assert sshd.logins == 1
+
+    sshd.stop()
+    await eventually(lambda: not any(route._link.ready or route._link.jump.ready for route in routes))
+    with pytest.raises(ServerError, match=r"ssh bastion: .*Connection refused"):
+        await ask(routes[0])
+    sshd.start()
+    assert await asyncio.gather(*map(ask, routes)) == ["app@%"] * 2
+    assert sshd.logins == 2
+
+    jump = gone._link.jump.master
+    await routes[0].close()
+    assert await ask(routes[1]) == "app@%"
+    await asyncio.gather(routes[1].close(), gone.close())
+    assert jump.ended
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("ProxyJump gate", ("gate",)),
+        ("ProxyJump ssh://me@gate:2222", ("gate", "User=me", "Port=2222")),
+        ("ProxyJump me@corp@127.0.0.1", ("127.0.0.1", "User=me@corp")),
+        ("ProxyJump you@a:1,b,[::1]:2", ("::1", "ProxyJump=you@a:1,b", "Port=2")),
+        ("ProxyJump %r@gate", None),
+        ("ProxyJump none", None),
+        ("ProxyCommand ssh -W %h:%p gate", None),
+        ("NoSuchSetting yes", None),
+    ],
+)
+def test_the_jump_host_is_the_one_that_ssh_would_use(tmp_path, line, expected):
+    (tmp_path / "config").write_text(f"Host db1\n{line}\n")
+    found = jump_host(Login("db1", str(tmp_path / "config")))
+    assert (found and (found.destination, *found.options)) == expected
 
 
 async def test_tls_is_verified_against_the_servers_own_name(sandbox, route_to, tmp_path):
@@ -200,6 +251,22 @@ def test_ssh_may_ask_on_the_terminal_before_anything_starts(sshd, mysql84, home,
         terminal.send("sesame\n")
         terminal.expect("8.4")
         assert terminal.exit_status() == 0
+
+
+def test_a_shared_jump_host_asks_once(sandbox, sshd, mysql84, home):
+    config = config_behind(sshd, dict.fromkeys(("db1", "db2"), Sshd(sandbox)))
+    (sshd.directory / "key").unlink()
+    (sshd.directory / "key.pub").unlink()
+    sshd.authorized_keys.write_text(make_key(sshd.directory / "key", "sesame"))
+    servers = {name: {"url": mysql84.url, "ssh": name, "ssh_config": config} for name in ("db1", "db2")}
+    (home / "config").write_text(json.dumps({"servers": servers}))
+    with Terminal(
+        [*MYSQLTOP, "snapshot", "--interval=0.1", f"--config={home}/config", "@db1", "@db2"]
+    ) as terminal:
+        terminal.expect("Enter passphrase")
+        terminal.send("sesame\n")
+        assert terminal.exit_status() == 0
+    assert sshd.logins == 1
 
 
 def test_ctrl_c_at_a_prompt_leaves_nothing(sshd, mysql84):

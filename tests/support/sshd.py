@@ -92,3 +92,20 @@ class Sshd:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()
+
+
+def config_behind(bastion, hosts):
+    """Write a client's config in which each of `hosts`, by name, is reached through the sshd `bastion`."""
+    path = bastion.directory / "config_behind"
+    lines = []
+    for name, sshd in {"bastion": bastion, **hosts}.items():
+        lines += [
+            f"Host {name}",
+            f"Port {sshd.port}",
+            f"UserKnownHostsFile {sshd.directory}/known_hosts",
+            f"IdentityFile {sshd.directory}/key",
+            "ProxyJump bastion" if name in hosts else "",
+        ]
+    lines += ["Host *", "HostName 127.0.0.1", "GlobalKnownHostsFile /dev/null", "IdentityAgent none"]
+    path.write_text("\n".join(lines) + "\n")
+    return str(path)

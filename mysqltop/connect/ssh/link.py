@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import contextlib
 import sys
 import time
 from collections.abc import Sequence
@@ -9,7 +10,8 @@ from subprocess import DEVNULL, PIPE
 from typing import ClassVar
 
 from mysqltop.connect.address import format_address
-from mysqltop.connect.ssh.master import Master
+from mysqltop.connect.ssh.jump_hosts import shared_jump_hosts
+from mysqltop.connect.ssh.master import Login, Master
 from mysqltop.connect.ssh.shell import RemoteShell
 from mysqltop.connect.target import Target
 from mysqltop.errors import ServerError
@@ -26,11 +28,13 @@ _WAIT_FOR_END = 2.0
 
 
 class Link:
-    _shared: ClassVar[dict[tuple[str, str | None], "Link"]] = {}
+    _shared: ClassVar[dict[Login, "Link"]] = {}
 
-    def __init__(self, destination: str, config: str | None) -> None:
-        self.destination, self._config = destination, config
-        self.shell = RemoteShell(destination, self._ready_master)
+    def __init__(self, login: Login) -> None:
+        self.login, self.destination = login, login.destination
+        self.jump: Link | None = None
+        """The connection to its jump host, if other destinations share that."""
+        self.shell = RemoteShell(self.destination, self._ready_master)
         self.master: Master | None = None
         self._started = 0.0
         self._tunnels: dict[str, str] = {}
@@ -41,10 +45,17 @@ class Link:
     @classmethod
     def to(cls, target: Target) -> "Link":
         assert target.ssh
-        key = target.ssh, target.ssh_config
-        if key not in cls._shared:
-            cls._shared[key] = cls(*key)
-        return cls._shared[key]
+        return cls.of(Login(target.ssh, target.ssh_config))
+
+    @classmethod
+    def of(cls, login: Login) -> "Link":
+        if login not in cls._shared:
+            cls._shared[login] = cls(login)
+        return cls._shared[login]
+
+    @property
+    def ready(self) -> bool:
+        return self.master is not None and self.master.ready
 
     def hold(self, user: object) -> "Link":
         self._users.add(user)
@@ -61,7 +72,7 @@ class Link:
             self._forwarding = asyncio.Lock()
             await shell.close()
             return
-        self._shared.pop((self.destination, self._config), None)
+        self._shared.pop(self.login, None)
         master, self.master = self.master, None
         if master:
             master.stop()
@@ -69,6 +80,8 @@ class Link:
         deadline = time.monotonic() + _WAIT_FOR_END
         while master and not master.ended and time.monotonic() < deadline:
             await asyncio.sleep(_POLL)
+        if self.jump:
+            await self.jump.release(self)
 
     def start(self, interactive: bool = False) -> Master:
         # A login that may have needed the user cannot be made again, so it lasts until we exit.
@@ -76,7 +89,7 @@ class Link:
         if self.master:
             self.master.stop()
         try:
-            self.master = Master(self.destination, self._config, interactive)
+            self.master = Master(self.login, interactive, self.jump.master if self.jump else None)
         except OSError as error:
             raise self.error(f"cannot be started: {error.strerror}") from None
         self._started, self._tunnels = time.monotonic(), {}
@@ -90,6 +103,8 @@ class Link:
 
         Cancelling this leaves ssh connecting, so a slow login is there for the next attempt.
         """
+        if self.jump:
+            await self.jump._ready_master()
         if not self._users:
             raise self.error("the connection is closed")
         master = self.master or self.start()
@@ -141,23 +156,37 @@ def _end_links() -> None:
         time.sleep(_POLL)
 
 
-def open_links(targets: Sequence[Target]) -> None:
-    """Log in while ssh can still ask on the terminal. A failure is left for each server's row to show."""
+def open_links(targets: Sequence[Target], may_ask: bool = True) -> None:
+    """Have destinations share their jump hosts, and log in now if ssh `may_ask` on the terminal.
+
+    A login to a jump host for each would double the key exchanges, ask for a second factor again and
+    again, and exceed its sshd's MaxStartups. A failure is left for each server's row to show.
+    """
     links = list(dict.fromkeys(Link.to(target) for target in targets if target.ssh))
-    try:
-        if len(links) > 1 or not all(target.ssh for target in targets):
-            # Try all at once and in silence first, so that a dead host holds up the others only briefly.
-            masters = [link.start() for link in links]
-            deadline = time.monotonic() + _WAIT_FOR_PROMPTS
-            while time.monotonic() < deadline and not all(master.ready or master.ended for master in masters):
-                time.sleep(_POLL)
-            links = [link for link, master in zip(links, masters, strict=True) if master.needs_an_answer()]
-        for link in links:
-            master = link.start(interactive=True)
-            while not (master.ready or master.ended):
-                sys.stderr.write(
-                    printable(master.read_stderr())
-                )  # Such as the instructions for a second factor.
-                time.sleep(_POLL)
-    except ServerError:
+    for login, jump_host in shared_jump_hosts([link.login for link in links]).items():
+        link = Link.of(login)
+        link.jump = Link.of(jump_host).hold(link)
+    if not may_ask:
         return
+    with contextlib.suppress(ServerError):
+        if len(links) > 1 or not all(target.ssh for target in targets):
+            _ask(_try_in_silence(list(dict.fromkeys(link.jump for link in links if link.jump))))
+            links = _try_in_silence([link for link in links if not link.jump or link.jump.ready])
+        _ask(links)
+
+
+def _try_in_silence(links: Sequence[Link]) -> list[Link]:
+    """Try all at once, so that a dead host holds up the others only briefly. Gives those that must ask."""
+    masters = [link.start() for link in links]
+    deadline = time.monotonic() + _WAIT_FOR_PROMPTS
+    while time.monotonic() < deadline and not all(master.ready or master.ended for master in masters):
+        time.sleep(_POLL)
+    return [link for link, master in zip(links, masters, strict=True) if master.needs_an_answer()]
+
+
+def _ask(links: Sequence[Link]) -> None:
+    for link in links:
+        master = link.start(interactive=True)
+        while not (master.ready or master.ended):
+            sys.stderr.write(printable(master.read_stderr()))  # Such as the instructions for a second factor.
+            time.sleep(_POLL)

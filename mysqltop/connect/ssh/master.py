@@ -3,10 +3,12 @@
 import contextlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from mysqltop.errors import ServerError
 from mysqltop.text import one_line
@@ -56,24 +58,42 @@ def _private_directory() -> Path:
     return Path(tempfile.mkdtemp(prefix="mysqltop-ssh-", dir=usual if fits else "/tmp"))
 
 
+class Login(NamedTuple):
+    """Where ssh is to log in."""
+
+    destination: str
+    config: str | None
+    options: tuple[str, ...] = ()
+    is_jump_host: bool = False
+
+    @property
+    def arguments(self) -> list[str]:
+        config = ("-F", self.config) if self.config else ()
+        return [*(f"-o{option}" for option in self.options), *config, "--", self.destination]
+
+
 class Master:
     """A running ssh that other commands share.
 
     It belongs to no event loop, so it can be started, and can prompt, before the screen is.
     """
 
-    def __init__(self, destination: str, config: str | None, interactive: bool = False) -> None:
+    def __init__(self, login: Login, interactive: bool = False, jump: "Master | None" = None) -> None:
         program = shutil.which("ssh")
         if program is None:
             raise ServerError("ssh is not installed; --ssh needs the OpenSSH client")
-        self._program = program
+        self._program, self._jump = program, jump
         self.directory = _private_directory()
         self._control = self.directory / "control"
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._stderr = ""
-        options = _OPTIONS if interactive else (*_OPTIONS, "BatchMode=yes")
+        options: tuple[str, ...] = _OPTIONS if interactive else (*_OPTIONS, "BatchMode=yes")
+        if jump:
+            # ssh takes options after the destination too.
+            proxy = shlex.join(jump.client()).replace("%", "%%") + " -W '[%h]:%p'"
+            options += (f"ProxyCommand={proxy}", "ProxyUseFdpass=no")
         command = [program, "-N", "-T", "-S", str(self._control), *(f"-o{option}" for option in options)]
-        command += [*(("-F", config) if config else ()), "--", destination]
+        command += login.arguments
         # BatchMode does not reach a jump host's ssh; having no terminal and no askpass does.
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD, "mysqltop-ssh", str(self.directory), *command],
@@ -114,6 +134,8 @@ class Master:
         lines = [line for line in self._stderr.splitlines() if line.strip()]
         if "HOST IDENTIFICATION HAS CHANGED" in self._stderr:
             return "the host key has changed; run ssh by itself to see what to do"
+        if self._jump and "Session open refused" in self._stderr:
+            return f"the jump host cannot connect to it: {self._jump.refusal() or 'the tunnel was closed'}"
         telling = [line for line in lines if not _NOISE.match(line)] or [self.refusal() or ""]
         return one_line(telling[-1].removeprefix("ssh: "), 300) or "the connection ended"
 
