@@ -26,9 +26,46 @@ _NEGLIGIBLE = 0.01
 _SENDS_MORE = 2.5
 """Times the usual calls."""
 _FEWEST_ERRORS = 3
+_LEAST_TRAFFIC = 1
+"""Calls a second. With fewer there is nobody to harm."""
+_CLEAR_RISE = 2
+"""Times the level that a rise is set against, for it to stand out from that."""
+_DISTURBED_FACTOR = 2
+"""Half way from no slower to FACTOR."""
+_FEWEST_WAIT_SECONDS = 1.5
+"""A wait that was seen in a single sample may be chance."""
+_INNER_SHARE = 1 / 3
+"""Of a statement's time. One that was seen inside it for longer is named in its place."""
 _SCAN_ROWS_PER_SECOND = 50_000
 _SCAN_ROWS_PER_CALL = 200
+
+# Added work that fills the CPUs.
 _NOT_ON_CPU = LOCK_WAITS | {"commit", "network", "sleep"}
+_STATEMENTS_SAMPLED = 10
+"""The waits of so many added statements stand for those of all."""
+_FEWEST_CPUS = 2
+"""Assumed of a host that cannot be seen."""
+_NOTICEABLE_SHARE = 0.25
+"""Of the CPUs, or of the usual load where they are unknown: what the added work must take."""
+_MOST_CPUS = 0.6
+"""The share of a full host's CPUs from which one party is what fills it."""
+
+# CPUs that others take.
+_TAKEN_RISE = 0.3
+"""The share of the CPUs that others must have added."""
+_STEADY_CPU = 0.2
+"""Cores. If mysqld's own use rose by less, its work has not changed."""
+_LONG_TAKEN_SHARE = 0.8
+"""With no rise to go by, others must have this share of the CPUs, and _LONG_TAKEN_RATIO times mysqld's."""
+_LONG_TAKEN_RATIO = 5
+_CPU_WAIT_SHARE = 1 / 3
+"""Of the harm. Waiting for a CPU must explain this much."""
+
+# A statement that piles up on itself.
+_PILE_UP_SHARE = 0.3
+"""Of the whole load."""
+_PILE_UP_ROWS = 1000
+"""Examined by a call."""
 _ROWS_PER_RESULT = 50
 """Examining so many rows for each that is sent or changed is waste."""
 
@@ -110,7 +147,7 @@ class Comparison:
             for each in self.statements
             if each.usual and each.usual.calls >= FEWEST_CALLS
         )
-        return sum(rates) >= 1
+        return sum(rates) >= _LEAST_TRAFFIC
 
     @cached_property
     def fills_cpus(self) -> bool:
@@ -118,7 +155,8 @@ class Comparison:
         if self.added_load < SESSIONS or not self.has_earlier_traffic or self.cpus_are_taken:
             return False
         levels = self.period.levels
-        waits = [self.period.sampled(attrgetter("wait"), each.statement.key) for each in self.added_work[:10]]
+        added = self.added_work[:_STATEMENTS_SAMPLED]
+        waits = [self.period.sampled(attrgetter("wait"), each.statement.key) for each in added]
         sampled = sum(sum(each.values()) for each in waits)
         waiting = sum(seconds for each in waits for wait, seconds in each.items() if wait in _NOT_ON_CPU)
         running = self.added_load * (1 - waiting / sampled if sampled else 1)
@@ -126,11 +164,11 @@ class Comparison:
             # A server that is well with many active sessions has many CPUs.
             usual = self.baseline.total.load
             is_slowing = (self.slowing() or 1) >= SLOWER
-            return running >= (max(2, usual / 4) if is_slowing else max(PILE_UP, usual))
+            enough = max(_FEWEST_CPUS, usual * _NOTICEABLE_SHARE) if is_slowing else max(PILE_UP, usual)
+            return running >= enough
         cpus, rise = levels["cpus"], min(self.rise("mysqld_cpu", 0.0) or 0, running)
-        return rise >= cpus / 4 and (
-            running >= CPUS_FULL * cpus or (levels.get("cpu_busy", 0) >= CPUS_FULL and running >= 0.6 * cpus)
-        )
+        share = _MOST_CPUS if levels.get("cpu_busy", 0) >= CPUS_FULL else CPUS_FULL
+        return rise >= _NOTICEABLE_SHARE * cpus and running >= share * cpus
 
     @cached_property
     def cpus_are_taken(self) -> bool:
@@ -145,17 +183,18 @@ class Comparison:
         own, waiting = self.rise("mysqld_cpu") or 0, self.rise("cpu_wait", 0.0) or 0
         # On a host that was full already, others cannot take more, but they can make mysqld wait longer.
         is_crowded = (
-            waiting >= max(SESSIONS, 2 * self.added_load)
-            and own < 0.2
-            and levels["other_cpu"] >= 0.6 * levels["cpus"]
+            waiting >= max(SESSIONS, _CLEAR_RISE * self.added_load)
+            and own < _STEADY_CPU
+            and levels["other_cpu"] >= _MOST_CPUS * levels["cpus"]
         )
-        return (is_crowded or others >= max(0.3 * levels["cpus"], 2 * own)) and not sends_more
+        take_more = others >= max(_TAKEN_RISE * levels["cpus"], _CLEAR_RISE * own)
+        return (is_crowded or take_more) and not sends_more
 
     @cached_property
     def new_error_share(self) -> float:
         """The share of all calls that fail in a way that they did not."""
         total = self.period.total
-        if total.errors < _FEWEST_ERRORS or self.baseline.total.calls_per_second < 1:
+        if total.errors < _FEWEST_ERRORS or self.baseline.total.calls_per_second < _LEAST_TRAFFIC:
             return 0.0
         return sum(each.errors for each in self.statements) * self.period.seconds / total.calls
 
@@ -163,7 +202,9 @@ class Comparison:
     def link_is_slow(self) -> bool:
         """Whether even our quickest statement's answer takes far longer than it did."""
         usual = self.baseline.level("round_trip")
-        return usual is not None and (self.rise("round_trip") or 0) >= max(SLOW_ROUND_TRIP, 2 * usual)
+        return usual is not None and (self.rise("round_trip") or 0) >= max(
+            SLOW_ROUND_TRIP, _CLEAR_RISE * usual
+        )
 
     @cached_property
     def slow_clients(self) -> Sequence[str]:
@@ -179,11 +220,11 @@ class Comparison:
                 found.append(account)
         return found
 
-    def pile_up(self, sessions: float = PILE_UP, rows: float = 1000) -> Excess | None:
+    def pile_up(self, sessions: float = PILE_UP, rows: float = _PILE_UP_ROWS) -> Excess | None:
         """The statement that reads at least `rows` rows a call for little, and has piled up on itself."""
         period = self.period
         top = max(self.statements, key=lambda each: each.load, default=None)
-        if top is None or period.load < sessions / 2 or top.load < 0.3 * period.load:
+        if top is None or period.load < sessions / 2 or top.load < _PILE_UP_SHARE * period.load:
             return None
         work, usual = top.statement.work, top.usual
         is_young = self.baseline.kind == "lifetime" and (top.statement.known_for or 0) < NEW_FOR
@@ -216,7 +257,9 @@ class Comparison:
             uncounted = self.period.sampled(lambda each: None if each.counted_in else each.key)
             own = sum(self.period.sampled(attrgetter("key"), statement.key).values())
             keys = [
-                key for key, time in uncounted.items() if key and time > max(own, statement.work.seconds / 3)
+                key
+                for key, time in uncounted.items()
+                if key and time > max(own, statement.work.seconds * _INNER_SHARE)
             ]
         return next((each for key in keys for each in samples if each.key == key), None)
 
@@ -227,14 +270,17 @@ class Comparison:
         if not self.cpus_are_taken:
             # It may have begun before we were watching, and then a watched baseline has it too.
             others, usual = levels.get("other_cpu", 0), self.baseline.level("cpu_wait")
-            is_taken = others >= max(0.8 * levels.get("cpus", 1), 5 * levels.get("mysqld_cpu", 0))
-            is_old = (self.slowing() or 1) >= factor / SLOWER if usual is None else usual >= 2 * sessions
-            return is_taken and is_old and (waiting or 0) >= max(2 * sessions, self.period.load / 2)
+            is_taken = others >= max(
+                _LONG_TAKEN_SHARE * levels.get("cpus", 1), _LONG_TAKEN_RATIO * levels.get("mysqld_cpu", 0)
+            )
+            long_wait = _CLEAR_RISE * sessions
+            is_old = (self.slowing() or 1) >= factor / SLOWER if usual is None else usual >= long_wait
+            return is_taken and is_old and (waiting or 0) >= max(long_wait, self.period.load / 2)
         harm = self.harm(factor)
         if waiting is None:
             return harm >= sessions and self.main_wait is None
         # A statement's time does not include its thread's wait to begin.
-        return waiting >= harm / 3 and max(harm, waiting) >= sessions
+        return waiting >= harm * _CPU_WAIT_SHARE and max(harm, waiting) >= sessions
 
     @cached_property
     def main_wait(self) -> str | None:
@@ -245,7 +291,8 @@ class Comparison:
             > sum(each.slower for each in victims) / 2
         ):
             return next((wait for wait, _ in waits if wait in LOCK_WAITS), "row lock")
-        is_clear = waits and waits[0][1] >= max(sum(load for _, load in waits) / 2, 1.5 / self.period.seconds)
+        least = max(sum(load for _, load in waits) / 2, _FEWEST_WAIT_SECONDS / self.period.seconds)
+        is_clear = waits and waits[0][1] >= least
         return waits[0][0] if is_clear and waits[0][0] not in ("running", "sleep") else None
 
     def is_harmful(self, factor: float = FACTOR, sessions: float = SESSIONS) -> bool:
@@ -269,7 +316,7 @@ class Comparison:
     @cached_property
     def is_disturbed(self) -> bool:
         """Whether it is half way to harmful, which is enough for trouble to count as going on."""
-        return self.is_harmful(2, SESSIONS / 2)
+        return self.is_harmful(_DISTURBED_FACTOR, SESSIONS / 2)
 
     @cached_property
     def _waits_long_for_locks(self) -> bool:
