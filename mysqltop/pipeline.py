@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mysqltop.advice.episodes import Episodes
+from mysqltop.advice.finding import Finding
 from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import Change
 from mysqltop.model.database_time.baseline import Baseline
@@ -24,6 +25,10 @@ class Update:
     diagnosis: Diagnosis
     marks: tuple[Mark, ...]
     """New at this tick."""
+    found: tuple[Finding, ...] = ()
+    """The root causes as the advisors gave them, before episodes dated them."""
+    lost: Mapping[str, float] = field(default_factory=dict)
+    """The sources that could be read and now fail for good, each with the clock at which it began."""
 
 
 def _events(before: Frame, after: Frame) -> Iterator[Mark]:
@@ -75,37 +80,51 @@ class Pipeline:
         self.episodes = Episodes()
         self.moment: dict[str, Diagnosis] = {}
         self._windows: dict[str, Window] = {}
-        self._lost: dict[str, dict[str, float]] = {}
+        self.lost: dict[str, dict[str, float]] = {}
+        """By server, as in `Update`. Minus infinity stands for a time before `resume`."""
         self._trackers: defaultdict[str, Tracker] = defaultdict(Tracker)
 
     def add(self, tick: Tick) -> Update:
         name = tick.server
-        before = self._windows.get(name)
-        left: list[Mark] = []
-        if before and tick.is_failover_from(before.now.frame.tick):
-            self._trackers.pop(name, None)
-            left = self.episodes.end_unseen(tick, "on the old server")
-        tracker = self._trackers[name]
-        window = self._windows[name] = _advance(before, tick, tracker)
-        frame, tick = window.now.frame, window.now.frame.tick
-        lost = _lost_sources(self._lost.get(name, {}), before.now.frame, frame) if before else {}
-        self._lost[name] = lost
-        found = self.advisors.diagnose(name, self._windows)
+        window, events = self.advance(tick)
+        left = self.episodes.end_at_failover(tick, events)
+        found, lost = self.diagnose(name), self.lost[name]
         findings, marks = self.episodes.observe(
             window.now, found, blinded_at=max(lost.values(), default=-math.inf)
         )
         diagnosis = self.moment[name] = Diagnosis(
             window, findings, self.advisors.not_judged(name, window, findings)
         )
+        return Update(window.now.frame.tick, diagnosis, (*left, *events, *marks), found, lost)
+
+    def advance(self, tick: Tick) -> tuple[Window, list[Mark]]:
+        """Do the first half of `add`: return the server's new window, and the marks that need no advisor."""
+        name = tick.server
+        before = self._windows.get(name)
+        if before and tick.is_failover_from(before.now.frame.tick):
+            self._trackers.pop(name, None)
+        tracker = self._trackers[name]
+        window = self._windows[name] = _advance(before, tick, tracker)
+        frame = window.now.frame
+        self.lost[name] = _lost_sources(self.lost.get(name, {}), before.now.frame, frame) if before else {}
         events = _events(before.now.frame, frame) if before else ()
-        return Update(
-            tick, diagnosis, (*left, *events, *(_mark_of(change, tick) for change in tracker.changes), *marks)
-        )
+        return window, [*events, *(_mark_of(change, tick) for change in tracker.changes)]
+
+    def diagnose(self, server: str) -> tuple[Finding, ...]:
+        """Return the root causes at the server's last tick, before episodes have dated them."""
+        return self.advisors.diagnose(server, self._windows)
+
+    def resume(self, window: Window) -> None:
+        """Go on from a moment of a recording that holds the tracker's readings."""
+        name, frame = window.now.name, window.now.frame
+        self._windows[name] = window
+        self._trackers[name].resume([each.frame for each in window.snapshots])
+        self.lost[name] = dict.fromkeys(frame.failures.keys() - frame.latest.keys(), -math.inf)
 
     def forget(self, server: str) -> None:
         if server in self._windows:
             self.episodes.forget(self._windows[server].now)
-        for known in (self.moment, self._windows, self._lost, self._trackers):
+        for known in (self.moment, self._windows, self.lost, self._trackers):
             known.pop(server, None)
 
     def inherit_baseline(self, server: str, baseline: Baseline) -> None:

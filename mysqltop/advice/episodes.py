@@ -120,6 +120,11 @@ class Episodes:
         """
         self._closed_unwatched[last.name] = self.end_unseen(last.frame.tick, "no longer watched")
 
+    def end_at_failover(self, tick: Tick, events: Iterable[Mark]) -> list[Mark]:
+        """Close the server's episodes if the tick's events say that another server now answers."""
+        is_failover = any(mark.kind == "failover" for mark in events)
+        return self.end_unseen(tick, "on the old server") if is_failover else []
+
     def end_unseen(self, tick: Tick, why: str) -> list[Mark]:
         """Close all of a server's episodes, which have gone out of sight, and return the marks."""
         marks = [

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -109,6 +109,16 @@ def read_changes(snapshot: BaseSnapshot) -> Changes:
     return Changes(all=[Change(*row) for row in select(snapshot.frame, "changes", *COLUMNS)])
 
 
+def new_clients(frame: Frame) -> list[Change]:
+    """Return the accounts and programs that were recorded as new at this very tick."""
+    rows = select(frame, "changes", *COLUMNS) if frame.age("changes") == 0 else ()
+    return [Change(*row) for row in rows if row[:2] == ("client", frame.tick.wall)]
+
+
+def _schema_changes(frame: Frame) -> list[Any]:
+    return sorted(columns(frame, "schema_changes", "time", "db", "text", "calls"), key=itemgetter(0))
+
+
 def _clock_offset(frame: Frame) -> float:
     server_time = next(columns(frame, "identity", "server_time"), None)
     return float(server_time) - frame.latest["identity"].wall if server_time else 0.0
@@ -138,6 +148,12 @@ class ChangeLog:
                 self._keep(change)
         is_from_before = is_first and self._ddl is not None
         return others if is_from_before else [*ddl, *others]
+
+    def resume(self, frames: Sequence[Frame]) -> None:
+        """Take the variables and the DDL of these frames as known."""
+        self._with_variables = next((each for each in reversed(frames) if "variables" in each.latest), None)
+        if last := next((each for each in reversed(frames) if "schema_changes" in each.latest), None):
+            self._ddl = set(_schema_changes(last))
 
     def take_rows(self, is_lost: bool) -> list[Row]:
         """Return the rows of the `changes` reading, if they have changed or the frame has lost them."""
@@ -169,7 +185,7 @@ class ChangeLog:
 
     def _schema(self, frame: Frame) -> Iterator[Change]:
         if frame.age("schema_changes") == 0:
-            rows = sorted(columns(frame, "schema_changes", "time", "db", "text", "calls"), key=itemgetter(0))
+            rows = _schema_changes(frame)
             known, self._ddl = self._ddl or set(), set(rows)
             for row in rows:
                 if row not in known:

@@ -5,11 +5,12 @@ recorded like any other reading, a moment that is jumped to is diagnosed as it w
 """
 
 from collections import deque
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from mysqltop.model.changes import COLUMNS as CHANGE_COLUMNS
-from mysqltop.model.changes import Change, ChangeLog
+from mysqltop.model.changes import Change, ChangeLog, new_clients
 from mysqltop.model.database_time import baseline, sampling
 from mysqltop.model.database_time.baseline import Baseline, read_baseline
 from mysqltop.model.database_time.comparison import PILE_UP
@@ -79,6 +80,8 @@ class Tracker:
         self.changes = self._log.observe(frame)
         self._is_replay = self._is_replay or any(each.source in COMPUTED for each in tick.readings)
         if self._is_replay:
+            # Whether a client is new depends on all that came before, which a jump has not seen.
+            self.changes = [*(each for each in self.changes if each.kind != "client"), *new_clients(frame)]
             return tick
         if tick.started != self._run.started:
             self._run = _Run(tick.started)
@@ -140,6 +143,11 @@ class Tracker:
         run.news = recorded
         if recorded.kind == "watched":
             run.learner, run.published = Learner.resume(recorded), recorded.seconds
+
+    def resume(self, frames: Sequence[Frame]) -> None:
+        """Go on after these recorded frames, which are those of a window."""
+        self._is_replay = True
+        self._log.resume(frames)
 
     def _publish(self) -> bool:
         run = self._run
