@@ -34,6 +34,8 @@ MAX_FINDINGS = 100
 """From one advisor about one server at one tick."""
 
 T = TypeVar("T")
+Failures = dict[tuple[str, bool], Problem]
+"""The first problem of each plugin that has failed, by its name and by whether it was stopped."""
 _Tuned = tuple[Advisor, Mapping[str, float]]
 
 
@@ -75,7 +77,7 @@ class Advisors:
         """It grows when an advisor fails for the first time."""
         self.on_problem: Callable[[str], object] = lambda text: None
         """Is told of each problem that arises while they run."""
-        self._failed: set[tuple[str, bool]] = set()
+        self.failures: Failures = {}
         self._examine = {
             each.id: partial(_answer, each) if is_built_in(each.examine) else confined(partial(_answer, each))
             for each in self.all
@@ -105,6 +107,14 @@ class Advisors:
             provider_of(window.now.frame)
         ]
         return {id: seconds for id, seconds in waiting.items() if watched < seconds and id not in raised}
+
+    def adopt(self, failures: Failures) -> None:
+        """Note failures, which a copy of these advisors may have met in another process."""
+        for failure, problem in list(failures.items()):
+            if failure not in self.failures:
+                self.failures[failure] = problem
+                self.problems.append(problem)
+                self.on_problem(str(problem))
 
     def _plan(self, name: str) -> _Plan:
         key = name if name in self.settings.servers else None
@@ -167,10 +177,8 @@ class Advisors:
 
     def _report(self, error: BaseException, file: str, line: int | None, subject: str) -> None:
         """Note a plugin's first failure, and that it was stopped."""
-        if (failure := (subject, isinstance(error, PluginStopped))) not in self._failed:
-            self._failed.add(failure)
-            self.problems.append(problem_from(error, file, line, subject))
-            self.on_problem(str(self.problems[-1]))
+        if (failure := (subject, isinstance(error, PluginStopped))) not in self.failures:
+            self.adopt({failure: problem_from(error, file, line, subject)})
 
     def _confine(self, source: Source) -> Source:
         """The source with a plugin's functions confined, and their failures reported."""

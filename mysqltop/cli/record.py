@@ -107,7 +107,7 @@ def run(args: Namespace) -> int:
     advisors = options.load_advisors(args)
     advisors.on_problem = warn
     monitor = Monitor(options.resolve_targets(args), advisors, args.interval, redact=args.redact)
-    recorder, outages = Recorder(_open_output(args), warn), _Outages()
+    recorder, outages = Recorder(_open_output(args), warn, advisors=advisors), _Outages()
     monitor.subscribe(recorder.append)
     monitor.subscribe(outages.observe)
     warn(f"recording {units.plural(len(monitor.targets), 'server')} to {args.output}")

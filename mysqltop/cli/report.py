@@ -11,11 +11,15 @@ from mysqltop.report.as_html import as_html
 from mysqltop.report.as_json import as_json
 from mysqltop.report.as_markdown import as_markdown
 from mysqltop.report.build import build_report
+from mysqltop.report.processes import usable_cores
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("markdown", "html", "json"), default="markdown", help="(markdown)"
+    )
+    parser.add_argument(
+        "--rediagnose", action="store_true", help="diagnose every sample, even with the recorder's advisors"
     )
     add_past_arguments(parser)
 
@@ -27,7 +31,15 @@ def run(args: Namespace) -> int:
     start, end = chosen_range(args, past)
     with Progress("diagnosing", start, end) as progress:
         report = build_report(
-            past, advisors, start, end, servers=args.server, redact=args.redact, progress=progress
+            past,
+            advisors,
+            start,
+            end,
+            servers=args.server,
+            redact=args.redact,
+            rediagnose=args.rediagnose,
+            processes=usable_cores(),
+            progress=progress,
         )
     for line in (*report.damage, *map(str, advisors.problems[reported:])):
         warn(line)

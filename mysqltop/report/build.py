@@ -1,56 +1,42 @@
-"""Build a report by diagnosing every sample again, with today's advisors."""
+"""Build a report, as today's advisors see every sample."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from math import inf, nextafter
 
 from msgspec.structs import replace
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.advice.harm import by_harm
+from mysqltop.model.breakdown.workload import Workload
+from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import REACH
 from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
-from mysqltop.pipeline import Pipeline, Update
-from mysqltop.report.charts import FROM_PERIODS, ChartBuilder
-from mysqltop.report.episodes import SETTLING, EpisodeTracker, is_intervention
-from mysqltop.report.history import History
-from mysqltop.report.statements import StatementTotals
-from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Server, Summary, Time
+from mysqltop.readings import Frame
+from mysqltop.report.charts import FROM_PERIODS
+from mysqltop.report.episodes import SETTLING, is_intervention
+from mysqltop.report.processes import map_in_processes
+from mysqltop.report.samples import SampleReader, Stretch
+from mysqltop.report.statements import PeriodTotals, busiest, most_seen, new_between
+from mysqltop.report.story import ServerStory, Story
+from mysqltop.report.types import ConfigFinding, Episode, Event, Report, Summary, Time
+from mysqltop.store.moments import moment_at, redacted_moment_at
 from mysqltop.store.open import known_sources
 from mysqltop.store.recording.past import StoredPast
-from mysqltop.store.redact import redact_tick
+from mysqltop.store.redact import redact_frames
 from mysqltop.text import one_line
-from mysqltop.timeline import Diagnosis, Mark, link_servers
+from mysqltop.timeline import Mark, Moment
 
 LOOK_BACK = 600.0
 """How long before an episode a change of setting, a restart or an action is mentioned with it."""
 JUST_BEFORE = 120.0
 """The same for a new statement, or for another episode."""
 MAX_CHANGES = 12
-
-
-@dataclass(slots=True)
-class _ServerBuilder:
-    summary: Server
-    charts: ChartBuilder
-    workload: StatementTotals = field(default_factory=StatementTotals)
-    history: History = field(default_factory=History)
-
-    def count(self, update: Update) -> None:
-        now, summary = update.diagnosis.now, self.summary
-        summary.samples += 1
-        if now.state != "up":
-            summary.unanswered += 1
-            return
-        summary.flavor, summary.version = now.server.flavor, now.server.version
-        summary.unavailable = {source: failure.message for source, failure in now.frame.failures.items()}
-        self.workload.add(now)
-        summary.configuration = [
-            ConfigFinding(each.id, each.severity, each.title)
-            for each in sorted(update.diagnosis.findings, key=by_harm)
-            if each.kind == "config"
-        ]
+FEWEST_STRETCHES = 3
+"""With fewer, starting processes is not worth it."""
 
 
 def build_report(
@@ -61,56 +47,66 @@ def build_report(
     *,
     servers: Collection[str] | None = None,
     redact: bool = False,
+    rediagnose: bool = False,
+    processes: int = 1,
     progress: Callable[[float], None] = lambda clock: None,
 ) -> Report:
-    """Build the report between two clocks. Servers outside `servers` count only as peers."""
-    pipeline, tracker, sources = Pipeline(advisors), EpisodeTracker(), known_sources(advisors)
-    chosen = (name for name in past.servers if servers is None or name in servers)
-    watched = {name: _ServerBuilder(Server(name=name), ChartBuilder(start, end)) for name in chosen}
-    events = [
+    """Build the report between two clocks. Servers outside `servers` count only as peers.
+
+    It is the same with any number of `processes`, and with `rediagnose`, which uses no stored finding.
+    """
+    chosen = [name for name in past.servers if servers is None or name in servers]
+    span = (start - max(REACH, LOOK_BACK), end)
+    reader = SampleReader(past, advisors, set(chosen), span, redact=redact, rediagnose=rediagnose)
+    if not reader.can_jump:
+        reader.totals = {name: PeriodTotals(start) for name in chosen}
+    story, damage = Story(chosen, start, end), dict.fromkeys(past.damage)
+    with closing(_stretches(reader, processes, progress)) as stretches:
+        for stretch in stretches:
+            for sample in stretch.samples:
+                story.add(*sample)
+            damage |= dict.fromkeys(stretch.damage)
+            advisors.adopt(stretch.failures)
+
+    sources = known_sources(advisors)
+
+    def frames(server: str, start: float, end: float) -> Iterator[Frame]:
+        for frame in past.frames_of(server, start, end):
+            yield from redact_frames([frame], sources) if redact else [frame]
+
+    def snapshot_at(server: str, clock: float) -> Snapshot | None:
+        return next(map(Snapshot, frames(server, clock, clock)), None)
+
+    watched, (first, last) = story.servers, story.walls or (start, end)
+    actions = [
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
-    interventions = list(events)
-    walls: list[float] = []
-    diagnoses: dict[str, Diagnosis] = {}
-    for tick, vitals in past.ticks_with_vitals(start - max(REACH, LOOK_BACK), end):
-        progress(tick.clock)
-        update = pipeline.add(redact_tick(tick, sources) if redact else tick)
-        if not (server := watched.get(tick.server)):
-            continue
-        server.charts.add(tick.clock, tick.interval, vitals)
-        server.history.add(update.diagnosis.now, vitals)
-        interventions += (_event(mark) for mark in update.marks if is_intervention(mark))
-        events += (
-            _event(mark)
-            for mark in update.marks
-            if mark.kind in ("restart", "failover", "gap", "variable", "change") and mark.id != "statement"
+    events = sorted([*actions, *map(_event, story.events)], key=lambda event: event.time)
+    interventions = [*actions, *map(_event, filter(is_intervention, story.events))]
+    episodes = [each for each in story.tracker.episodes(snapshot_at) if each.end is None or each.end >= first]
+    for name, server in watched.items():
+        totals = reader.totals.get(name)
+        workload = (
+            totals.workload() if totals else past.workload(name, nextafter(start, -inf), end, exact=True)
         )
-        diagnoses[tick.server] = update.diagnosis
-        findings = update.diagnosis.findings
-        if any(each.kind == "incident" for each in findings):
-            findings = link_servers(diagnoses)[tick.server].findings
-        for episode in tracker.observe(update, findings):
-            shifts = server.charts.shifts(tick.clock - (tick.wall - episode.start))
-            episode.changed_before = [Event(tick.server, episode.start, "load", text) for text in shifts]
-        if tick.clock >= start:
-            walls[1:] = [tick.wall] if walls else [tick.wall, tick.wall]
-            server.count(update)
-
-    first, last = walls or (start, end)
-    events.sort(key=lambda event: event.time)
-    episodes = [each for each in tracker.episodes() if each.end is None or each.end >= first]
-    for position, episode in enumerate(episodes):
-        earlier = episodes[max(position - MAX_CHANGES, 0) : position]
-        _add_changes(episode, events, earlier, watched[episode.server].workload)
-        _add_trigger_and_ending(episode, [each for each in interventions if each.server == episode.server])
-        history = watched[episode.server].history
-        episode.impact, episode.peak = history.impact(episode, earlier), history.peak(episode)
-    for server in watched.values():
-        server.summary.statements = server.workload.busiest()
+        server.summary.statements = (
+            busiest(workload, redact) if workload.seconds else most_seen(frames(name, start, end))
+        )
         server.summary.charts = (
             server.history.charts(list(FROM_PERIODS), first, last) + server.charts.charts()
         )
+        own_interventions = [each for each in interventions if each.server == name]
+        for position, episode in enumerate(episodes):
+            if episode.server == name:
+                earlier = episodes[max(position - MAX_CHANGES, 0) : position]
+                new = _new_statements(episode, workload, server.first_ran, redact)
+                _add_changes(episode, events, new, earlier)
+                _add_trigger_and_ending(episode, own_interventions)
+                episode.impact, episode.peak = (
+                    server.history.impact(episode, earlier),
+                    server.history.peak(episode),
+                )
+    _add_last_answers(watched, partial(redacted_moment_at if redact else moment_at, past, advisors=advisors))
     sampled = [server.summary for server in watched.values() if server.summary.samples]
     troubled = {episode.server for episode in episodes}
     return Report(
@@ -121,14 +117,48 @@ def build_report(
         episodes=episodes,
         events=[event for event in events if event.time >= first],
         servers=sorted(sampled, key=lambda server: server.name not in troubled),
-        damage=list(past.damage),
+        damage=list(damage | dict.fromkeys(past.damage)),
         notes=list(past.notes),
         summary=_summary(episodes, watched, first, last),
     )
 
 
+def _stretches(
+    reader: SampleReader, processes: int, progress: Callable[[float], None]
+) -> Generator[Stretch, None, None]:
+    spans = reader.stretches()
+    if processes > 1 and reader.can_jump and len(spans) >= FEWEST_STRETCHES:
+        read = partial(reader.read, progress=lambda clock: None)
+        stretches = map_in_processes(read, spans, min(processes, len(spans)))
+    else:
+        stretches = (reader.read(span, progress) for span in spans)
+    with closing(stretches):
+        for stretch, (_, end) in zip(stretches, spans, strict=True):
+            progress(end)
+            yield stretch
+
+
+def _add_last_answers(servers: Mapping[str, ServerStory], diagnose: Callable[[float], Moment]) -> None:
+    """Describe each server as it was when it last answered."""
+    answered = {name: each.last_answer for name, each in servers.items() if each.last_answer is not None}
+    moment: Moment = {}
+    # One moment does for all the servers that answered to the end.
+    for name, clock in sorted(answered.items(), key=lambda pair: -pair[1]):
+        if name not in moment or moment[name].now.clock != clock:
+            moment = diagnose(clock)
+        if diagnosis := moment.get(name):
+            now, summary = diagnosis.now, servers[name].summary
+            summary.flavor, summary.version = now.server.flavor, now.server.version
+            summary.unavailable = {source: failure.message for source, failure in now.frame.failures.items()}
+            summary.configuration = [
+                ConfigFinding(each.id, each.severity, each.title)
+                for each in sorted(diagnosis.findings, key=by_harm)
+                if each.kind == "config"
+            ]
+
+
 def _summary(
-    episodes: Sequence[Episode], servers: Mapping[str, _ServerBuilder], first: float, last: float
+    episodes: Sequence[Episode], servers: Mapping[str, ServerStory], first: float, last: float
 ) -> Summary | None:
     if not episodes:
         return None
@@ -171,8 +201,19 @@ def _event(mark: Mark, redact: bool = False) -> Event:
     return Event(mark.server, Time(mark.wall), mark.kind, normalize(mark.text) if redact else mark.text)
 
 
+def _new_statements(
+    episode: Episode, workload: Workload, first_ran: Mapping[str, float], redact: bool
+) -> list[Event]:
+    return [
+        Event(episode.server, Time(wall), "statement", f"First ran: {one_line(readable(text), 300)}")
+        for wall, text in new_between(
+            workload, first_ran, episode.start - JUST_BEFORE, episode.start + 1, redact
+        )
+    ]
+
+
 def _add_changes(
-    episode: Episode, events: Sequence[Event], earlier: Sequence[Episode], workload: StatementTotals
+    episode: Episode, events: Sequence[Event], new: Sequence[Event], earlier: Sequence[Episode]
 ) -> None:
     """What came shortly before, which is not proof of what caused it."""
     start, server = episode.start, episode.server
@@ -182,10 +223,7 @@ def _add_changes(
             for each in events
             if each.server == server and start - LOOK_BACK <= each.time <= episode.detected
         ),
-        *(
-            Event(server, Time(wall), "statement", f"First ran: {one_line(readable(text), 300)}")
-            for wall, text in workload.new_between(start - JUST_BEFORE, start + 1)
-        ),
+        *new,
         *(
             Event(each.server, each.start, "episode", f"Began: {each.first_title}")
             for each in earlier

@@ -1,26 +1,22 @@
 """Follow each incident from its first finding to its last."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
-from mysqltop.model.database_time.read import read_period
-from mysqltop.model.sessions import Session
-from mysqltop.model.sessions.history import blocker_statements
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.pipeline import Update
 from mysqltop.report.history import EPISODE_METRICS
-from mysqltop.report.types import Consequence, Episode, Event, SessionDetails, Time
+from mysqltop.report.types import Consequence, Episode, Event, Time
+from mysqltop.store.observation import DETAILED, Culprit, SessionDetails, Trouble
 from mysqltop.timeline import Mark
 
 RELAPSE = 15.0
 """An incident that is back within this many seconds is the same episode."""
 SETTLING = 30.0
 """How long after the change that ends it an episode may still be found."""
-DETAILED = 10
 MAX_TRANSACTION_STATEMENTS = 30
 LASTING = 2.0
 """The end of a statement or a transaction that is younger than this explains nothing."""
@@ -32,7 +28,9 @@ class _Draft:
     badness: tuple[bool, int, float, int] = (False, -1, 0, 0)
     load: float = 0.0
     """Average active sessions at its worst moment."""
-    latest_culprits: list[Session] = field(default_factory=list)
+    latest_culprits: list[Culprit] = field(default_factory=list)
+    ended_at: float = 0.0
+    """The clock of its end."""
     transactions: dict[tuple[int, float], dict[int, str]] = field(default_factory=dict)
     """By session and start of the transaction: its statements, by event id."""
     culprits: dict[int, SessionDetails | None] = field(default_factory=dict)
@@ -52,13 +50,14 @@ class EpisodeTracker:
         self._drafts: list[_Draft] = []
         self._latest: dict[tuple[str, str, str], _Draft] = {}
 
-    def observe(self, update: Update, findings: Sequence[Finding]) -> Iterator[Episode]:
-        """Gives the episodes that begin with this update, whose `findings` are folded across servers."""
-        now = update.diagnosis.now
-        for mark in update.marks:
+    def observe(
+        self, now: Snapshot, marks: Sequence[Mark], findings: Sequence[Finding], trouble: Trouble | None
+    ) -> Iterator[Episode]:
+        """Gives the episodes that begin with this tick, whose `findings` are folded across servers."""
+        for mark in marks:
             if mark.kind == "ended" and (draft := self._latest.get((mark.server, mark.id, mark.key))):
                 draft.episode.end, draft.episode.unseen = Time(mark.wall), mark.unseen
-                draft.episode.ended_by = None if mark.unseen else _culprits_gone(draft.latest_culprits, now)
+                draft.ended_at = now.clock
         for finding in findings:
             # An episode that has become a consequence goes on.
             for each in finding.chain:
@@ -67,7 +66,7 @@ class EpisodeTracker:
                     draft.last_seen = now.wall
                     if each.id == finding.id and each.server != now.name:
                         self._drop(draft)
-            if finding.kind != "incident" or finding.root_cause:
+            if finding.kind != "incident" or finding.root_cause or trouble is None:
                 continue
             name = (now.name, finding.id, finding.key)
             draft = self._latest.get(name)
@@ -75,9 +74,9 @@ class EpisodeTracker:
                 draft = self._latest[name] = _Draft(_begin(finding, now))
                 self._drafts.append(draft)
                 yield draft.episode
-            elif any(map(is_intervention, update.marks)):
+            elif any(map(is_intervention, marks)):
                 draft.settling_until = now.wall + SETTLING
-            _follow(draft, finding, now)
+            _follow(draft, finding, now.wall, trouble)
 
     def _drop(self, draft: _Draft) -> None:
         """Forget an episode that only repeats another server's: that server was merely sampled later."""
@@ -85,9 +84,12 @@ class EpisodeTracker:
         if draft.last_seen - episode.detected <= RELAPSE:
             self._drafts.remove(self._latest.pop((episode.server, episode.id, episode.key)))
 
-    def episodes(self) -> list[Episode]:
+    def episodes(self, snapshot_at: Callable[[str, float], Snapshot | None]) -> list[Episode]:
         for draft in self._drafts:
-            episode = draft.episode
+            episode, culprits = draft.episode, draft.latest_culprits
+            if episode.end and not episode.unseen and culprits and all(map(_is_lasting, culprits)):
+                last = snapshot_at(episode.server, draft.ended_at)
+                episode.ended_by = _culprits_gone(culprits, last) if last else None
             episode.seconds = round((episode.end or draft.last_seen) - episode.start, 3)
             episode.sessions, episode.victims = list(draft.culprits), list(draft.victims)
             episode.culprits = [_with_transaction(each, draft) for each in draft.culprits.values() if each]
@@ -117,32 +119,32 @@ def _consequence(found: Finding, episode: Episode) -> Consequence:
     return Consequence(**values)
 
 
-def _follow(draft: _Draft, finding: Finding, now: Snapshot) -> None:
+def _follow(draft: _Draft, finding: Finding, wall: float, trouble: Trouble) -> None:
     episode = draft.episode
-    episode.end, episode.unseen, draft.last_seen = None, False, now.wall
+    episode.end, episode.unseen, draft.last_seen = None, False, wall
     draft.consequences |= {each.ref: each for each in finding.consequences}
-    episode.ended_by = None
     episode.severity = max(episode.severity, finding.worst_severity, key=SEVERITY_RANK.__getitem__)
-    badness, load = finding.badness, read_period(now).load
+    badness, load = finding.badness, trouble.load
     # Trouble grows worse as it lasts, until it is treated or the load falls; a notice only grows older.
-    recedes = now.wall < draft.settling_until or load < min(draft.load / 2, draft.load - 0.5)
+    recedes = wall < draft.settling_until or load < min(draft.load / 2, draft.load - 0.5)
     goes_on = finding.severity != "info" and not recedes
     if is_worst := badness > draft.badness or (badness == draft.badness and goes_on):
         draft.badness, draft.load = badness, load
-        episode.title, episode.worst, episode.cause_known = finding.title, Time(now.wall), finding.cause_known
+        episode.title, episode.worst, episode.cause_known = finding.title, Time(wall), finding.cause_known
         episode.evidence, episode.fix = finding.evidence, finding.fix
         episode.statement = finding.statement or episode.statement
     for parties, sessions in ((draft.culprits, finding.sessions), (draft.victims, finding.victims)):
         for session in sessions:
+            details = trouble.sessions.get(session)
             if session not in parties:
-                parties[session] = _session(session, now) if len(parties) < DETAILED else None
-            elif is_worst and parties[session] and session in now.sessions.by_id:
-                parties[session] = _session(session, now)
-    draft.latest_culprits = list(filter(None, map(now.sessions.by_id.get, finding.sessions[:DETAILED])))
+                parties[session] = details if len(parties) < DETAILED else None
+            elif is_worst and parties[session] and details and details.state is not None:
+                parties[session] = details
+    draft.latest_culprits = list(filter(None, map(trouble.culprits.get, finding.sessions[:DETAILED])))
     for culprit in draft.latest_culprits:
         # The server keeps only the last ten, so what was read earlier is kept too.
-        if culprit.transaction and (read := blocker_statements(now.frame, culprit)):
-            known = draft.transactions.setdefault((culprit.id, culprit.transaction.started), {})
+        if culprit.transaction_started is not None and (read := culprit.statements):
+            known = draft.transactions.setdefault((culprit.id, culprit.transaction_started), {})
             known.update(read if len(known) < MAX_TRANSACTION_STATEMENTS else ())
 
 
@@ -152,9 +154,13 @@ def _with_transaction(culprit: SessionDetails, draft: _Draft) -> SessionDetails:
     return replace(culprit, transaction=tuple(text for _, text in sorted(known.items())))
 
 
-def _culprits_gone(culprits: Sequence[Session], now: Snapshot) -> Event | None:
+def _is_lasting(culprit: Culprit) -> bool:
+    return max(culprit.seconds, culprit.transaction_seconds) >= LASTING
+
+
+def _culprits_gone(culprits: Sequence[Culprit], now: Snapshot) -> Event | None:
     """Say how the culprits let go, if all of them have."""
-    if not culprits or now.state != "up" or now.sessions.missing or now.sessions.age:
+    if now.state != "up" or now.sessions.missing or now.sessions.age:
         return None
     outcomes = [_outcome(each, now) for each in culprits]
     if not all(outcomes):
@@ -163,25 +169,13 @@ def _culprits_gone(culprits: Sequence[Session], now: Snapshot) -> Event | None:
     return Event(now.name, Time(now.wall), "session", f"session {culprits[0].id} {outcomes[0]}{others}")
 
 
-def _outcome(before: Session, now: Snapshot) -> str | None:
-    after, transaction = now.sessions.by_id.get(before.id), before.transaction
-    if max(before.seconds, transaction.seconds if transaction else 0) < LASTING:
-        return None
+def _outcome(before: Culprit, now: Snapshot) -> str | None:
+    after, began = now.sessions.by_id.get(before.id), before.transaction_started
     if after is None:
         return "disconnected or was killed"
-    if before.statement and before.seconds >= LASTING and after.seconds < before.seconds:
+    if before.is_running and before.seconds >= LASTING and after.seconds < before.seconds:
         return "finished or cancelled its statement"
-    if transaction and "transactions" not in now.sessions.unavailable:
-        is_over = after.transaction is None or after.transaction.started > transaction.started + 1
+    if began is not None and "transactions" not in now.sessions.unavailable:
+        is_over = after.transaction is None or after.transaction.started > began + 1
         return "ended its transaction" if is_over else None
     return None
-
-
-def _session(id: int, now: Snapshot) -> SessionDetails:
-    if session := now.sessions.by_id.get(id):
-        state = session.state if session.activity == "running" and session.state else session.activity
-        return SessionDetails(id, session.account, session.db, state, session.seconds, session.last_statement)
-    for transaction in now.innodb_status.transactions:
-        if transaction.session == id:
-            return SessionDetails(id, seconds=transaction.seconds, statement=transaction.statement)
-    return SessionDetails(id)

@@ -5,12 +5,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from mysqltop.model.database_time.read import read_period
-from mysqltop.model.snapshot import Snapshot
 from mysqltop.report.charts import CHARTED, FROM_PERIODS, POINTS
 from mysqltop.report.types import Chart, Episode, Impact, Peak, Time, Traffic
+from mysqltop.store.observation import Basis, Observation
 from mysqltop.timeline import Vitals
 
 EPISODE_METRICS = {
@@ -34,7 +33,7 @@ class _Period(NamedTuple):
     seconds: float
     calls: float
     errors: float
-    basis: Literal["counted", "estimated", "logged"]
+    basis: Basis
 
 
 def _traffic(periods: Sequence[_Period]) -> Traffic:
@@ -67,22 +66,20 @@ class History:
         self._series: defaultdict[str, _Series] = defaultdict(_Series)
         self._last_wall = 0.0
 
-    def add(self, now: Snapshot, vitals: Vitals) -> None:
-        since, interval = now.wall - self._last_wall, now.frame.tick.interval
+    def add(self, wall: float, seen: Observation, vitals: Vitals) -> None:
+        since = wall - self._last_wall
         if since <= 0:
             return  # The clock was set back.
-        self._last_wall = now.wall
+        self._last_wall = wall
+        length = since if since <= max(5 * seen.interval, 10) else seen.interval
         for name in EPISODE_METRICS.values():
-            length = since if since <= max(5 * interval, 10) else interval
-            self._series[name].add(now.wall, length, vitals.get(name))
-        if now.frame.age("period") != 0 or (period := read_period(now)).missing or not period.seconds:
+            if name in vitals:
+                self._series[name].add(wall, length, vitals[name])
+        if (totals := seen.totals) is None or totals.milliseconds <= 0:
             return
-        total = period.total
-        basis: Literal["counted", "estimated", "logged"] = (
-            "logged" if period.logged else "estimated" if period.estimated else "counted"
-        )
+        seconds, work = totals.milliseconds / 1000, totals.work_microseconds / 1e6
         self._periods.append(
-            _Period(now.wall, period.seconds, total.seconds, total.calls, total.errors, basis)
+            _Period(wall, seconds, work, totals.millicalls / 1000, totals.millierrors / 1000, totals.basis)
         )
         traffic = _traffic(self._periods[-1:])
         values = (
@@ -92,7 +89,7 @@ class History:
             traffic.active_sessions,
         )
         for name, value in zip(FROM_PERIODS, values, strict=True):
-            self._series[name].add(now.wall, period.seconds, value)
+            self._series[name].add(wall, seconds, value)
 
     def impact(self, episode: Episode, earlier: Sequence[Episode]) -> Impact | None:
         """Compare the traffic during an episode with that before it, outside `earlier` trouble."""

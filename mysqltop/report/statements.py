@@ -1,73 +1,83 @@
-"""Add up the statements that a server spent its time on."""
+"""The statements that a server spent its time on."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from mysqltop.model.breakdown.periods import PeriodReader
-from mysqltop.model.breakdown.slices import Slicer
+from mysqltop.model.breakdown.slices import Row
 from mysqltop.model.breakdown.summary import Summary, add_up
-from mysqltop.model.database_time.read import read_period
+from mysqltop.model.breakdown.workload import ListedSummaries, Workload
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
+from mysqltop.readings import Frame
 from mysqltop.report.types import Statement
 
 LISTED = 10
 _MAX_WAITING = 50
 
 
-class StatementTotals:
-    """Adds up the periods as they are diagnosed again, so that redaction applies to them."""
+class PeriodTotals:
+    """Adds up periods as they are diagnosed. Without stored summaries that saves reading each tick twice."""
 
-    def __init__(self) -> None:
-        self._reader = PeriodReader()
+    def __init__(self, start: float) -> None:
+        self._start, self._reader = start, PeriodReader()
         self._parts: list[Summary] = []
-        self._first_ran: dict[str, float] = {}
-        self._seen: Counter[tuple[str, str | None]] = Counter()
-        """Sightings of running statements, for a file too short to hold one period."""
 
-    def add(self, now: Snapshot) -> None:
-        if period := self._reader.add(now.frame):
+    def add(self, frame: Frame) -> None:
+        if frame.tick.clock >= self._start and (period := self._reader.add(frame)):
             self._parts.append(period)
-            for key, each in read_period(now).statements.items():
-                if each.known_for is not None:
-                    self._first_ran.setdefault(key, now.wall - each.known_for)
-        if not self._parts and now.frame.age("sessions") == 0:
-            running = (each for each in now.sessions.active if each.role == "client")
-            self._seen.update((normalize(each.statement), each.db) for each in running if each.statement)
         if len(self._parts) > _MAX_WAITING:
-            kept = set(self._whole().keys)
-            self._first_ran = {key: wall for key, wall in self._first_ran.items() if key in kept}
-
-    def busiest(self) -> list[Statement]:
-        if not self._whole().seconds:
-            # A sighting stands for a second, the usual interval.
-            top, total = self._seen.most_common(LISTED), self._seen.total()
-            return [Statement(text, db, count, round(count / total, 4)) for (text, db), count in top]
-        return [
-            Statement(
-                row.statement.text if row.statement.kind == "digest" else row.name,
-                row.statement.db,
-                round(row.seconds, 6),
-                round(row.share, 4),
-                row.calls,
-                row.rows_examined,
-            )
-            for row in Slicer(self._whole(), "statement", {}).rows()[:LISTED]
-            if row.statement and row.seconds
-        ]
-
-    def new_between(self, start: float, end: float) -> Iterator[tuple[float, str]]:
-        """Yield the costliest statements that the server first saw between these wall times."""
-        whole = self._whole()
-        new = {key: whole.work(key).seconds for key, wall in self._first_ran.items() if start <= wall <= end}
-        for key in heapq.nlargest(3, new, key=new.__getitem__):
-            if new[key] >= 1:
-                yield self._first_ran[key], whole.statements()[key].text
-
-    def _whole(self) -> Summary:
-        if len(self._parts) != 1:
             self._parts = [replace(add_up(self._parts, bounded=True), steps=())]
-        return self._parts[0]
+
+    def workload(self) -> Workload:
+        return Workload(ListedSummaries(self._parts))
+
+
+def _text(row: Row, redact: bool) -> str:
+    """A prepared statement is stored as it was sent, and can have literals."""
+    if row.statement is None or row.statement.kind == "rest":
+        return row.name
+    if row.statement.kind == "digest":
+        return normalize(row.statement.text) if redact else row.statement.text
+    return readable(normalize(row.statement.text)) or row.name if redact else row.name
+
+
+def busiest(workload: Workload, redact: bool) -> list[Statement]:
+    return [
+        Statement(
+            _text(row, redact),
+            row.statement.db,
+            round(row.seconds, 6),
+            round(row.share, 4),
+            row.calls,
+            row.rows_examined,
+        )
+        for row in workload.rows()[:LISTED]
+        if row.statement and row.seconds
+    ]
+
+
+def most_seen(frames: Iterable[Frame]) -> list[Statement]:
+    """Count the sightings of running statements, for a file too short to hold one period."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for frame in frames:
+        if frame.tick.state == "up" and frame.age("sessions") == 0:
+            running = (each for each in Snapshot(frame).sessions.active if each.role == "client")
+            seen.update((normalize(each.statement), each.db) for each in running if each.statement)
+    # A sighting stands for a second, the usual interval.
+    total = seen.total()
+    return [Statement(text, db, n, round(n / total, 4)) for (text, db), n in seen.most_common(LISTED)]
+
+
+def new_between(
+    workload: Workload, first_ran: Mapping[str, float], start: float, end: float, redact: bool
+) -> Iterator[tuple[float, str]]:
+    """Yield the costliest statements that the server first saw between these wall times."""
+    keys = {key for key, wall in first_ran.items() if start <= wall <= end}
+    new = [row for row in workload.rows() if row.key in keys and row.seconds >= 1] if keys else []
+    for row in heapq.nlargest(3, new, key=lambda row: row.seconds):
+        yield first_ran[row.key], _text(row, redact)

@@ -8,7 +8,8 @@ from mysqltop import units
 from mysqltop.advice.finding import Fix
 from mysqltop.parsing.sql_summary import verb_of
 from mysqltop.report.charts import CHARTED, format_value
-from mysqltop.report.types import Episode, Impact, SessionDetails
+from mysqltop.report.types import Episode, Impact
+from mysqltop.store.observation import SessionDetails
 from mysqltop.text import one_line
 
 ShowTime = Callable[[float], str]

@@ -5,25 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from mysqltop.advice.finding import Fix, Severity
+from mysqltop.store.observation import Basis, SessionDetails
 
 Unit = Literal["count", "bytes", "seconds", "fraction"]
 
 
 class Time(float):
     """Unix time."""
-
-
-class SessionDetails(Struct, frozen=True):
-    """A session that caused an episode or suffered from it."""
-
-    session: int
-    account: str | None = None
-    db: str | None = None
-    state: str | None = None
-    seconds: float | None = None
-    statement: str | None = None
-    transaction: tuple[str, ...] = ()
-    """What a blocker's transaction had run, oldest first, as far as the server kept that."""
 
 
 class Event(Struct, frozen=True):
@@ -66,7 +54,7 @@ class Traffic(Struct, frozen=True):
 class Impact(Struct, frozen=True):
     before: Traffic | None
     during: Traffic
-    basis: Literal["counted", "estimated", "logged"]
+    basis: Basis
     """From performance_schema, from sampled sessions, or from a slow log, which lacks quick statements."""
 
 

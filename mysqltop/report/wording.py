@@ -11,7 +11,8 @@ from mysqltop.model.server import product
 from mysqltop.parsing.digest_text import readable
 from mysqltop.report import summary
 from mysqltop.report.charts import format_value
-from mysqltop.report.types import Chart, Episode, Event, Report, Server, SessionDetails
+from mysqltop.report.types import Chart, Episode, Event, Report, Server
+from mysqltop.store.observation import SessionDetails
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, show_time
 
 NOTHING_TO_CHANGE = "The evidence points to no lasting change. What could be done at the time is below."

@@ -13,6 +13,7 @@ from mysqltop.errors import UsageError
 from mysqltop.store.directory import new_file_name, prune
 from mysqltop.store.marks import unfinished
 from mysqltop.store.recording.packer import Packed
+from mysqltop.store.recording.records import ObservedMinute
 from mysqltop.store.recording.writer import NEW_FILE, Layout, create
 from mysqltop.timeline import Mark
 
@@ -32,8 +33,8 @@ class FileOutput:
         self._layout = Layout()
         self._descriptor = create(path)
 
-    def add(self, tick: Packed, marks: Sequence[Mark]) -> None:
-        self._unwritten += self._layout.add(tick, marks)
+    def add(self, tick: Packed, marks: Sequence[Mark], observed: ObservedMinute | None = None) -> None:
+        self._unwritten += self._layout.add(tick, marks, observed)
 
     def flush(self) -> None:
         """Write what is waiting. After a failure, another call goes on from the byte where it stopped."""
@@ -74,8 +75,8 @@ class DirectoryOutput(FileOutput):
             raise
         self._prune()
 
-    def add(self, tick: Packed, marks: Sequence[Mark]) -> None:
-        super().add(tick, [*self._inherited, *marks])
+    def add(self, tick: Packed, marks: Sequence[Mark], observed: ObservedMinute | None = None) -> None:
+        super().add(tick, [*self._inherited, *marks], observed)
         self._inherited = []
         if marks:
             self._ongoing = unfinished([*self._ongoing, *marks])

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import NamedTuple
 
+from mysqltop.advice.engine import Advisors
 from mysqltop.errors import UnreadableError
 from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Update
+from mysqltop.store.observed_minutes import MinuteKeeper
 from mysqltop.store.output import FileOutput
 from mysqltop.store.recording.packer import Packed, Packer
+from mysqltop.store.recording.records import ObservedMinute
 from mysqltop.timeline import Mark
 
 BACKLOG = 16 * 2**20
@@ -23,15 +26,29 @@ _OVERHEAD = 300
 class _Job(NamedTuple):
     tick: Packed
     marks: list[Mark]
+    observed: ObservedMinute | None
     begins_file: bool
+
+    @property
+    def size(self) -> int:
+        return self.tick.size + _OVERHEAD + (len(self.observed.data) if self.observed else 0)
 
 
 class Recorder:
-    def __init__(self, output: FileOutput, warn: Callable[[str], None], backlog: int = BACKLOG) -> None:
+    def __init__(
+        self,
+        output: FileOutput,
+        warn: Callable[[str], None],
+        backlog: int = BACKLOG,
+        *,
+        advisors: Advisors | None = None,
+    ) -> None:
+        """With the `advisors` that diagnose the updates, their findings are kept for reports."""
         self.ticks = 0
         """How many have been written."""
         self._output, self._warn, self._backlog = output, warn, backlog
         self._packer = Packer(short_start=True)
+        self._minutes = MinuteKeeper(advisors) if advisors else None
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         # Each thread adds to a total of its own, so neither needs a lock.
         self._queued_bytes = self._written_bytes = 0
@@ -48,6 +65,7 @@ class Recorder:
         self._raise_failure()
         tick, now = update.tick, update.diagnosis.now
         self._waiting_marks += update.marks
+        observed = self._minutes.add(update) if self._minutes else None
         if self._queued_bytes - self._written_bytes > self._backlog:
             if not self._left_out:
                 self._warn(
@@ -62,9 +80,10 @@ class Recorder:
         if begins_file:
             self._new_files_asked += 1
             self._packer.interrupt()
-        job = _Job(self._packer.pack(now.frame, read_vitals(now)), list(self._waiting_marks), begins_file)
+        packed = self._packer.pack(now.frame, read_vitals(now))
+        job = _Job(packed, list(self._waiting_marks), observed, begins_file)
         self._waiting_marks.clear()
-        self._queued_bytes += job.tick.size + _OVERHEAD
+        self._queued_bytes += job.size
         self._jobs.put(job)
 
     def close(self) -> None:
@@ -94,9 +113,9 @@ class Recorder:
                     self._persist(output.finish_file)
                     self._persist(output.begin_file)
                     self._new_files_begun += 1
-                output.add(job.tick, job.marks)
+                output.add(job.tick, job.marks, job.observed)
                 self._persist(output.flush)
-                self._written_bytes += job.tick.size + _OVERHEAD
+                self._written_bytes += job.size
                 self.ticks += 1
             output.finish_file()
         except Exception as failure:

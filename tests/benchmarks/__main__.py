@@ -23,6 +23,7 @@ PARTS = (
     "overhead",
     "recording",
     "breakdown",
+    "report",
     "slow_log",
 )
 
@@ -41,6 +42,7 @@ parser.add_argument(
     "--fleet-seconds", type=int, default=900, help="before measuring, for the rewind buffer to fill"
 )
 parser.add_argument("--log-megabytes", type=int, default=200, help="of the slow log")
+parser.add_argument("--report-hours", type=float, default=24, help="of the recording to report on")
 parser.add_argument("--fleet-replicas", action="store_true", help="70 of the targets are replicas")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

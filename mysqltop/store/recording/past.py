@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from math import inf
+from math import inf, nextafter
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
@@ -19,6 +19,7 @@ from mysqltop.readings import Frame, Tick
 from mysqltop.store.recording.blocks import MALFORMED, Block, BlockReader, read_vitals
 from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.payload import Known, carried_readings
+from mysqltop.store.recording.records import ObservedMinute
 from mysqltop.store.recording.summaries import ServerSummaries, Stored
 from mysqltop.timeline import Mark, Vitals
 
@@ -144,6 +145,26 @@ class StoredPast(ABC):
                 found.append((block.clocks[index], chart[index]))
         return found[::-1]
 
+    def clocks_before(self, server: str, clock: float) -> Iterator[float]:
+        """Yield the clocks of the server's earlier ticks, newest first."""
+        return (block.clocks[index] for _, block, index in self._back_from(server, nextafter(clock, -inf)))
+
+    def vitals_between(self, server: str, start: float, end: float) -> list[tuple[float, Vitals]]:
+        """Return (clock, vitals) of the ticks from `start` to just before `end`."""
+        found, charted, chart = [], None, list[Vitals]()
+        for segment, block, index in self._after(server, nextafter(start, -inf)):
+            if block.clocks[index] >= end:
+                break
+            if block is not charted:
+                charted, chart = block, _chart(segment, block, len(block.clocks))
+            if index < len(chart):
+                found.append((block.clocks[index], chart[index]))
+        return found
+
+    def observed_minute(self, server: str, start: int, end: float) -> ObservedMinute | None:
+        """Return what a recorder has kept of its findings in the minute between these clocks."""
+        return None
+
     def workload(
         self, server: str, start: float | None = None, end: float | None = None, *, exact: bool = False
     ) -> Workload:
@@ -167,7 +188,7 @@ class StoredPast(ABC):
         self, server: str, start: float | None = None, end: float | None = None
     ) -> Iterator[Entry]:
         cursor = _Cursor()
-        for place in self._after(server, -inf if start is None else start - 1e-6):
+        for place in self._after(server, -inf if start is None else nextafter(start, -inf)):
             _, block, index = place
             if end is not None and block.clocks[index] > end:
                 return
@@ -177,8 +198,11 @@ class StoredPast(ABC):
     def ticks(self, start: float | None = None, end: float | None = None) -> Iterator[Tick]:
         return (tick for tick, _ in self.ticks_with_vitals(start, end))
 
-    def ticks_with_vitals(self, start: float | None, end: float | None) -> Iterator[tuple[Tick, Vitals]]:
-        last: dict[str, Frame] = {}
+    def ticks_with_vitals(
+        self, start: float | None, end: float | None, after: dict[str, Frame] | None = None
+    ) -> Iterator[tuple[Tick, Vitals]]:
+        """`after` has the frames that the reader holds already, by server, and is kept up to date."""
+        last = {} if after is None else after
         for frame, vitals in self.entries(start, end):
             tick, before = frame.tick, last.get(frame.tick.server)
             last[tick.server] = frame

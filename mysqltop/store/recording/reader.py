@@ -1,14 +1,16 @@
 """A recording, or a directory of them, as a Past."""
 
 from collections.abc import Mapping, Sequence
+from math import inf, nextafter
 from operator import attrgetter
 from pathlib import Path
 
 from mysqltop.errors import UnreadableError
 from mysqltop.store.recording.blocks import TooLargeError
 from mysqltop.store.recording.past import Segment, StoredPast
+from mysqltop.store.recording.records import ObservedMinute
 from mysqltop.store.recording.summaries import Stored
-from mysqltop.store.recording.volume import SegmentCache, Volume
+from mysqltop.store.recording.volume import FileSegment, SegmentCache, Volume
 
 VERIFIED_BYTES = 64 * 2**20
 """A recording up to this size is checked for damage at once, and a larger one as it is read."""
@@ -44,6 +46,13 @@ class Recording(StoredPast):
             stored = [each for volume in self._volumes for each in volume.summaries(server)]
             self._stored = {server: stored}
         return stored
+
+    def observed_minute(self, server: str, start: int, end: float) -> ObservedMinute | None:
+        # It was written with the server's first tick after it.
+        segment, _, _ = next(self._after(server, nextafter(end, -inf)), (None, None, None))
+        if not isinstance(segment, FileSegment):
+            return None
+        return segment.volume.cache.get(segment).observed.get((server, start))
 
     def rename(self, names: Mapping[str, str]) -> None:
         """Show only the servers that were recorded under these names, and by their new ones."""

@@ -29,6 +29,7 @@ class Kind(IntEnum):
     MARKS = 2
     INDEX = 3
     SUMMARY = 4
+    OBSERVED = 5
     TICK = 8
     """Plus the number of the block that it continues."""
 
@@ -56,6 +57,16 @@ class SummaryRecord(Struct, array_like=True, frozen=True):
     start: Time
     end: Time
     base: int
+    data: bytes
+
+
+class ObservedMinute(Struct, array_like=True, frozen=True):
+    """What the recorder's advisors made of each of a server's ticks in one minute of the clock."""
+
+    server: str
+    start: int
+    signature: bytes
+    """Of what diagnosed them."""
     data: bytes
 
 

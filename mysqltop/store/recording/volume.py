@@ -24,6 +24,7 @@ from mysqltop.store.recording.records import (
     Index,
     Key,
     Kind,
+    ObservedMinute,
     Record,
     SegmentEntry,
     SummaryEntry,
@@ -49,6 +50,7 @@ class Contents:
     marks: list[Mark] = field(default_factory=list)
     bases: list[tuple[int, int]] = field(default_factory=list)
     summaries: list[SummaryEntry] = field(default_factory=list)
+    observed: dict[tuple[str, int], ObservedMinute] = field(default_factory=dict)
 
 
 class SegmentCache:
@@ -320,6 +322,9 @@ def _take(record: Record, origin: int, contents: Contents, open_blocks: dict[int
     elif record.kind == Kind.SUMMARY:
         each = msgspec.msgpack.decode(record.body, type=SummaryRecord)
         contents.summaries.append((each.server, each.length, each.start, each.end, origin + record.start))
+    elif record.kind == Kind.OBSERVED:
+        minute = msgspec.msgpack.decode(record.body, type=ObservedMinute)
+        contents.observed[minute.server, minute.start] = minute
     elif record.kind == Kind.MARKS:
         contents.marks += msgspec.msgpack.decode(record.body, type=list[Mark])
     return None

@@ -7,6 +7,7 @@ A file is a header and then checksummed records, and is only ever appended to.
     tick    the next tick of a block, as differences from the one before, flushed so that it stands whole.
     marks   points on the timeline.
     summary one server's workload in a minute, ten minutes or an hour. The ticks can give it again.
+    observed  one server's findings in a minute, for a report. The ticks can give them again too.
     index   ends a segment, which is about a minute in which every server has begun a new block. It lists
             that segment and points to the index before; every sixtieth lists all sixty.
 
@@ -31,6 +32,7 @@ from mysqltop.store.recording.records import (
     Index,
     Key,
     Kind,
+    ObservedMinute,
     SegmentEntry,
     frame,
     frame_object,
@@ -58,13 +60,15 @@ class Layout:
         self._put(HEADER)
         self._begin_segment()
 
-    def add(self, tick: Packed, marks: Sequence[Mark] = ()) -> bytes:
+    def add(self, tick: Packed, marks: Sequence[Mark] = (), observed: ObservedMinute | None = None) -> bytes:
         if tick.begins_segment:
             self._end_segment()
         # Before the key frame, since damage within a block would cost the rest of it.
         for each in tick.summaries:
             self._segment.summaries.append((each.server, each.length, each.start, each.end, self.size))
             self._put(frame_object(Kind.SUMMARY, each))
+        if observed:
+            self._put(frame_object(Kind.OBSERVED, observed))
         if tick.base:
             self._begin_block(tick, tick.base)
         else:
