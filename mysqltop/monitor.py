@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Self, TypeVar
@@ -48,6 +48,7 @@ class Monitor:
         self._redact = redact
         self._samplers: dict[str, Sampler] = {}
         self._moment: dict[str, Diagnosis] = {}
+        self._linked: Moment | None = None
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[Update], object]] = []
         self._waiting_marks: defaultdict[str, list[Mark]] = defaultdict(list)
@@ -60,7 +61,13 @@ class Monitor:
     @property
     def moment(self) -> Moment:
         """The servers that have had a tick, in the order in which they were named."""
-        return link_servers(self._moment)
+        self._linked = self._linked or link_servers(self._moment)
+        return self._linked
+
+    @property
+    def sampled(self) -> Collection[str]:
+        """The names in `moment`, without the cost of linking their findings."""
+        return self._moment.keys()
 
     @property
     def targets(self) -> Mapping[str, Target]:
@@ -93,6 +100,7 @@ class Monitor:
             await asyncio.wait([loop])
         self._pipeline.forget(server)
         self._moment.pop(server, None)
+        self._linked = None
         await sampler.close()
 
     def subscribe(self, listener: Callable[[Update], object]) -> None:
@@ -201,7 +209,7 @@ class Monitor:
     def _publish(self, tick: Tick) -> None:
         update = self._pipeline.add(redact_tick(tick, self.sources) if self._redact else tick)
         is_first = tick.server not in self._moment
-        self._moment[tick.server] = update.diagnosis
+        self._moment[tick.server], self._linked = update.diagnosis, None
         if is_first:
             self._moment = {name: self._moment[name] for name in self._samplers if name in self._moment}
         if actions := self._waiting_marks.pop(tick.server, None):

@@ -11,6 +11,7 @@ from mysqltop.advice.loader import Advisors
 from mysqltop.model.changes import Change
 from mysqltop.model.database_time.baseline import Baseline
 from mysqltop.model.database_time.tracker import Tracker
+from mysqltop.model.glance import read_glance
 from mysqltop.model.locks.wait_starts import with_wait_starts
 from mysqltop.model.topic import report_error
 from mysqltop.model.window import Window, longest_pause
@@ -92,8 +93,9 @@ class Pipeline:
         findings, marks = self.episodes.observe(
             window.now, found, blinded_at=max(lost.values(), default=-math.inf)
         )
+        glance = read_glance(name, self._windows) if len(self._windows) > 1 else None
         diagnosis = self.moment[name] = Diagnosis(
-            window, findings, self.advisors.not_judged(name, window, findings)
+            window, findings, self.advisors.not_judged(name, window, findings), glance
         )
         return Update(window.now.frame.tick, diagnosis, (*left, *events, *marks), found, lost)
 

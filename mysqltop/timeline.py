@@ -10,6 +10,7 @@ from msgspec import Struct
 from mysqltop.advice.finding import Finding, Severity
 from mysqltop.advice.folding import fold_across
 from mysqltop.model.breakdown.workload import Workload
+from mysqltop.model.glance import Glance, read_glance
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window
 from mysqltop.readings import Tick
@@ -35,6 +36,8 @@ class Diagnosis:
     """Its root causes, worst first. One that another server's finding explains has a `root_cause`."""
     not_judged: Mapping[str, float] = field(default_factory=dict)
     """Advisors that have not watched for long enough, by id, with the seconds that each needs."""
+    among_peers: Glance | None = field(default=None, compare=False)
+    """Its `glance`, if it was diagnosed as one of several servers."""
     named_servers: frozenset[str] = field(init=False, compare=False)
     """The servers on which its findings may have a cause or a consequence."""
 
@@ -46,6 +49,11 @@ class Diagnosis:
     @property
     def now(self) -> Snapshot:
         return self.window.now
+
+    @property
+    def glance(self) -> Glance:
+        """Its row in the fleet. In a fleet's past the window is costly to look into, and this is not."""
+        return self.among_peers or read_glance(self.now.name, {self.now.name: self.window})
 
 
 Moment = Mapping[str, Diagnosis]
@@ -98,6 +106,9 @@ class Past(Protocol):
 
     def window_at(self, server: str, clock: float) -> Window | None:
         """The window at the server's last tick that is not after `clock`."""
+
+    def kept_moment(self, clock: float, servers: Sequence[str]) -> Moment | None:
+        """The moment as it was diagnosed live, if that was kept. Each window is read when looked into."""
 
     def rest(self) -> None:
         """Free what is kept to make the next `window_at` quick."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.advice.episodes import episodes_at
+from mysqltop.model.glance import read_glance
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import RECENT_TICKS, Window
 from mysqltop.store.open import known_sources
@@ -86,10 +87,14 @@ class Rebuilding:
         for name, window in fleet.latest.items():
             now = window.now
             present = [peer for peer, seen in fleet.latest.items() if seen.snapshots[0].clock <= now.clock]
-            findings = self._advisors.diagnose(name, _Peers(fleet, present, now.clock))
+            peers = _Peers(fleet, present, now.clock)
+            findings = self._advisors.diagnose(name, peers)
             # An advisor that is newer than the recording has left no marks in it.
             dated = episodes.dated(name, findings, now.wall)
-            self.moment[name] = Diagnosis(window, dated, self._advisors.not_judged(name, window, dated))
+            not_judged = self._advisors.not_judged(name, window, dated)
+            # Saved text was never watched live, and its servers' samples come in no telling order.
+            glance = read_glance(name, fleet.latest if now.frame.tick.imported else peers)
+            self.moment[name] = Diagnosis(window, dated, not_judged, glance)
             yield
         self.moment = link_servers(self.moment)
 

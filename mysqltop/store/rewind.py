@@ -2,8 +2,9 @@
 
 from array import array
 from bisect import bisect_right
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -14,6 +15,7 @@ from pathlib import Path
 from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Update
 from mysqltop.readings import Frame
+from mysqltop.store.diagnoses import MAX_INLINE_SERVERS, KeptDiagnoses, StoredWindow
 from mysqltop.store.marks import unfinished
 from mysqltop.store.recording.blocks import Block
 from mysqltop.store.recording.packer import Base, Packed, Packer
@@ -23,7 +25,7 @@ from mysqltop.store.recording.records import SummaryRecord
 from mysqltop.store.recording.summaries import Stored
 from mysqltop.store.recording.summary_format import unpack_summary
 from mysqltop.store.recording.writer import write_recording
-from mysqltop.timeline import Mark, Vitals
+from mysqltop.timeline import Mark, Moment, Vitals, link_servers
 
 HOUR = 3600.0
 DEFAULT_BYTES = 32 * 2**20
@@ -65,6 +67,7 @@ class Rewind(StoredPast):
         self._segments: list[_MemorySegment] = []
         self._inherited_marks: list[Mark] = []
         self._base_holders: dict[int, _MemorySegment] = {}
+        self._diagnoses: defaultdict[str, KeptDiagnoses] = defaultdict(KeptDiagnoses)
         self._charted: dict[str, deque[tuple[float, tuple[str, ...], array[float]]]] = {}
 
     @property
@@ -90,6 +93,22 @@ class Rewind(StoredPast):
     def append(self, update: Update) -> None:
         now = update.diagnosis.now
         self.add(now.frame, read_vitals(now), update.marks)
+        if len(self._spans) > MAX_INLINE_SERVERS and not update.tick.imported:
+            size = self._diagnoses[now.name].add(update.diagnosis)
+            self._segments[-1].size += size
+            self.size += size
+
+    def kept_moment(self, clock: float, servers: Sequence[str]) -> Moment | None:
+        # A copy goes on holding the minutes that this one forgets, for as long as the moment is in use.
+        past, moment = copy(self), {}
+        for server in servers:
+            if (sampled := self.step(server, clock, 0)) > clock:
+                continue
+            window = StoredWindow(partial(past.window_at, server, sampled))
+            if server not in self._diagnoses or not (kept := self._diagnoses[server].at(sampled, window)):
+                return None
+            moment[server] = kept
+        return link_servers(moment)
 
     def add(self, frame: Frame, vitals: Vitals, marks: Sequence[Mark] = ()) -> None:
         tick = self._packer.pack(frame, vitals)
@@ -176,7 +195,9 @@ class Rewind(StoredPast):
             blocks = next((each.held[server] for each in self._segments if server in each.held), None)
             if blocks:
                 spans[server] = (blocks[0].clocks[0], last)
+                self._diagnoses[server].forget_before(spans[server][0])
             else:
                 self._charted.pop(server, None)
                 self._cursors.pop(server, None)
+                self._diagnoses.pop(server, None)
         self._spans = spans

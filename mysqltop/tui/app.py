@@ -84,6 +84,7 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         servers = list(self.monitor.targets if self.monitor else playhead.past.servers)
         self.navigator = Navigator(servers[0], fleet=len(servers) > 1)
         playhead.in_view = lambda: self.in_view
+        playhead.shows_all_windows = lambda: self.panel_state.panel.all_windows
         self.notice: Span | None = None
         self.zoom = 1
         self.period: float | None = DEFAULT_PERIOD
@@ -150,8 +151,8 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         return "\n".join(plain(line).rstrip() for line in self.main.canvas.lines)
 
     def _known(self, server: str) -> str:
-        moment = self.playhead.moment
-        return server if server in moment else next(iter(moment), server)
+        names = self.playhead.names
+        return server if server in names else next(iter(names), server)
 
     def get_default_screen(self) -> ConsoleScreen:
         return self.main
@@ -290,7 +291,7 @@ class Console(AppWithoutLocals, inherit_bindings=False):
 
     async def run_command(self, id: str, *arguments: object) -> None:
         """Run a command. A plain one ends before the next key is read; an async one goes on as a worker."""
-        if not self.playhead.moment and id != "quit":
+        if not self.playhead.names and id != "quit":
             return
         self.notice, self.last_command_at = None, time.monotonic()
         outcome = None

@@ -74,17 +74,16 @@ def _server_parts(view: View, others_read: bool) -> list[tuple[int, Line]]:
 
 
 def _fleet_parts(view: View) -> list[tuple[int, Line]]:
-    snapshots = [diagnosis.now for diagnosis in view.moment.values()]
-    up = [snapshot.server for snapshot in snapshots if snapshot.state == "up"]
-    parts: list[tuple[int, Line]] = [(0, strong(units.plural(len(snapshots), "server")))]
+    glances = [diagnosis.glance for diagnosis in view.moment.values()]
+    parts: list[tuple[int, Line]] = [(0, strong(units.plural(len(glances), "server")))]
     for state in ("stalled", "down"):
-        if count := sum(snapshot.state == state for snapshot in snapshots):
+        if count := sum(each.state == state for each in glances):
             parts.append((1, Span(f"{count} {state}", "critical strong")))
-    troubled = _worst_of_each(each for each in view.moment.values() if each.now.state == "up")
+    troubled = _worst_of_each(each for each in view.moment.values() if each.glance.state == "up")
     for severity in ("critical", "warning"):
         if count := troubled.count(severity):
             parts.append((1, Span(f"{count} {severity}", f"{severity} strong")))
-    rates = [server.queries_per_second for server in up if server.queries_per_second is not None]
+    rates = [each.queries_per_second for each in glances if each.queries_per_second is not None]
     return [*parts, (2, f"{units.count(sum(rates) if rates else None)} qps")]
 
 

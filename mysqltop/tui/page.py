@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from mysqltop.advice.finding import Finding
 from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.model.topology import Ties, related_servers
 from mysqltop.model.window import Window
 from mysqltop.timeline import DATE_AND_TIME, TIME_OF_DAY, Diagnosis, Mark, Moment, Past, Vitals, show_time
 from mysqltop.tui.drawing.charts import Series
@@ -90,7 +91,18 @@ class View:
         return self.height >= 26
 
     @cached_property
+    def ties(self) -> Mapping[str, Ties]:
+        return {name: diagnosis.glance.ties for name, diagnosis in self.moment.items()}
+
+    @cached_property
     def peers(self) -> Mapping[str, Window]:
+        """This server, and those that it replicates from or shares a cluster with, however remotely."""
+        names = related_servers(self.server, self.ties, replicas=False)
+        return {name: self.moment[name].window for name in names}
+
+    @property
+    def windows(self) -> Mapping[str, Window]:
+        """Every server's. In a fleet's past, looking into them all takes seconds."""
         return {name: diagnosis.window for name, diagnosis in self.moment.items()}
 
     @property

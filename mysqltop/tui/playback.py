@@ -16,7 +16,7 @@ async def play(playhead: Playhead, server: Callable[[], str], redraw: Callable[[
     played_at = time.monotonic()
     while playhead.playing:
         await asyncio.sleep(FRAME_SECONDS)
-        if playhead.is_unread(playhead.in_view()):
+        if playhead.is_unread(playhead.in_view()) or playhead.needs_seek_step:
             continue  # The next frame makes up for the time.
         before, played_at = played_at, time.monotonic()
         if playhead.advance(server(), played_at - before):
@@ -32,8 +32,8 @@ async def finish_seek(playhead: Playhead, redraw: Callable[..., None]) -> None:
             playhead.continue_seek()
         if playhead.monitor:
             playhead.monitor.pace.set_aside(time.thread_time() - cpu)
-        arrived = playhead.moment is not shown or not playhead.seeking
+        arrived = playhead.moment is not shown or not playhead.needs_seek_step
         if arrived or time.monotonic() - drawn_at > FRAME_SECONDS:
-            redraw(fresh=arrived)
+            redraw(fresh=arrived or not playhead.seeking)
             drawn_at = time.monotonic()
         await asyncio.sleep(SEEK_REST)

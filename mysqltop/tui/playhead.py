@@ -1,15 +1,16 @@
 """Which moment is on screen: the present, or a point in a past."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from mysqltop.advice.engine import Advisors
 from mysqltop.errors import UsageError
 from mysqltop.model.topology import related_servers
-from mysqltop.store.moments import Rebuilding
+from mysqltop.store.diagnoses import MAX_INLINE_SERVERS, unread_windows
+from mysqltop.store.moments import Rebuilding, moment_at
 from mysqltop.timeline import Mark, Moment, Past
-from mysqltop.tui.seek import MAX_INLINE_SERVERS, Seek
+from mysqltop.tui.seek import Seek
 
 if TYPE_CHECKING:
     from mysqltop.monitor import Monitor
@@ -38,6 +39,8 @@ class Playhead:
         """Stopped in what was the present, and not moved since."""
         self.in_view: Callable[[], str | None] = lambda: None
         """The server on screen, if it is not the whole fleet."""
+        self.shows_all_windows: Callable[[], bool] = lambda: False
+        """Whether what is on screen looks into every server's window."""
         self.seeking: Seek | None = None
         """While it lasts, some of `moment` is still from before, and `continue_seek` must be called."""
         self._behind: frozenset[str] = frozenset()
@@ -51,6 +54,11 @@ class Playhead:
     @property
     def moment(self) -> Moment:
         return self.monitor.moment if self.monitor and self.clock is None else self._moment
+
+    @property
+    def names(self) -> Collection[str]:
+        """The servers of `moment`, which is too costly to ask for at each tick of each."""
+        return self.monitor.sampled if self.monitor and self.clock is None else self._moment.keys()
 
     @property
     def position(self) -> float:
@@ -68,8 +76,11 @@ class Playhead:
     def seek(self, clock: float) -> None:
         if not (span := self.past.span):
             return
-        shown, first = self.moment, self.related_servers(self.in_view())
+        shown, first = self.moment, self._related_servers(self.in_view())
         self.clock, self.paused = min(max(clock, self._opening(span[0], clock)), span[1]), False
+        if kept := self.past.kept_moment(self.clock, self._servers()):
+            self.seeking, self._moment = None, kept
+            return
         self._behind = frozenset(shown)
         everyone = Rebuilding(self.past, self.clock, self.advisors, self._servers())
         if shown and len(self.past.servers) > MAX_INLINE_SERVERS:
@@ -94,25 +105,34 @@ class Playhead:
             return sorted(servers, key=lambda name: places.get(name, len(places)))
         return sorted(servers, key=_natural_order) if len(servers) > MAX_IN_ORDER else servers
 
-    def related_servers(self, server: str | None) -> list[str] | None:
+    def other_moment(self, clock: float, server: str) -> Moment:
+        """The moment at another clock, with this server at least."""
+        return self.past.kept_moment(clock, self._servers()) or moment_at(
+            self.past, clock, self.advisors, self._related_servers(server)
+        )
+
+    def _related_servers(self, server: str | None) -> list[str] | None:
         """In a large fleet, the servers on which the findings of this one depend."""
         moment = self.moment
         if len(moment) <= MAX_INLINE_SERVERS or server is None or server not in moment:
             return None
-        return related_servers(server, {name: each.window for name, each in moment.items()})
+        return related_servers(server, {name: each.glance.ties for name, each in moment.items()})
 
     @property
     def needs_seek_step(self) -> bool:
         """Whether a seek has work left. While playing, servers out of view do not count."""
-        if self.seeking is None or self.seeking.failed:
+        if self.seeking is None:
+            return self.shows_all_windows() and bool(unread_windows(self._moment))
+        if self.seeking.failed:
             return False
         return not self.playing or self.is_unread(self.in_view())
 
     def continue_seek(self) -> None:
         seek, span = self.seeking, self.past.span
         if seek is None or self.clock is None:
-            return
-        if span and self.clock < span[0]:  # The rewind buffer has forgotten that moment meanwhile.
+            for window in unread_windows(self._moment)[:1]:
+                window.read()
+        elif span and self.clock < span[0]:  # The rewind buffer has forgotten that moment meanwhile.
             self.seek(span[0])
         elif whole := seek.step():
             self.seeking, self._moment = None, whole
@@ -166,7 +186,9 @@ class Playhead:
 
     def toggle(self) -> None:
         if self.live:
-            self._moment, self.clock, self.paused = self.moment, self.position, True
+            # Holding on to a fleet's live windows would double the memory as they are replaced.
+            self._moment = self.past.kept_moment(self.position, list(self.names)) or self.moment
+            self.clock, self.paused = self.position, True
         elif self.paused:
             self.go_live()
         else:

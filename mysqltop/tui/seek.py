@@ -2,11 +2,9 @@
 
 import logging
 
+from mysqltop.store.diagnoses import MAX_INLINE_SERVERS
 from mysqltop.store.moments import Rebuilding
 from mysqltop.timeline import Moment
-
-MAX_INLINE_SERVERS = 4
-"""So few servers are read before the key is answered."""
 
 
 class Seek:

@@ -16,6 +16,7 @@ PARTS = (
     "size",
     "keys",
     "fleet",
+    "trouble",
     "bastion",
     "scaling",
     "faults",
@@ -38,12 +39,12 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PAR
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--seconds", type=int, default=20, help="measured in each round")
 parser.add_argument("--record-seconds", type=int, default=120)
-parser.add_argument(
-    "--fleet-seconds", type=int, default=900, help="before measuring, for the rewind buffer to fill"
-)
+parser.add_argument("--fleet-seconds", type=int, default=360, help="before measuring, for windows to fill")
 parser.add_argument("--log-megabytes", type=int, default=200, help="of the slow log")
 parser.add_argument("--report-hours", type=float, default=24, help="of the recording to report on")
-parser.add_argument("--fleet-replicas", action="store_true", help="70 of the targets are replicas")
+parser.add_argument(
+    "--fleet-replicas", action=argparse.BooleanOptionalAction, default=True, help="70 targets are replicas"
+)
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"no such part: {', '.join(sorted(unknown))}")

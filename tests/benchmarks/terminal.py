@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import pty
+import signal
 import struct
 import termios
 import threading
@@ -16,10 +17,10 @@ COLUMNS, LINES = 160, 50
 
 
 class Terminal:
-    def __init__(self, sandbox, command, columns=COLUMNS):
-        self.chunks, self._columns = [], columns
+    def __init__(self, sandbox, command, columns=COLUMNS, lines=LINES):
+        self.chunks, self._columns, self._lines = [], columns, lines
         self._master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", LINES, columns, 0, 0))
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
         environment = {
             "HOME": str(sandbox.directory),
             "PATH": os.environ["PATH"],
@@ -62,9 +63,14 @@ class Terminal:
         os.write(self._master, keys.encode())
         return when
 
+    def shrink(self, lines=LINES):
+        """Have the program draw on fewer lines. `screens` stays as tall as it was."""
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("HHHH", lines, self._columns, 0, 0))
+        self._child.send_signal(signal.SIGWINCH)
+
     def screens(self):
         """(time, screen) after each chunk. Emulating is slow, so it is done once the measuring is over."""
-        screen = pyte.Screen(self._columns, LINES)
+        screen = pyte.Screen(self._columns, self._lines)
         stream = pyte.ByteStream(screen)
         for when, data in self.chunks[:]:
             stream.feed(data)

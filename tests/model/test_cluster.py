@@ -7,7 +7,7 @@ import pytest
 from mysqltop.advice.loader import load_advisors
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.model.discovery import undiscovered
-from mysqltop.model.topology import arrange, cluster_members, related_servers
+from mysqltop.model.topology import arrange, cluster_members, related_servers, ties_of
 from mysqltop.sandbox.clusters import start_cluster
 from mysqltop.tui.launch import live_console
 from tests.support.replicas import watch, windows
@@ -45,7 +45,8 @@ async def test_from_whole_to_no_quorum(sandbox, version):
         seen = {(one.address, one.state, one.applier_queue) for one in cluster_members(first.name, peers)}
         assert seen == {(one.name, "Synced" if version == "mariadb" else "ONLINE", 0) for one in members}
         assert {node.cluster for node in arrange(peers)} == {cluster.name}
-        assert all(related_servers(name, peers) == list(peers) for name in peers)
+        ties = {name: ties_of(name, peers) for name in peers}
+        assert all(related_servers(name, ties, replicas=False) == list(peers) for name in peers)
         assert undiscovered(peers) == ()
         async with driving(live_console(watching.monitor)) as screen:
             await screen.console.run_command("cluster")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mysqltop.model.discovery import undiscovered
-from mysqltop.model.topology import arrange, errant_gtids, related_servers, source_of
+from mysqltop.model.topology import arrange, errant_gtids, related_servers, source_of, ties_of
 from mysqltop.model.window import Window
 from mysqltop.readings import Reading, Tick
 from mysqltop.sandbox.incidents.replication import NEW_ORDER, last_gtid
@@ -93,11 +93,12 @@ def test_any_graph_gives_each_server_one_row_under_its_source(sources):
 def test_kin_hold_each_of_their_sources_and_are_kin_to_one_another(sources):
     peers = graph(sources)
     nodes = {node.name: node for node in arrange(peers)}
+    ties = {name: ties_of(name, peers) for name in peers}
     tied = {name for node in nodes.values() if node.sources for name in (node.name, *node.sources)}
     for name in peers:
-        found = related_servers(name, peers)
+        found = related_servers(name, ties)
         assert {name, *nodes[name].sources} <= set(found)
-        assert all(related_servers(other, peers) == found for other in found)
+        assert all(related_servers(other, ties) == found for other in found)
         assert name in tied or found == [name]
 
 

@@ -15,11 +15,16 @@ from msgspec.structs import replace
 from mysqltop.errors import UsageError
 from mysqltop.export.document import document
 from mysqltop.model.database_time.tracker import without_computed
+from mysqltop.model.vitals import read_vitals
 from mysqltop.pipeline import Pipeline
+from mysqltop.store import diagnoses
+from mysqltop.store.diagnoses import unread_windows
 from mysqltop.store.moments import moment_at
 from mysqltop.store.open import open_past
 from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.rewind import Rewind
+from mysqltop.timeline import link_servers
+from mysqltop.tui.drawing.table import Link
 from mysqltop.tui.launch import replay_console
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences
@@ -49,8 +54,27 @@ def as_another(tick, name):
 
 
 @cache
+def watched():
+    """The rewind buffer, and the moment as it was live after each tick."""
+    pipeline, past, moments = Pipeline(few_advisors()), Rewind(), {}
+    for tick in fleet_ticks():
+        past.append(pipeline.add(tick))
+        moments[tick.clock] = link_servers(pipeline.moment)
+    return past, moments
+
+
+class Recorded(Rewind):
+    """Keeps no diagnoses, as a recording does not."""
+
+    def kept_moment(self, clock, servers):
+        return None
+
+
+@cache
 def fleet_past():
-    return past_of(fleet_ticks(), few_advisors())
+    past = Recorded()
+    vars(past).update(vars(watched()[0]), _cursors={})
+    return past
 
 
 def at_the_start(in_view):
@@ -137,7 +161,7 @@ def test_a_seek_that_fails_does_not_pass_for_finished(monkeypatch):
 
 
 def test_a_seek_into_a_minute_that_is_forgotten_meanwhile_ends_with_every_server():
-    pipeline, past = Pipeline(few_advisors()), Rewind(seconds=100)
+    pipeline, past = Pipeline(few_advisors()), Recorded(seconds=100)
     for tick in fleet_ticks():
         past.append(pipeline.add(tick))
     playhead = Playhead(past, few_advisors())
@@ -153,6 +177,64 @@ def test_a_seek_into_a_minute_that_is_forgotten_meanwhile_ends_with_every_server
     while playhead.needs_seek_step:
         playhead.continue_seek()
     assert set(playhead.moment) == set(pipeline.moment)
+
+
+def as_shown(moment):
+    return {name: (each.findings, each.not_judged, each.glance) for name, each in moment.items()}
+
+
+def test_every_kept_moment_is_the_live_one_and_reads_no_window():
+    past, moments = watched()
+    playhead = Playhead(past, few_advisors())
+    for clock in [clock for clock in moments if clock > past.span[0] + 3]:
+        playhead.seek(clock)
+        assert not playhead.needs_seek_step and as_shown(playhead.moment) == as_shown(moments[clock])
+        assert len(unread_windows(playhead.moment)) == len(past.servers)
+
+
+def test_a_kept_moment_is_the_one_that_a_recording_gives():
+    past, clock = watched()[0], worst_clock(fleet_past())
+    kept, rebuilt = past.kept_moment(clock, past.servers), moment_at(fleet_past(), clock, few_advisors())
+    assert as_shown(kept) == as_shown(rebuilt) and values(kept) == values(rebuilt)
+    assert kept["db2"].glance.ties.sources == ("db1",) and kept["db1"].findings
+
+
+def test_kept_diagnoses_count_against_the_limit_and_a_moment_outlasts_them(monkeypatch):
+    monkeypatch.setattr(diagnoses, "RUN_TICKS", 3)
+    few = [tick for tick in fleet_ticks() if tick.server in ("db1", "db2", *COPIES[:3])]
+    pipeline, past, bare = Pipeline(few_advisors()), Rewind(seconds=100), Rewind()
+    for update in map(pipeline.add, few):
+        past.append(update)
+        bare.add(update.diagnosis.now.frame, read_vitals(update.diagnosis.now), update.marks)
+    assert past.size > bare.size
+    clock = worst_clock(past)
+    kept = past.kept_moment(clock, past.servers)
+    expected = values(moment_at(bare, clock, few_advisors()))
+    for later in (1000, 2000):
+        for tick in few[-10:]:
+            past.append(pipeline.add(replace(tick, clock=tick.clock + later, readings=())))
+    assert past.span[0] > clock and not past.kept_moment(clock, past.servers)
+    assert all(run.last >= past.span[0] for each in past._diagnoses.values() for run in each._runs)
+    assert values(kept) == expected
+
+
+async def test_a_screen_of_a_kept_moment_reads_only_the_windows_that_it_shows():
+    past = watched()[0]
+    console = replay_console(past, few_advisors(), worst_clock(past), Preferences())
+
+    def read():
+        return {name for name, each in console.playhead.moment.items() if each.window.is_read}
+
+    async with driving(console, (100, 50)) as screen:
+        assert "KILL" in screen.text and "└ db2" in screen.text and len(read()) <= 2
+        before = read()
+        console.follow(Link("overview", server="db2"))
+        await console.run_command("replication")
+        assert read() == before | {"db1", "db2"}
+        await console.run_command("differences")
+        assert "Reading this moment" in screen.text
+        await screen.until("VARIABLE ")
+        assert read() == set(past.servers) and not console.failures
 
 
 async def test_the_screen_says_where_it_is_going_and_gets_there():

@@ -46,6 +46,12 @@ def true_lag(name: str, channel: Channel, peers: Peers) -> float | None:
     return None if lag is None else round(max(lag - channel.delay, 0.0), 3)
 
 
+def worst_lag(name: str, peers: Peers) -> float | None:
+    """The greatest `true_lag` of a server's channels."""
+    lags = [true_lag(name, channel, peers) for channel in peers[name].now.replication.channels]
+    return max((lag for lag in lags if lag is not None), default=None)
+
+
 def receive_lag(name: str, channel: Channel, peers: Peers) -> float | None:
     """For how long, at least, the source has had a transaction that the replica has not received."""
     source = source_of(name, channel, peers)

@@ -21,7 +21,7 @@ from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.payload import Known, carried_readings
 from mysqltop.store.recording.records import ObservedMinute
 from mysqltop.store.recording.summaries import ServerSummaries, Stored
-from mysqltop.timeline import Mark, Vitals
+from mysqltop.timeline import Mark, Moment, Vitals
 
 
 class Segment(Protocol):
@@ -125,6 +125,9 @@ class StoredPast(ABC):
                 if len(self._spans) > FLEET:
                     pack_older(window.snapshots)
                 return window
+        return None
+
+    def kept_moment(self, clock: float, servers: Sequence[str]) -> Moment | None:
         return None
 
     def rest(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mysqltop import units
 from mysqltop.errors import UsageError
+from mysqltop.store.diagnoses import unread_windows
 from mysqltop.store.directory import SUFFIX
 from mysqltop.store.rewind import Rewind
 from mysqltop.timeline import show_time
@@ -15,6 +16,7 @@ from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Choice, Prompt
 from mysqltop.tui.drawing.lines import plain
 from mysqltop.tui.panel_state import MIN_ROWS
+from mysqltop.tui.playback import SEEK_REST
 
 FORMATS = {
     "screen": ("txt", "This screen, as text"),
@@ -76,6 +78,9 @@ async def export(console: Console) -> None:
         from mysqltop.export.formats import render
 
         shown = moment if whole_fleet else {server: moment[server]}
+        for window in unread_windows(shown):
+            window.read()
+            await asyncio.sleep(SEEK_REST)
         texts[format] = render(shown, format, plugin_topics=console.playhead.advisors.topics)
     # Statements hold customers' data, so the file is the user's alone; and none is ever overwritten.
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:

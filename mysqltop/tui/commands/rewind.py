@@ -4,7 +4,6 @@ from mysqltop import units
 from mysqltop.config.durations import read_duration
 from mysqltop.errors import UsageError
 from mysqltop.model.breakdown.slices import SLICES
-from mysqltop.store.moments import moment_at
 from mysqltop.store.times import parse_time
 from mysqltop.tui.app import Console
 from mysqltop.tui.commands.workload import compare_periods
@@ -82,7 +81,7 @@ def compare(console: Console) -> None:
     if other is None:
         first = playhead.past.span[0] if playhead.past.span else 0.0
         clock = max(playhead.position - DEFAULT_COMPARISON_SECONDS, first)
-        other = moment_at(playhead.past, clock, playhead.advisors, playhead.related_servers(console.server))
+        other = playhead.other_moment(clock, console.server)
         ago = units.duration(round(playhead.position - clock))
         console.show_notice(
             f"Compared with {ago} earlier. Mark another moment with {console.keys.get('mark')}."

@@ -6,7 +6,7 @@ from mysqltop import units
 from mysqltop.connect.target import Target
 from mysqltop.errors import UsageError
 from mysqltop.model.discovery import undiscovered
-from mysqltop.model.topology import arrange
+from mysqltop.model.topology import tree_of
 from mysqltop.monitor import Monitor
 from mysqltop.tui.app import Console
 from mysqltop.tui.dialogs import Checklist, Confirm, Prompt
@@ -21,7 +21,7 @@ def _monitor(console: Console) -> Monitor:
 
 
 def switch(console: Console, steps: int) -> None:
-    names = [node.name for node in arrange(console.view.peers)]
+    names = [node.name for node in tree_of(console.view.ties)]
     if len(names) < 2:
         raise UsageError("Only one server is watched.")
     following = names[(names.index(console.server) + steps) % len(names)]
@@ -60,7 +60,7 @@ async def discover(console: Console) -> None:
     monitor = _monitor(console)
     found: dict[str, Target] = {}
     labels = {}
-    for candidate in undiscovered(console.view.peers):
+    for candidate in undiscovered(console.view.windows):
         target = console.logins.derive(monitor.targets[candidate.learnt_from], candidate.host, candidate.port)
         if target.name not in monitor.targets:
             found[target.name] = target

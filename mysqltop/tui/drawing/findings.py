@@ -133,7 +133,7 @@ def ended_line(view: View, servers: Collection[str]) -> list[Line]:
 
     Most incidents are over before anyone looks, and then "No incident" is half of the truth.
     """
-    now = max(view.moment[server].now.clock for server in servers)
+    now = max(view.moment[server].glance.clock for server in servers)
     for mark in reversed(view.past.marks):
         if mark.clock < now - RECENT:
             break

@@ -19,6 +19,8 @@ class Panel(topic.Panel):
     listed: bool = True
     """False for one that is opened on a subject, such as a session."""
     whole_fleet: bool = False
+    all_windows: bool = False
+    """It looks into every server's window, and so has to wait for those of a fleet's past."""
     opens_at: str = ""
     """Set for the workload view, which has several keys: the tab that this one opens."""
 
@@ -65,6 +67,7 @@ _PANELS = (
         "Variables that differ between the servers",
         ("important", "all"),
         whole_fleet=True,
+        all_windows=True,
     ),
     Panel("session", "Session", None, "One session in full", listed=False),
     Panel(

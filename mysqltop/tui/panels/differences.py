@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from mysqltop.model.compare import Difference, compare_variables
+from mysqltop.store.diagnoses import unread_windows
 from mysqltop.tui.drawing.lines import Line, dim, wrap
 from mysqltop.tui.drawing.parts import entries
 from mysqltop.tui.drawing.table import Column, Table
@@ -45,6 +46,9 @@ def draw(view: View) -> Page:
             [dim("There is one server, and so nothing to compare.")], hints=("add-server", "discover")
         )
 
+    if unread := len(unread_windows(view.moment)):
+        return Page([dim(f"Reading this moment: {len(view.moment) - unread} of {len(view.moment)} servers.")])
+
     def detail(difference: Difference) -> Sequence[Line]:
         values = [
             (value[:30], ", ".join(servers)) for value, servers in _servers_by_value(difference).items()
@@ -58,5 +62,5 @@ def draw(view: View) -> Page:
         Column("Variable", attrgetter("name"), limit=44),
         *(map(_value_column, view.moment) if side_by_side else [Column("Values", _summary, limit=0)]),
     ]
-    rows = compare_variables(view.peers, everything=view.mode == "all")
+    rows = compare_variables(view.windows, everything=view.mode == "all")
     return Page(table=Table(columns, rows, attrgetter("name"), detail=detail, empty="The servers agree."))

@@ -1,19 +1,16 @@
 """One row for each server, arranged as the replication tree, under the worst finding of all."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from mysqltop import units
 from mysqltop.advice.finding import SEVERITY_RANK, Finding
-from mysqltop.model.blind_spots import blind_spots
-from mysqltop.model.memory import memory_total
-from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.topology import Node, arrange
+from mysqltop.model.glance import Glance
+from mysqltop.model.topology import Node, tree_of
 from mysqltop.tui.drawing.findings import MARGIN, brief, ended_line, headline, incidents
 from mysqltop.tui.drawing.lines import Line, Span
 from mysqltop.tui.drawing.table import Column, Link, Table, branches, numeric, or_blank
 from mysqltop.tui.page import Page, View
-from mysqltop.tui.panels.key_metrics import broken_channel, lag_of
 
 GLOSSARY = {
     "SERVER": "Each replica is under its source, and the members of a cluster stand together. "
@@ -31,7 +28,7 @@ GLOSSARY = {
 
 class Row(NamedTuple):
     node: Node
-    now: Snapshot
+    now: Glance
     worst: Finding | None
     more: int
     """How many other incidents it has."""
@@ -39,10 +36,6 @@ class Row(NamedTuple):
     @property
     def rank(self) -> int:
         return SEVERITY_RANK[self.worst.severity] if self.worst else -1
-
-
-def _if_up(read: Callable[[Snapshot], Any]) -> Callable[[Row], Any]:
-    return lambda row: read(row.now) if row.now.state == "up" else None
 
 
 def _role(row: Row) -> str:
@@ -55,15 +48,15 @@ def _role(row: Row) -> str:
 
 
 def _state(row: Row) -> str:
-    tick = row.now.frame.tick
-    if tick.state == "up":
+    now = row.now
+    if now.state == "up":
         return "up"
-    return tick.state + ("" if tick.since is None else f" {units.duration(round(tick.wall - tick.since))}")
+    return now.state + ("" if now.since is None else f" {units.duration(round(now.wall - now.since))}")
 
 
 def _trouble(row: Row) -> tuple[int, str]:
     if row.worst is None:
-        return -row.rank, row.now.frame.tick.error or ""
+        return -row.rank, row.now.error or ""
     root = row.worst.root_cause
     words = f"see {root.server}: {row.worst.id}" if root else row.worst.title
     # Before the title, whose end is cut off.
@@ -78,43 +71,31 @@ def _urgency(row: Row) -> tuple[int, bool, int]:
     return SEVERITY_RANK[row.worst.worst_severity], not row.worst.root_cause, len(row.worst.victims)
 
 
-def _lag(view: View, now: Snapshot) -> tuple[float, str] | None:
-    if broken := broken_channel(now):
-        return float("inf"), broken
-    lag = lag_of(view, now)
-    return (lag or 0, units.duration(lag)) if now.replication.channels else None
+def _lag(row: Row) -> tuple[float, str] | None:
+    now = row.now
+    if now.broken_channel:
+        return float("inf"), now.broken_channel
+    return (now.lag or 0, units.duration(now.lag)) if now.ties.has_channels and now.state == "up" else None
 
 
-def _columns(view: View) -> tuple[Column[Row], ...]:
+def _columns() -> tuple[Column[Row], ...]:
     count, percent = or_blank(units.count), or_blank(units.percent)
     return (
         Column("Server", lambda row: row.node.name, limit=40),
         Column("Role", _role),
-        Column("Version", lambda row: row.now.server.version, needs=150),
+        Column("Version", lambda row: row.now.version, needs=150),
         Column("State", _state, role=lambda row: "" if row.now.state == "up" else "critical strong"),
-        numeric("Qps", _if_up(lambda now: now.server.queries_per_second), count),
-        numeric("Running", _if_up(lambda now: now.server.threads_running), count),
-        numeric("Conn", _if_up(lambda now: now.server.connections), count, needs=100),
-        numeric("Lag", _if_up(lambda now: _lag(view, now)), or_blank(lambda lag: lag[1])),
-        numeric(
-            "Lock waits",
-            _if_up(lambda now: None if now.locks.missing else now.locks.waiting),
-            count,
-            needs=100,
-        ),
-        numeric("History list", _if_up(lambda now: now.purge.history_list_length), count, needs=120),
-        numeric("Checkpoint age", _if_up(lambda now: now.redo.used), percent, needs=140),
-        numeric("Dirty", _if_up(lambda now: now.flushing.dirty), percent, needs=180),
-        numeric(
-            "Memory",
-            _if_up(lambda now: now.host.mysqld_resident or memory_total(now.frame)),
-            or_blank(units.size),
-            150,
-        ),
-        numeric("Cpu", _if_up(lambda now: now.host.cpu_busy), percent, needs=180),
-        numeric(
-            "Disk", _if_up(lambda now: now.host.data_disk and now.host.data_disk.busy), percent, needs=180
-        ),
+        numeric("Qps", lambda row: row.now.queries_per_second, count),
+        numeric("Running", lambda row: row.now.threads_running, count),
+        numeric("Conn", lambda row: row.now.connections, count, needs=100),
+        numeric("Lag", _lag, or_blank(lambda lag: lag[1])),
+        numeric("Lock waits", lambda row: row.now.lock_waits, count, needs=100),
+        numeric("History list", lambda row: row.now.history_list_length, count, needs=120),
+        numeric("Checkpoint age", lambda row: row.now.redo_used, percent, needs=140),
+        numeric("Dirty", lambda row: row.now.dirty, percent, needs=180),
+        numeric("Memory", lambda row: row.now.memory, or_blank(units.size), 150),
+        numeric("Cpu", lambda row: row.now.cpu_busy, percent, needs=180),
+        numeric("Disk", lambda row: row.now.disk_busy, percent, needs=180),
         Column(
             "Finding",
             _trouble,
@@ -139,7 +120,7 @@ def _troubled_first(rows: Sequence[Row]) -> list[Row]:
 
 def _healthy_lines(rows: Sequence[Row]) -> list[Line]:
     answering = [row for row in rows if row.now.state == "up"]
-    if blind := [row.node.name for row in answering if blind_spots(row.now)]:
+    if blind := [row.node.name for row in answering if row.now.has_blind_spots]:
         where = blind[0] if len(blind) == 1 else f"{len(blind)} servers"
         return [
             [Span("?".ljust(MARGIN), "info strong"), f"No incident found, but not all is seen on {where}."]
@@ -150,10 +131,10 @@ def _healthy_lines(rows: Sequence[Row]) -> list[Line]:
 
 def draw(view: View) -> Page:
     rows = []
-    for node in arrange(view.peers):
+    for node in tree_of(view.ties):
         diagnosis = view.moment[node.name]
         found = incidents(diagnosis.findings)
-        rows.append(Row(node, diagnosis.now, found[0] if found else None, len(found[1:])))
+        rows.append(Row(node, diagnosis.glance, found[0] if found else None, len(found[1:])))
     worst = max(rows, key=_urgency)
     if worst.worst:
         lines = headline(view, worst.worst, worst.node.name, named=True)
@@ -163,16 +144,14 @@ def draw(view: View) -> Page:
         rows = _troubled_first(rows)
     names = [row.node.name for row in rows]
     table = Table(
-        _columns(view),
+        _columns(),
         rows,
         key=lambda row: row.node.name,
         open=lambda row: Link("overview", server=row.node.name),
         detail=lambda row: (
             [brief(view, row.worst)] if row.worst and row is not worst and view.width < 150 else []
         ),
-        search=lambda row: (
-            f"{row.node.name} {_role(row)} {_state(row)} {row.now.server.version} {_trouble(row)[1]}"
-        ),
+        search=lambda row: f"{row.node.name} {_role(row)} {_state(row)} {row.now.version} {_trouble(row)[1]}",
         branches=dict(zip(names, branches([row.node.depth for row in rows]), strict=True)),
     )
     link = Link("overview", server=worst.node.name) if worst.worst else None

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mysqltop import units
-from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.topology import true_lag
+from mysqltop.model.glance import broken_channel
+from mysqltop.model.topology import worst_lag
 from mysqltop.tui.drawing.charts import gauge, sparkline
 from mysqltop.tui.drawing.findings import incidents
 from mysqltop.tui.drawing.lines import Line, Span, beside, dim, fit, restyle, strong, text_width
@@ -83,26 +83,14 @@ def _flushing(view: View) -> KeyMetric:
     )
 
 
-def lag_of(view: View, now: Snapshot) -> float | None:
-    lags = [true_lag(now.name, channel, view.peers) for channel in now.replication.channels]
-    return max((lag for lag in lags if lag is not None), default=None)
-
-
-def broken_channel(now: Snapshot) -> str | None:
-    for channel in now.replication.channels:
-        for state in (channel.applier, channel.receiver):
-            if state != "running":
-                return "error" if channel.error and state == "stopped" else state
-    return None
-
-
 def _replication(view: View) -> KeyMetric:
     replication, cluster = view.now.replication, view.now.cluster
     if replication.channels:
         channels = units.plural(len(replication.channels), "channel") if len(replication.channels) > 1 else ""
         if broken := broken_channel(view.now):
             return KeyMetric(broken, channels, "lag", 10)
-        return KeyMetric(units.duration(lag_of(view, view.now)), channels, "lag", 10, "Replica lag")
+        lag = worst_lag(view.server, view.peers)
+        return KeyMetric(units.duration(lag), channels, "lag", 10, "Replica lag")
     if cluster.kind:
         healthy = sum(member.healthy for member in cluster.members)
         return KeyMetric(f"{healthy}/{len(cluster.members)}", cluster.state or "", label="Cluster members")
