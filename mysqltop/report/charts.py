@@ -78,13 +78,14 @@ class ChartBuilder:
         for name in CHARTED.keys() & vitals.keys():
             value = vitals[name]
             series = self._series.get(name) or self._series.setdefault(name, _Series({}, value))
-            series.least, series.total, series.count = (
-                min(series.least, value),
-                series.total + value,
-                series.count + 1,
-            )
+            series.total += value
+            series.count += 1
+            # It runs a million times for a day, so it does without min() and max().
+            if value < series.least:
+                series.least = value
             for each in points:
-                series.highest[each] = max(series.highest.get(each, value), value)
+                if value >= series.highest.get(each, value):
+                    series.highest[each] = value
 
     def charts(self) -> list[Chart]:
         """Return the charts that have something to show."""

@@ -100,9 +100,9 @@ def played(ticks, minutes):
     seldom = {each.source: each for tick in ticks[:WARM_UP] for each in tick.readings}
     for minute in range(minutes.stop):
         lap = int(0 <= minute % INCIDENT_EVERY - 20 < INCIDENT_LAPS)
-        for tick in ticks[WARM_UP + lap * LAP :][:LAP] if minute in minutes else ():
+        for second, tick in enumerate(ticks[WARM_UP + lap * LAP :][:LAP] if minute in minutes else ()):
             readings = {**seldom, **{each.source: each for each in tick.readings}}.values()
-            seconds, seldom = (minute - lap) * LAP, {}
+            seconds, seldom = minute * LAP + second - round(tick.clock - ticks[WARM_UP].clock), {}
             before = (laps[0] - lap, laps[1])
             yield _shifted(
                 tick, seconds, readings=tuple(_carried_on(r, growth, before, seconds) for r in readings)
@@ -146,7 +146,8 @@ def measure(directory, ticks, minutes):
         "Another threshold": _report(directory, "--config", config, *paths),
     }
     (stored, *_), (anew, *_) = runs.values()
-    assert stored == anew and not stored["damage"] and stored["samples"] == minutes * LAP
+    assert stored == anew
+    assert (stored["samples"], stored["damage"]) == (minutes * LAP, [])
     assert any(each["id"] == "row-lock-wait" for each in stored["episodes"])
     size = sum(path.stat().st_size for path in paths) / 2**20
     print(f"{stored['samples']:,} samples, {len(stored['episodes'])} episodes, {figure(size)} MiB.\n")

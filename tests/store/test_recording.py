@@ -6,6 +6,7 @@ import pytest
 
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.model.window import Window
+from mysqltop.readings import Reading, Tick
 from mysqltop.store.open import open_past
 from mysqltop.store.recording import blocks, records, writer
 from mysqltop.store.recording.packer import Base, Packed
@@ -79,6 +80,18 @@ def test_ticks_from_the_middle_begin_with_all_that_is_in_force(past, windows):
     first, live = Window.first(ticks[0]).now.frame, windows[100].now.frame
     assert (first.latest, first.previous, first.failures) == (live.latest, live.previous, live.failures)
     assert ticks[1:] == [window.now.frame.tick for window in windows[101:131]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_reading_is_played_twice_whatever_its_table_holds(tmp_path, seed):
+    chance = random.Random(seed)
+    tables = [[], [], [(1, None)], [(1, 2.0), (2, float("nan"))]]
+    ticks = [
+        Tick("db", clock, clock, (Reading("t", clock, clock, ("a", "b"), chance.choice(tables), 0.001),))
+        for clock in (START + 7 * number for number in range(200))
+    ]
+    played = Recording(save(tmp_path / "r", live_windows(ticks))).ticks()
+    assert [len(tick.readings) for tick in played] == [1] * len(ticks)
 
 
 def test_a_fleet_whose_servers_come_go_and_differ_in_pace(tmp_path):

@@ -209,7 +209,7 @@ class StoredPast(ABC):
         for frame, vitals in self.entries(start, end):
             tick, before = frame.tick, last.get(frame.tick.server)
             last[tick.server] = frame
-            if before is None or before.advance(tick) != frame:
+            if before is None or _outline(before.advance(tick)) != _outline(frame):
                 forgotten = tuple({**before.latest, **before.failures}) if before else ()
                 tick = replace(tick, readings=(*carried_readings(frame), *tick.readings), dropped=forgotten)
             yield tick, vitals
@@ -256,6 +256,12 @@ class StoredPast(ABC):
                     clock = block.clocks[index]
                     yield segment, block, index
                     index += 1
+
+
+def _outline(frame: Frame) -> object:
+    """Which readings a frame holds. Their rows would not do: an empty table is [] or () by its block."""
+    clocks = [{name: each.clock for name, each in held.items()} for held in (frame.latest, frame.previous)]
+    return clocks, frame.failures
 
 
 def _read(cursor: _Cursor, place: Place, with_vitals: bool = False) -> Entry | None:
