@@ -9,6 +9,7 @@ import gc
 import random
 import time
 from dataclasses import replace as replace_field
+from itertools import islice
 
 import psutil
 from msgspec.structs import replace
@@ -28,6 +29,8 @@ from tests.support.watching import target_of
 
 WARM_UP = 6
 DAY = 86_400
+LONGEST_OPENING, LONGEST_JUMP = 1000, 200
+"""The targets, in milliseconds."""
 
 
 async def capture(server, count):
@@ -94,7 +97,16 @@ def _seeking(path, advisors):
     steps = [_milliseconds(lambda n=n: moment_at(past, clocks[-1] + n, advisors))[0] for n in range(1, 30)]
     assert not past.damage
     path.unlink()
-    return figure(opening), spread(jumps), spread(steps)
+    met = opening < LONGEST_OPENING and max(jumps) < LONGEST_JUMP
+    targets = f"{LONGEST_OPENING:,} and {LONGEST_JUMP}"
+    return figure(opening), spread(jumps), spread(steps), targets, "met" if met else "MISSED"
+
+
+def _decoding(path, count=120):
+    """CPU seconds a tick."""
+    entries, began = Recording(path).entries(), time.process_time()
+    read = sum(1 for _ in islice(entries, count))
+    return (time.process_time() - began) / read
 
 
 def _fleet(captured, servers=100, ticks=70):
@@ -120,10 +132,12 @@ def measure(directory, small, large):
         packed, seconds = _pack(captured, packed_ticks)
         for length, count in lengths.items():
             size = _write_unfinished(directory / "recording", packed, count)
+            decoding = _decoding(directory / "recording")
             seeks.append((name, length, figure(size / 2**20), *_seeking(directory / "recording", advisors)))
-        costs.append((name, figure(size / count), figure(seconds * 1000)))
-    table(("Connections", "Bytes a tick, all included", "CPU ms to encode a tick"), costs)
-    table(("Connections", "Length", "MiB", "Open, ms", "Jump and diagnose, ms", "Step, ms"), seeks)
+        costs.append((name, figure(size / count), figure(seconds * 1000), figure(decoding * 1000)))
+    table(("Connections", "Bytes a tick, all included", "CPU ms to encode a tick", "To decode it"), costs)
+    times = ("Open, ms", "Jump and diagnose, ms", "Step, ms", "Targets to open and jump")
+    table(("Connections", "Length", "MiB", *times, ""), seeks)
     print(f"A rewind buffer for 100 servers takes {figure(fleet)} MiB beside the ticks that it holds.\n")
 
 

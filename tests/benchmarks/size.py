@@ -11,6 +11,8 @@ from tests.benchmarks.table import figure, table
 
 LOADS = ((50, 10), (2000, 1000))
 SETTLING = 65
+TARGET = 2
+"""Dolphie's growth must be this many times ours."""
 
 
 def _bytes_a_tick(sandbox, tools, seconds, label):
@@ -51,7 +53,8 @@ def run(sandbox, options):
         with workload.workload(sandbox, server, connections, running):
             measured = _bytes_a_tick(sandbox, tools, options.record_seconds, connections)
         for what, (ours, theirs) in measured.items():
-            rows.append(
-                (f"{connections:,} connections, {what}", figure(ours), figure(theirs), f"{theirs / ours:.2f}")
-            )
-    table(("Recording, bytes a tick", "mysqltop", "Dolphie", "Ratio"), rows)
+            ratio = theirs / ours
+            verdict = (TARGET, "met" if ratio >= TARGET else "MISSED") if what == "growth" else ("", "")
+            name = f"{connections:,} connections, {what}"
+            rows.append((name, figure(ours), figure(theirs), f"{ratio:.2f}", *verdict))
+    table(("Recording, bytes a tick", "mysqltop", "Dolphie", "Ratio", "Target", ""), rows)

@@ -36,7 +36,8 @@ def unpacked_bytes(path):
             for block in segment.blocks().get(server, ()):
                 base = decompress(segment.base(block.base))
                 parts += [base, *map(_Unpacker(base).feed, block.packed)]
-    return b"\n".join(parts)
+    # A statement's digits are stored apart from its words.
+    return b"\n".join([*parts, *(repr(tick).encode() for tick in past.ticks())])
 
 
 def block_an_order(server, note="gift", waiters=3):

@@ -6,7 +6,7 @@ import pytest
 
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.model.window import Window
-from mysqltop.readings import Reading, Tick
+from mysqltop.readings import Frame, Reading, Tick
 from mysqltop.store.open import open_past
 from mysqltop.store.recording import blocks, records, writer
 from mysqltop.store.recording.packer import Base, Packed
@@ -252,3 +252,19 @@ def test_a_recording_edited_from_the_inside_is_read_or_refused_but_never_crashes
         (tmp_path / "r").write_bytes(recording_for(bytes([choice]) + chance.randbytes(6)))
         outcomes.add(read_everything(tmp_path / "r"))
     assert outcomes >= {None, 1, 2, 3}
+
+
+def _frames_with_statements():
+    """Each tick changes all the statements, and one of the states."""
+    frame = Frame(Tick("db", START, START))
+    for clock in range(int(START), int(START) + 4):
+        rows = [
+            (id, "User sleep" if id == clock % 7 + 1 else None, f"DO {id * clock} /* {id * clock:08x} */")
+            for id in range(120)
+        ]
+        reading = Reading("sessions", clock, clock, ("id", "state", "info"), rows)
+        yield (frame := frame.advance(Tick("db", clock, clock, (reading,))))
+
+
+def test_a_file_with_statements_as_shapes_stays_readable():
+    assert frames(open_past(SAMPLES / "version-2-statements.mysqltop")) == list(_frames_with_statements())

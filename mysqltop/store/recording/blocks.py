@@ -26,8 +26,9 @@ MAX_UNPACKED = 128 * 2**20
 # zstd expands 32,768 times at most, so this much input overshoots the limit by no more than 32 MiB.
 _SLICE = 1024
 _LARGEST_WINDOW_LOG = 22
-_LARGE_BASE = 2**17
+_LARGE_BASE = 160_000
 _CHUNK = 4096
+_MANY_DIGITS = 2000
 _per_thread = threading.local()
 
 
@@ -114,7 +115,7 @@ def _compressor(base: bytes, lean: bool) -> zstandard.ZstdCompressor:
         hash_log=hash_log,
         chain_log=chain_log,
         search_log=5,
-        min_match=5 if large else 4,
+        min_match=7 if large else 4,
     )
     # The base would soon be out of a small window's reach. A reader may have it all the same.
     return zstandard.ZstdCompressor(
@@ -132,7 +133,12 @@ class BlockWriter:
     def pack(self, frame: Frame, vitals: Vitals) -> bytes:
         payload = self._payloads.pack(frame.tick, vitals, carried_readings(frame) if self._first else ())
         self._first = False
-        return _compact(b"".join([*self._stream.compress(payload), *self._stream.flush()]))
+        # Each flush begins a new Huffman table, and many digits are worth one of their own.
+        cut = -digits if (digits := self._payloads.digit_bytes) >= _MANY_DIGITS else len(payload)
+        chunks: list[bytes] = []
+        for part in filter(None, (payload[:cut], payload[cut:])):
+            chunks += (*self._stream.compress(part), *self._stream.flush())
+        return _compact(b"".join(chunks))
 
 
 class BlockReader:

@@ -1,20 +1,4 @@
-"""Integers of either sign in as few bytes as they need: zigzag varints."""
-
-from collections.abc import Iterable
-
-LIMIT = 2**70
-"""Each must be smaller than this, either way."""
-
-
-def pack_numbers(numbers: Iterable[int]) -> bytes:
-    packed = bytearray()
-    for number in numbers:
-        rest = number * 2 if number >= 0 else -number * 2 - 1
-        while rest > 127:
-            packed.append(rest & 127 | 128)
-            rest >>= 7
-        packed.append(rest)
-    return bytes(packed)
+"""The zigzag varints in which version 1 kept its integers."""
 
 
 def unpack_numbers(packed: bytes) -> list[int]:

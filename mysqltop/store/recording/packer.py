@@ -18,11 +18,11 @@ from mysqltop.timeline import Vitals
 # A window keeps the first tick of each of these periods, so a seek finds most of its ticks in key frames.
 LONG_PERIOD = 60
 SHORT_PERIOD = 10
-LARGE_BLOCK = 60_000
-"""Bytes. A block this large is slow to seek in, and ends with the short period."""
+LARGE_BLOCK = 45_000
+"""Bytes of ticks. With more, and twice its key frame, a block is slow to seek in and ends early."""
 FLEET = 16
 """With more servers than this, each must take little memory."""
-KEYS_PER_BASE = 12
+KEYS_PER_BASE = 20
 """A new base is due when the key frames since the last add up to this many times its size."""
 
 
@@ -54,14 +54,19 @@ class _Stream:
     base: Base
     tables: dict[str, Table]
     """The base's. Most of their rows are still in use, and are seen to be unchanged by their identity."""
+    base_clock: float
     writer: BlockWriter | None = None
     key_bytes: int = 0
-    block_bytes: int = 0
+    room: int = 0
+    """Bytes until the block is large."""
 
 
 class Packer:
     def __init__(self, *, short_start: bool = False) -> None:
-        """With `short_start` the first segments are short, so that damage costs a brief recording little."""
+        """With `short_start` the first segments are short, so that damage costs a brief recording little.
+
+        The first base is then soon replaced as well.
+        """
         self._short_start = short_start
         self._streams: dict[str, _Stream] = {}
         self.period: Summary | None = None
@@ -91,17 +96,17 @@ class Packer:
         stream = self._streams.get(tick.server)
         if stream and stream.writer and stream.frame.advance(tick) == frame:
             data, base = stream.writer.pack(frame, vitals), None
-            stream.block_bytes += len(data)
-            self._large |= stream.block_bytes > LARGE_BLOCK
+            stream.room -= len(data)
+            self._large |= stream.room < 0
         else:
             if stream is None or _has_outgrown_its_base(stream, frame) or self._renews(stream):
                 tables = base_tables(frame)
                 base = Base(next(self._base_numbers), compress(pack_base(tables)))
-                stream = self._streams[tick.server] = _Stream(frame, base, tables)
+                stream = self._streams[tick.server] = _Stream(frame, base, tables, tick.clock)
             stream.writer = BlockWriter(stream.base.packed, stream.tables, lean=len(self._streams) > FLEET)
             data, base = stream.writer.pack(frame, vitals), stream.base
             stream.key_bytes += len(data)
-            stream.block_bytes = 0
+            stream.room = max(LARGE_BLOCK, 2 * len(data))
         stream.frame = frame
         return Packed(
             tick.server, tick.clock, data, base, begins_segment, self._summarize(frame, stream.base)
@@ -120,9 +125,14 @@ class Packer:
 
     def _renews(self, stream: _Stream) -> bool:
         """A fleet's bases come due together, and all at once they would take seconds."""
-        is_due = stream.key_bytes > KEYS_PER_BASE * len(stream.base.packed)
+        is_due = stream.key_bytes > KEYS_PER_BASE * len(stream.base.packed) or self._has_settled(stream)
         self._renewals += is_due
         return is_due and self._renewals <= max(FLEET, len(self._streams) // 10)
+
+    def _has_settled(self, stream: _Stream) -> bool:
+        """The first base lacks what watching itself brings: our own digests, histograms and the baseline."""
+        settled = (self._first_clock or 0) + SHORT_PERIOD
+        return self._short_start and stream.base_clock < settled <= stream.frame.tick.clock
 
     def _begin_segment(self, clock: float) -> None:
         if self._first_clock is None:

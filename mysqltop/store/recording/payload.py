@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from operator import add, attrgetter, sub
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from mysqltop.readings import Failure, Frame, Reading, Row, ServerIdentity, State, Tick
-from mysqltop.store.recording.numbers import pack_numbers, unpack_numbers
+from mysqltop.store.recording.cells import CellReader, CellWriter, Streams
+from mysqltop.store.recording.numbers import unpack_numbers
 from mysqltop.store.recording.tables import Delta, diff, patch
 from mysqltop.timeline import Vitals
 
@@ -63,9 +65,11 @@ class Payload(Struct, array_like=True):
     heads: list[Head]
     deltas: list[Delta]
     times: list[Offset]
-    vital_count: int
-    numbers: bytes
-    """The vitals, and then the deltas' columns of integers."""
+    vitals: list[int] | int
+    """Version 1 gives their count, and begins the numbers with them."""
+    numbers: list[int] | bytes
+    shapes: Sequence[bytes] = ()
+    digits: bytes = b""
 
 
 class _Chart(Struct, array_like=True):
@@ -78,13 +82,19 @@ class _Chart(Struct, array_like=True):
     heads: msgspec.Raw
     deltas: msgspec.Raw
     times: msgspec.Raw
-    vital_count: int
-    numbers: bytes
+    vitals: list[int] | int
+    numbers: list[int] | bytes
+
+
+class Base(Struct, array_like=True):
+    tables: list[tuple[str, Shape, Delta]]
+    numbers: list[int] | bytes
+    shapes: Sequence[bytes] = ()
+    digits: bytes = b""
 
 
 Known = dict[tuple[str, float], Reading]
 """Readings by source and clock. As when live, a reading must be one object in all the frames that hold it."""
-Base = tuple[list[tuple[str, Shape, Delta]], bytes]
 
 _PAYLOAD = msgspec.msgpack.Decoder(Payload)
 _CHART = msgspec.msgpack.Decoder(_Chart)
@@ -115,19 +125,21 @@ def base_tables(frame: Frame) -> dict[str, Table]:
 
 
 def pack_base(tables: Mapping[str, Table]) -> bytes:
-    numbers: list[int] = []
+    cells = CellWriter()
     deltas = [
-        (source, shape, diff((), rows, len(shape.columns), numbers))
+        (source, shape, diff(source, (), rows, len(shape.columns), cells))
         for source, (shape, rows) in tables.items()
     ]
-    return _pack((deltas, pack_numbers(numbers)))
+    return _pack(Base(deltas, *cells.take()))
 
 
 def unpack_base(data: bytes) -> dict[str, Table]:
-    tables, packed = msgspec.convert(json.loads(data), Base) if _is_json(data) else _BASE.decode(data)
-    numbers = iter(unpack_numbers(packed))
+    base = msgspec.convert(json.loads(data), Base) if _is_json(data) else _BASE.decode(data)
+    cells = CellReader()
+    cells.begin(Streams(base.numbers, base.shapes, base.digits))
     return {
-        name: Table(shape, patch((), delta, len(shape.columns), numbers)) for name, shape, delta in tables
+        source: Table(shape, patch(source, (), delta, len(shape.columns), cells))
+        for source, shape, delta in base.tables
     }
 
 
@@ -159,6 +171,7 @@ def at_offset(offset: Offset, known: float) -> float:
     return time
 
 
+@lru_cache(maxsize=256)
 def vital_code(value: float) -> int:
     """A value to three significant digits, as an integer that changes little when the value does."""
     size = abs(value)
@@ -167,6 +180,7 @@ def vital_code(value: float) -> int:
     return -code if value < 0 else code
 
 
+@lru_cache(maxsize=2048)
 def vital_value(code: int) -> float:
     decade = max(abs(code) - 100, 0) // 900
     digits = abs(code) - decade * 900
@@ -180,6 +194,9 @@ class PayloadWriter:
         self._condition: Condition | None = None
         self._vital_names: tuple[str, ...] = ()
         self._vital_codes: list[int] = []
+        self._cells = CellWriter()
+        self.digit_bytes = 0
+        """How many bytes at the end of the last payload are digits."""
 
     def pack(self, tick: Tick, vitals: Vitals, carried: Sequence[Reading] = ()) -> bytes:
         condition = Condition(*_condition_of(tick))
@@ -187,8 +204,7 @@ class PayloadWriter:
         known = {name: vital_code(value) for name, value in vitals.items() if math.isfinite(value)}
         names, codes = tuple(known), list(known.values())
         renamed = names != self._vital_names
-        numbers = list(codes if renamed else map(sub, codes, self._vital_codes))
-        heads, deltas = self._changes(readings, numbers)
+        heads, deltas = self._changes(readings)
         payload = Payload(
             condition if condition != self._condition else None,
             tick.dropped,
@@ -197,13 +213,14 @@ class PayloadWriter:
             heads,
             deltas,
             _times(tick, readings),
-            len(codes),
-            pack_numbers(numbers),
+            codes if renamed else list(map(sub, codes, self._vital_codes)),
+            *self._cells.take(),
         )
         self._condition, self._vital_names, self._vital_codes = condition, names, codes
+        self.digit_bytes = len(payload.digits)
         return _pack(payload)
 
-    def _changes(self, readings: Iterable[Reading], numbers: list[int]) -> tuple[list[Head], list[Delta]]:
+    def _changes(self, readings: Iterable[Reading]) -> tuple[list[Head], list[Delta]]:
         heads, deltas = [], []
         for reading in readings:
             shape = _shape(reading)
@@ -213,7 +230,7 @@ class PayloadWriter:
             table = self._tables.get(reading.source)
             old = table.rows if table and table.shape == shape else None
             heads.append(Head(reading.source, shape if old is None else None))
-            deltas.append(diff(old or (), reading.rows, len(shape.columns), numbers))
+            deltas.append(diff(reading.source, old or (), reading.rows, len(shape.columns), self._cells))
             self._tables[reading.source] = Table(shape, reading.rows)
         return heads, deltas
 
@@ -237,6 +254,7 @@ class PayloadReader:
         self._tables = dict(base)
         self._condition: Condition | None = None
         self._frame: Frame | None = None
+        self._cells = CellReader()
 
     def unpack(self, data: bytes, clock: float) -> Frame:
         payload = msgspec.convert(json.loads(data), Payload) if _is_json(data) else _PAYLOAD.decode(data)
@@ -260,14 +278,15 @@ class PayloadReader:
     def _readings(self, payload: Payload, tick_wall: float, clock: float) -> list[Reading]:
         skew, count, times = tick_wall - clock, len(payload.heads), payload.times
         deltas = payload.deltas[::-1]
-        numbers = iter(unpack_numbers(payload.numbers)[payload.vital_count :])
+        skipped = payload.vitals if isinstance(payload.vitals, int) else 0
+        self._cells.begin(Streams(payload.numbers, payload.shapes, payload.digits), skipped)
         readings = []
         for index, head in enumerate(payload.heads, 1):
             clock = at_offset(times[index + count], clock)
             wall, took = at_offset(times[index], clock + skew), at_offset(times[index + 2 * count], 0)
             shape, rows = Table(head.news, ()) if head.news else self._tables[head.source]
             if not head.failure:
-                rows = patch(rows, deltas.pop(), len(shape.columns), numbers)
+                rows = patch(head.source, rows, deltas.pop(), len(shape.columns), self._cells)
                 self._tables[head.source] = Table(shape, rows)
             reading = Reading(
                 head.source, wall, clock, shape.columns, rows, took, shape.query, shape.version, head.failure
@@ -286,8 +305,10 @@ class VitalsReader:
 
     def unpack(self, data: bytes) -> Vitals:
         chart = msgspec.convert(json.loads(data), Payload) if _is_json(data) else _CHART.decode(data)
-        # A vital's code fits in three bytes.
-        numbers = unpack_numbers(chart.numbers[: 3 * chart.vital_count])[: chart.vital_count]
+        numbers = chart.vitals
+        if isinstance(numbers, int):
+            # A vital's code fits in three bytes.
+            numbers = unpack_numbers(bytes(chart.numbers[: 3 * numbers]))[:numbers]
         if chart.vital_names is None:
             self._codes = list(map(add, self._codes, numbers))
         else:
