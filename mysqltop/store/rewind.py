@@ -1,6 +1,5 @@
 """The recent past in memory, encoded as in a recording."""
 
-from array import array
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +29,7 @@ from mysqltop.timeline import Mark, Moment, Vitals, link_servers
 HOUR = 3600.0
 DEFAULT_BYTES = 32 * 2**20
 CHARTED_TICKS = 240
-"""Once a server is charted, its latest vitals are kept unpacked too: the screen asks at every tick."""
+"""Those of the server that was last charted are kept unpacked too: the screen asks at every tick."""
 _TICK_OVERHEAD = 90
 _MARK_OVERHEAD = 200
 
@@ -68,7 +67,7 @@ class Rewind(StoredPast):
         self._inherited_marks: list[Mark] = []
         self._base_holders: dict[int, _MemorySegment] = {}
         self._diagnoses: defaultdict[str, KeptDiagnoses] = defaultdict(KeptDiagnoses)
-        self._charted: dict[str, deque[tuple[float, tuple[str, ...], array[float]]]] = {}
+        self._charted: dict[str, deque[tuple[float, Vitals]]] = {}
 
     @property
     def damage(self) -> Sequence[str]:
@@ -130,7 +129,7 @@ class Rewind(StoredPast):
         self.size += size
         self._spans[tick.server] = (self._spans.get(tick.server, (tick.clock,))[0], tick.clock)
         if tick.server in self._charted:
-            self._chart(tick.server, tick.clock, rounded_vitals(vitals))
+            self._charted[tick.server].append((tick.clock, rounded_vitals(vitals)))
         while len(self._segments) > 1 and (
             self.size > self._limit or self._segments[1].first < tick.clock - self._seconds
         ):
@@ -138,17 +137,12 @@ class Rewind(StoredPast):
 
     def vitals(self, server: str, clock: float, count: int) -> Sequence[tuple[float, Vitals]]:
         if server not in self._charted and server in self._spans:
-            self._charted[server] = deque(maxlen=CHARTED_TICKS)
-            for time, vitals in super().vitals(server, inf, CHARTED_TICKS):
-                self._chart(server, time, vitals)
+            self._charted = {server: deque(super().vitals(server, inf, CHARTED_TICKS), CHARTED_TICKS)}
         charted = self._charted.get(server, deque())
         end = bisect_right(charted, clock, key=itemgetter(0))
         if not charted or (end < count and charted[0][0] > self.spans[server][0]):
             return super().vitals(server, clock, count)
-        return [
-            (time, dict(zip(names, values, strict=True)))
-            for time, names, values in islice(charted, max(end - count, 0), end)
-        ]
+        return list(islice(charted, max(end - count, 0), end))
 
     def save(self, path: Path) -> int:
         """Write a new recording, and give the number of its ticks. It may run in another thread."""
@@ -175,11 +169,6 @@ class Rewind(StoredPast):
             self.size += len(base.packed)
         segment.size += len(base.packed)
         self._base_holders[base.number] = segment
-
-    def _chart(self, server: str, clock: float, vitals: Vitals) -> None:
-        charted, names = self._charted[server], tuple(vitals)
-        shared = charted[-1][1] if charted and charted[-1][1] == names else names
-        charted.append((clock, shared, array("d", vitals.values())))
 
     def _forget_oldest(self) -> None:
         oldest, *self._segments = self._segments

@@ -34,7 +34,7 @@ from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences
 from mysqltop.tui.screen import ConsoleScreen
 from mysqltop.tui.terminal import TerminalDriver
-from mysqltop.tui.textual_internals import AppWithoutLocals, driver_of, paint_now
+from mysqltop.tui.textual_internals import AppWithoutLocals, driver_of
 from mysqltop.tui.themes import Styles, Theme
 
 T = TypeVar("T")
@@ -300,7 +300,6 @@ class Console(AppWithoutLocals, inherit_bindings=False):
         if not inspect.isawaitable(outcome):
             # A command returns False to say that only the cursor has moved.
             self.redraw(fresh=outcome is not False)
-            paint_now(self.main.canvas)
             if self.monitor:
                 self.monitor.pace.carry_on()
             return

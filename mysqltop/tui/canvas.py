@@ -1,32 +1,26 @@
 """The one widget that draws: it takes whole screens of lines, and repaints those that changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cache
 
+from rich.control import Control
 from rich.segment import Segment
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from mysqltop.tui.drawing.lines import Line, spans, text_width
+from mysqltop.tui.textual_internals import paint_over
 from mysqltop.tui.themes import Styles
 
 
-class _Strip(Strip):
-    """A strip that does not cache itself, as Textual's does: that is a cycle for every line drawn."""
-
-    __slots__ = ()
-
-    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
-        within = [cut for cut in cuts if cut <= self.cell_length]
-        return [self] if within == [self.cell_length] else super().divide(within)
-
-    def crop(self, start: int, end: int | None = None) -> Strip:
-        cropped = super().crop(start, end)
-        return self if cropped is self else _Strip(cropped, cropped.cell_length)
+@cache
+def _move_to(y: int) -> Segment:
+    return Control.move_to(0, y).segment
 
 
-def _strip(line: Line, width: int, styles: Styles) -> tuple[Strip, int]:
-    """Render a line, and return it with where its last visible cell ends.
+def _segments(line: Line, at_least: int, width: int, styles: Styles) -> tuple[list[Segment], int]:
+    """Render a line over `at_least` cells, and return it with where its last visible cell ends.
 
     A change of style costs the terminal some forty bytes, so invisible blanks join their neighbours.
     """
@@ -44,11 +38,10 @@ def _strip(line: Line, width: int, styles: Styles) -> tuple[Strip, int]:
         runs.append((text, role))
         text = role = ""
     text = text.rstrip(" ")
-    used = text_width(text) + sum(text_width(run) for run, _ in runs)
-    runs.append((text + " " * (width - used), role))
+    used = text_width("".join([run for run, _ in runs]) + text)
+    runs.append((text + " " * (at_least - used), role))
     segments = [Segment(styles.text(text, role), styles.style(role)) for text, role in runs if text]
-    strip = _Strip(segments, max(used, width))
-    return strip.crop(0, width) if used > width else strip, min(used, width)
+    return Segment.adjust_line_length(segments, width) if used > width else segments, min(used, width)
 
 
 class Canvas(Widget):
@@ -59,40 +52,47 @@ class Canvas(Widget):
         super().__init__()
         self.lines: Sequence[Line] = ()
         self._role_styles = styles
-        self._drawn: dict[int, tuple[Strip, int]] = {}
-        """By line: its strip, and where its last visible cell ends."""
+        self._ends: dict[int, int] = {}
+        """By line: where the last cell that the terminal shows of it ends."""
 
     def show(self, lines: Sequence[Line]) -> None:
         before, self.lines = self.lines, lines
-        width, changed = self.size.width, []
-        for y in range(max(len(before), len(lines))):
-            if before[y : y + 1] != lines[y : y + 1]:
-                _, was = self._drawn.pop(y, (None, width))
-                changed.append(Region(0, y, max(was, self._draw(y, width)[1], 1), 1))
-        if changed:
-            self.refresh(*changed)
+        width, height = self.size
+        changed = [y for y in range(height) if before[y : y + 1] != lines[y : y + 1]]
+        if changed and not paint_over(self, lambda: self._overwrite(changed, width)):
+            self.refresh()
 
     def use(self, styles: Styles) -> None:
         self._role_styles = styles
-        self.on_resize()
+        self.refresh()
 
     def on_resize(self) -> None:
-        self._drawn.clear()
+        self._ends.clear()
         self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # There is no border, padding or opacity to apply, so the styles cache would only cost time.
-        width = self.size.width
-        strips = [self._draw(y, width)[0] for y in crop.line_range]
-        return [strip.crop(crop.x, crop.right) for strip in strips] if crop.width < width else strips
+        strips = [self.render_line(y) for y in crop.line_range]
+        return (
+            [strip.crop(crop.x, crop.right) for strip in strips] if crop.width < self.size.width else strips
+        )
 
     def render_line(self, y: int) -> Strip:
-        return self._draw(y, self.size.width)[0]
+        width = self.size.width
+        self._ends.pop(y, None)  # Textual may send only a part of it, or lay a dialog over it.
+        return Strip(_segments(self._line(y), width, width, self._role_styles)[0], width)
 
-    def _draw(self, y: int, width: int) -> tuple[Strip, int]:
-        if y not in self._drawn or self._drawn[y][0].cell_length != width:
-            self._drawn[y] = _strip(self.lines[y] if y < len(self.lines) else "", width, self._role_styles)
-        return self._drawn[y]
+    def _overwrite(self, changed: Sequence[int], width: int) -> list[Segment]:
+        """Render these lines, each only as far as it or the one that it replaces reaches."""
+        update = []
+        for y in changed:
+            end = self._ends.get(y, width)
+            segments, self._ends[y] = _segments(self._line(y), min(end, width), width, self._role_styles)
+            update += [_move_to(y), *segments]
+        return update
+
+    def _line(self, y: int) -> Line:
+        return self.lines[y] if y < len(self.lines) else ""
 
     def command_at(self, x: int, y: int) -> str:
         """The command that a click on this cell runs, if any."""

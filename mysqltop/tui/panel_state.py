@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mysqltop.model.section import Unavailable
-from mysqltop.tui.drawing.lines import Line, Span, dim, fit, restyle, spans
+from mysqltop.tui.drawing.lines import Line, Span, dim, fit, indented, restyle, spans
 from mysqltop.tui.drawing.table import Column, Link, Table, draw_rows
 from mysqltop.tui.page import Page
 from mysqltop.tui.panels import Panel
@@ -163,7 +163,7 @@ class PanelState:
 
 
 def _indented(lines: Sequence[Line]) -> list[Line]:
-    return [[Span(" "), *spans(line)] for line in lines]
+    return list(map(indented, lines))
 
 
 def _trimmed(line: Line) -> list[Span]:

@@ -1,7 +1,9 @@
 """Every use of Textual's private members. A test names any that a new Textual has moved."""
 
 import traceback
+from collections.abc import Callable
 
+from rich.segment import Segment, Segments
 from rich.text import Text
 from textual.app import App
 from textual.driver import Driver
@@ -19,12 +21,14 @@ def driver_of(app: App[None]) -> Driver | None:
     return app._driver
 
 
-def paint_now(widget: Widget) -> None:
-    """Paint the widget's changes at once.
+def paint_over(widget: Widget, render: Callable[[], list[Segment]]) -> bool:
+    """Send segments straight to the terminal, unless something lies over the widget, which fills its screen.
 
-    Textual would do it some ten turns of the event loop later, and many servers make each turn long.
+    The compositor would have nothing to compose. It takes a tenth of the console's CPU, and comes some ten
+    turns of the event loop later, which many servers make long.
     """
-    screen = widget.screen
-    if screen.is_active:
-        screen._compositor.update_widgets({widget})
-        screen._compositor_refresh()
+    app = widget.app
+    if app.screen is not widget.screen or app._batch_count:
+        return False
+    app._display(widget.screen, Segments(render()))
+    return True

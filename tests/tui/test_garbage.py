@@ -30,7 +30,7 @@ def cycles():
         gc.enable()
 
 
-BULK = {"Strip", "_Strip", "Row", "View", "Page", "Snapshot", "Window", "Frame", "Reading"}
+BULK = {"Strip", "Row", "View", "Page", "Snapshot", "Window", "Frame", "Reading"}
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 50)])

@@ -27,11 +27,10 @@ def private_names(path):
 async def test_they_have_not_moved():
     moved = f"Textual has moved a private member: see {INTERNALS.name}"
     async with replayed() as screen:
-        app, main = screen.console, screen.console.main
-        owners = {"_fatal_error": App, "_driver": app, "_compositor": main, "_compositor_refresh": main}
+        app = screen.console
+        owners = {"_fatal_error": App, "_driver": app, "_batch_count": app, "_display": app}
         assert private_names(INTERNALS) == owners.keys()
         assert [name for name, owner in owners.items() if not hasattr(owner, name)] == [], moved
-        assert hasattr(main._compositor, "update_widgets"), moved
     assert "self._fatal_error()" in inspect.getsource(App), moved
 
 

@@ -17,7 +17,7 @@ AXIS_WIDTH = 7
 
 def top_of(values: Series, at_least: float, *, binary: bool = False) -> float:
     """The top of the scale: a round number, so that it holds still while the values vary."""
-    peak = max((value for value in values if value is not None), default=0)
+    peak = max(filter(None, values), default=0)
     if peak <= at_least or peak <= 0:
         return at_least or 1.0
     base, steps = (2, (1.5, 2)) if binary else (10, (1.5, 2, 3, 5, 8, 10))
@@ -29,8 +29,10 @@ def sparkline(values: Series, width: int, at_least: float = 0.0) -> Span:
     """A one-line chart, scaled from zero to no less than `at_least` so that noise looks small."""
     values = values[-width:] if width > 0 else ()
     top = top_of(values, at_least)
-    bars = "".join(" " if value is None else BLOCKS[1 + round(max(value, 0) / top * 6)] for value in values)
-    return Span(bars.rjust(width), "chart")
+    bars = [
+        " " if value is None else BLOCKS[1 + round(value / top * 6) if value > 0 else 1] for value in values
+    ]
+    return Span("".join(bars).rjust(width), "chart")
 
 
 def gauge(fraction: float | None, width: int, marks: Sequence[float] = (), role: str = "") -> list[Span]:
@@ -64,7 +66,8 @@ def chart(
     latest = show(values[-1] if values else None)
     lines: list[Line] = [spread([strong(title), " ", latest], dim(note), width)]
     for row in reversed(range(rows)):
-        bars = "".join([BLOCKS[min(max(level - row * 8, 0), 8)] for level in eighths])
+        by_level = " " * (row * 8) + BLOCKS + BLOCKS[-1] * (rows * 8)
+        bars = "".join([by_level[level] for level in eighths])
         label = show(top) if row == rows - 1 else "0" if row == 0 else ""
         lines.append([axis(label), Span(bars.rjust(room).rstrip(), "chart")])
     return lines

@@ -40,22 +40,30 @@ def text_width(text: str) -> int:
     return len(text) if text.isascii() or _ONE_CELL_EACH.fullmatch(text) else cell_len(text)
 
 
+def _parts(line: Line) -> Sequence[str | Span]:
+    return (line,) if isinstance(line, (str, Span)) else line
+
+
 def spans(line: Line) -> list[Span]:
     found = []
-    for part in (line,) if isinstance(line, str | Span) else line:
+    for part in _parts(line):
         if isinstance(part, str):
-            found.append(Span(safe(part)))
+            found.append(Span(part if part.isprintable() else safe(part)))
         else:
             found.append(part if part.text.isprintable() else Span(safe(part.text), part.role, part.command))
     return found
 
 
+def indented(line: Line) -> list[str | Span]:
+    return [" ", *_parts(line)]
+
+
 def plain(line: Line) -> str:
-    return "".join(span.text for span in spans(line))
+    return safe("".join([part if isinstance(part, str) else part.text for part in _parts(line)]))
 
 
 def width_of(line: Line) -> int:
-    return sum(text_width(span.text) for span in spans(line))
+    return text_width(plain(line))
 
 
 def cut(text: str, width: int) -> str:
@@ -65,23 +73,30 @@ def cut(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
-def clip(line: Line, width: int) -> list[Span]:
-    kept = []
+def _clipped(line: Line, width: int) -> tuple[list[Span], int]:
+    """Return as much of the line as fits, and the cells that are left over."""
     parts = spans(line)
+    if (spare := width - text_width("".join([span.text for span in parts]))) >= 0:
+        return parts, spare
+    kept = []
     for position, span in enumerate(parts, 1):
         size = text_width(span.text)
         if size > width or (size == width and any(rest.text.strip() for rest in parts[position:])):
             kept.append(Span(cut(span.text + " ", width), span.role, span.command))
-            break
+            return kept, 0
         kept.append(span)
         width -= size
-    return kept
+    return kept, width
+
+
+def clip(line: Line, width: int) -> list[Span]:
+    return _clipped(line, width)[0]
 
 
 def fit(line: Line, width: int) -> list[Span]:
     """Clip or pad the line to exactly `width` cells."""
-    kept = clip(line, width)
-    return [*kept, Span(" " * (width - sum(text_width(span.text) for span in kept)))]
+    kept, spare = _clipped(line, width)
+    return [*kept, Span(" " * spare)]
 
 
 def spread(left: Line, right: Line, width: int) -> list[Span]:
@@ -91,7 +106,10 @@ def spread(left: Line, right: Line, width: int) -> list[Span]:
 
 def restyle(line: Line, role: str = "", command: str = "") -> list[Span]:
     """Add a role to every span, and a command to those that have none."""
-    return [Span(span.text, f"{span.role} {role}".strip(), span.command or command) for span in spans(line)]
+    return [
+        Span(span.text, f"{span.role} {role}".lstrip() if role else span.role, span.command or command)
+        for span in spans(line)
+    ]
 
 
 def joined(parts: Iterable[Line], separator: str = "  ") -> list[Span]:

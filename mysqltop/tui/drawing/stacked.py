@@ -58,25 +58,26 @@ def stacked_chart(
 ) -> list[Line]:
     """Draw `height` lines, newest on the right. A level far above every value is left out of the scale."""
     room, rows = max(width - AXIS_WIDTH, 1), max(height, 1)
-    layers = [(fill, values[-room:]) for fill, values in layers]
-    peak = max(peak_of(layers), at_least)
+    columns = list(zip(*(values[-room:] for _, values in layers), strict=True))
+    # A value lasts for a period, and so for several columns.
+    distinct = set(columns)
+    peak = max([at_least, *(sum(filter(None, values)) for values in distinct)])
     top = top_of([peak, level.value if level and level.value <= 4 * peak else 0], 0)
-    fills = tuple(fill for fill, _ in layers)
-    columns = [
-        _column(values, fills, top / rows, rows)
-        for values in zip(*(values for _, values in layers), strict=True)
-    ]
-    columns = [[]] * (room - len(columns)) + columns
     labels, line_at = {0: "0", rows - 1: f"{top:g}" if top < 1 else amount(top)}, None
     if level and level.value <= top:
         line_at = max(round(level.value / top * rows) - 1, 0)
         labels[line_at] = level.label if line_at < rows - 1 or level.value == top else labels[line_at]
-    lines: list[Line] = []
-    for row in reversed(range(rows)):
-        empty = _LINE if row == line_at else _BLANK
-        cells = [column[row] if row < len(column) else empty for column in columns]
-        lines.append([axis(labels.get(row, "")[: AXIS_WIDTH - 1]), *runs(cells)])
-    return lines
+    fills = tuple(fill for fill, _ in layers)
+    empty = [_LINE if row == line_at else _BLANK for row in range(rows)]
+    drawn = {}
+    for values in distinct:
+        filled = _column(values, fills, top / rows, rows)
+        drawn[values] = [*filled, *empty[len(filled) :]]
+    by_row = zip(*[empty] * (room - len(columns)), *map(drawn.__getitem__, columns), strict=True)
+    lines: list[Line] = [
+        [axis(labels.get(row, "")[: AXIS_WIDTH - 1]), *runs(cells)] for row, cells in enumerate(by_row)
+    ]
+    return lines[::-1]
 
 
 def time_axis(first: str, last: str, width: int, marks: Mapping[int, tuple[str, str]]) -> list[Span]:

@@ -73,7 +73,9 @@ def _age(session: Session) -> float:
     return max(session.seconds, session.transaction.seconds) if session.transaction else session.seconds
 
 
-def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[Session]:
+def session_table(
+    view: View, sessions: Sequence[Session], empty: str, *, all_relevant: bool = False
+) -> Table[Session]:
     """Build the table: the lock tree first, then the culprits of findings, then the longest active."""
     locks, by_id = view.now.locks, view.now.sessions.by_id
     culprits: dict[int, str] = {}
@@ -89,7 +91,8 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
             depths.setdefault(node.session, max(node.depth - rootless, 0))
     rest = [session for session in sessions if session.id not in depths]
     rest.sort(key=_age, reverse=True)
-    rest.sort(key=lambda session: 0 if session.id in culprits else 1 if is_relevant(session, locks) else 2)
+    if culprits or not all_relevant:
+        rest.sort(key=lambda each: 0 if each.id in culprits else 1 if is_relevant(each, locks) else 2)
 
     def role(session: Session) -> str:
         if session.id in culprits:
@@ -120,5 +123,8 @@ def session_table(view: View, sessions: Sequence[Session], empty: str) -> Table[
 def busy_sessions(view: View) -> Table[Session]:
     now = view.now
     every, locks = now.sessions.all, now.locks
-    empty = f"No client is active; {sum(session.role == 'client' for session in every):,} idle."
-    return session_table(view, [session for session in every if is_relevant(session, locks)], empty)
+    busy = [session for session in every if is_relevant(session, locks)]
+    empty = (
+        "" if busy else f"No client is active; {sum(session.role == 'client' for session in every):,} idle."
+    )
+    return session_table(view, busy, empty, all_relevant=True)
