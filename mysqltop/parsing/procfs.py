@@ -13,7 +13,6 @@ Figures = dict[str, int | float | None]
 MACHINE_FILES = ("/proc/stat", "/proc/meminfo", "/proc/vmstat", "/proc/loadavg", "/proc/diskstats")
 ARC_FILE = "/proc/spl/kstat/zfs/arcstats"
 EXTRA_FILES = ("/proc/pressure/cpu", "/proc/pressure/io", "/proc/pressure/memory", ARC_FILE)
-"""For what psutil does not report."""
 JIFFY = 100
 SECTOR = 512
 

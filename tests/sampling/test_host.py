@@ -59,7 +59,17 @@ async def test_the_figures_are_those_of_the_servers_own_process_and_disk(server)
     assert host.allocator == "glibc"
 
 
-async def test_a_shell_gives_the_same_readings_as_psutil(mysql84):
+def test_without_proc_psutil_gives_the_same_figures():
+    with_proc = local._machine()
+    portable = local.portable_machine(with_proc.stamp)
+    assert {"cpu_idle", "load", "memory_available", "swap_used"} <= portable.figures.keys()
+    assert portable.figures.keys() <= with_proc.figures.keys()
+    for name in ("memory_total", "swap_total", "cpu_idle", "cpu_user"):
+        assert portable.figures[name] == pytest.approx(with_proc.figures[name], rel=0.1)
+    assert [(row[0], len(row)) for row in portable.disks] == [(row[0], len(row)) for row in with_proc.disks]
+
+
+async def test_a_shell_gives_the_same_readings_as_this_machine(mysql84):
     tick = await one_tick(mysql84)
     here, there = await read_host(tick), await read_host(tick, run_here)
     assert there.latest["host_facts"].pairs == {**here.latest["host_facts"].pairs, "source": "ssh"}
@@ -119,7 +129,9 @@ async def test_a_read_that_hangs_costs_only_the_host(mysql84, monkeypatch):
         try:
             now = await watching.ticks(4)
             assert now.server.uptime is not None and now.host.missing
-            assert sum(thread.name == "host" for thread in threading.enumerate()) == 1
+            assert (
+                sum(thread.name == "host" for thread in threading.enumerate()) == len(local._idle_threads) + 1
+            )
         finally:
             release.set()
         await watching.until(lambda now: now.host.pid)

@@ -1,12 +1,14 @@
-"""This machine, through psutil. Every read runs in a thread: a dead NFS mount can hang one for ever."""
+"""This machine, through /proc and psutil. Every read runs in a thread: a dead NFS mount can hang it."""
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from mysqltop.parsing import procfs
@@ -20,20 +22,32 @@ SHARED_FOR = 0.45
 """Targets that ask within this many seconds of each other get the same sample."""
 _LONGEST_FILE = 16 * 2**20
 _shared: dict[object, tuple[float, Any]] = {}
+_idle_threads: list[SimpleQueue[Any]] = []
+"""Each by the queue that it waits on."""
+os.register_at_fork(after_in_child=_idle_threads.clear)
 
 
-def _start(work: Callable[[], T]) -> Future[T]:
-    """Run `work` in a daemon thread, so that a read that hangs does not keep the program from ending."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()  # Now no waiter can cancel it for the others.
-
-    def run() -> None:
+def _work_on(jobs: SimpleQueue[tuple[Future[Any], Callable[[], object]]]) -> None:
+    while True:
+        future, work = jobs.get()
         try:
             future.set_result(work())
         except Exception as error:
             future.set_exception(error)
+        del future, work
+        _idle_threads.append(jobs)
 
-    threading.Thread(target=run, name="host", daemon=True).start()
+
+def _start(work: Callable[[], T]) -> Future[T]:
+    """Run `work` in a daemon thread: unlike an executor's, one that hangs lets the program end."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # Now no waiter can cancel it for the others.
+    try:
+        jobs = _idle_threads.pop()
+    except IndexError:
+        jobs = SimpleQueue()
+        threading.Thread(target=_work_on, args=(jobs,), name="host", daemon=True).start()
+    jobs.put((future, work))
     return future
 
 
@@ -88,10 +102,19 @@ def _processes(pid_file: str) -> Processes:
 
 
 def _machine() -> MachineSample:
+    stamp = Stamp(clock.wall(), clock.now())
+    if sys.platform != "linux":
+        return portable_machine(stamp)
+    files = read_files((*procfs.MACHINE_FILES, *procfs.EXTRA_FILES))
+    figures = procfs.machine(files, os.sysconf("SC_PAGE_SIZE")) | procfs.extras(files)
+    return MachineSample(stamp, figures, procfs.disks(files))
+
+
+def portable_machine(stamp: Stamp) -> MachineSample:
+    """Read a machine that has no /proc. Its swapping is left out: macOS counts file paging as that."""
     import psutil
 
-    stamp = Stamp(clock.wall(), clock.now())
-    figures = procfs.extras(read_files(procfs.EXTRA_FILES))
+    figures: procfs.Figures = {}
     disks = []
     with suppress(OSError, psutil.Error):
         times, memory, swap = psutil.cpu_times(), psutil.virtual_memory(), psutil.swap_memory()
@@ -99,10 +122,6 @@ def _machine() -> MachineSample:
         figures |= procfs.cpu_seconds(*(getattr(times, kind, 0.0) for kind in kinds))
         figures |= {"load": round(os.getloadavg()[0], 2), "memory_total": memory.total}
         figures |= {"memory_available": memory.available, "swap_total": swap.total, "swap_used": swap.used}
-        # On Linux psutil takes a page to be 4K; on macOS it counts file paging as swapping.
-        if psutil.LINUX:
-            scale = os.sysconf("SC_PAGE_SIZE") // 4096
-            figures |= {"swap_in": swap.sin * scale, "swap_out": swap.sout * scale}
     with suppress(OSError, ValueError, NotImplementedError):
         disks = [
             (name, *counters[:6], getattr(counters, "busy_time", None))
