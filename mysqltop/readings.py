@@ -1,7 +1,7 @@
 """Raw answers from a server: all that is recorded, and all that the model is built from."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -52,6 +52,13 @@ class _Pairs(Mapping[str, Value]):
         position = self._positions.get(name)
         return default if position is None else self._rows[position][1]
 
+    def number(self, name: str) -> int | float | None:
+        """`number(self.get(name))` in one call, since every tick makes hundreds."""
+        if (position := self._positions.get(name)) is None:
+            return None
+        value = self._rows[position][1]
+        return int(value) if type(value) is str and value.isdecimal() and len(value) <= 20 else number(value)
+
     def __getitem__(self, name: str) -> Any:
         return self._rows[self._positions[name]][1]
 
@@ -84,7 +91,7 @@ class Reading(Struct, frozen=True, dict=True):
         return (dict(zip(self.columns, row, strict=False)) for row in self.rows)
 
     @cached_property
-    def pairs(self) -> Mapping[str, Value]:
+    def pairs(self) -> _Pairs:
         """The second column by the first, as in SHOW GLOBAL STATUS."""
         return _Pairs(self.rows)
 
@@ -239,17 +246,20 @@ class Frame:
 
     def status(self, name: str) -> int | float | None:
         """A status variable in its own unit, spelt as the server spells it: Threads_running."""
-        return number(self.value("status", name))
+        reading = self.latest.get("status")
+        return reading.pairs.number(name) if reading else None
 
     def metric(self, name: str) -> int | float | None:
         """An INNODB_METRICS counter in its own unit, or None while it is disabled."""
-        return number(self.value("metrics", name))
+        reading = self.latest.get("metrics")
+        return reading.pairs.number(name) if reading else None
 
     def variable(self, *names: str) -> str | None:
         """The first of these global variables that the server has."""
-        for name in names:
-            if (value := self.value("variables", name)) is not None:
-                return str(value)
+        if reading := self.latest.get("variables"):
+            for name in names:
+                if (value := reading.pairs.get(name)) is not None:
+                    return str(value)
         return None
 
     def setting(self, *names: str) -> int | float | None:
@@ -267,21 +277,27 @@ class Frame:
         if now is None or before is None:
             return None
         seconds = now.clock - before.clock
-        return counter_rate(number(now.pairs.get(name)), number(before.pairs.get(name)), seconds)
+        return counter_rate(now.pairs.number(name), before.pairs.number(name), seconds)
 
     def age(self, source: str) -> float | None:
         """Seconds since the source last answered: 0 if it did in this sample, None if it never has."""
         reading = self.latest.get(source)
         if reading is None:
             return None
-        if any(reading is fresh for fresh in self.tick.readings):
-            return 0.0
+        for fresh in self.tick.readings:
+            if fresh is reading:
+                return 0.0
         return max(self.tick.clock - reading.clock, 0.0)
+
+
+@lru_cache(maxsize=256)
+def _picker(present: tuple[str, ...], names: tuple[str, ...]) -> Callable[[Row], Any] | None:
+    return itemgetter(*map(present.index, names)) if set(names) <= set(present) else None
 
 
 def columns(frame: Frame, source: str, *names: str) -> Iterator[Any]:
     """These columns of each row, or nothing if the answer lacks one. A single column comes bare."""
     reading = frame.latest.get(source)
-    if reading is None or not all(name in reading.columns for name in names):
+    if reading is None or (pick := _picker(reading.columns, names)) is None:
         return iter(())
-    return map(itemgetter(*map(reading.columns.index, names)), reading.rows)
+    return map(pick, reading.rows)

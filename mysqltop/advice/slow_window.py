@@ -1,6 +1,8 @@
 """Thin the window for slow advisors. It then seldom changes, so their findings can be cached."""
 
 from collections.abc import Collection
+from itertools import compress
+from operator import ne
 
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import OLDER_TICKS, Window
@@ -43,6 +45,4 @@ def slow_window(window: Window, sources: Collection[str]) -> Window:
 def _differ(new: Reading | None, old: Reading | None) -> bool:
     if new is None or old is None or len(new.rows) != len(old.rows):
         return True
-    return new.rows != old.rows and any(
-        row != other and row[0] not in _POSITIONS for row, other in zip(new.rows, old.rows, strict=True)
-    )
+    return any(row[0] not in _POSITIONS for row in compress(new.rows, map(ne, new.rows, old.rows)))

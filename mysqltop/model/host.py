@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mysqltop.model.section import NEEDS_TWO_READINGS, Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
-from mysqltop.readings import Frame, counter_rate, number
+from mysqltop.readings import Frame, counter_rate
 from mysqltop.sources.host import SOURCES
+from mysqltop.sources.memo import once_per_answer
 
 _NOT_REPORTED = Unavailable("this operating system does not report it")
 _NO_PRESSURE = Unavailable(
@@ -154,7 +156,8 @@ class Host(Section, frozen=True, kw_only=True):
 
 
 def _known(frame: Frame, source: str, name: str) -> Any:
-    return number(frame.value(source, name))
+    reading = frame.latest.get(source)
+    return reading.pairs.number(name) if reading else None
 
 
 def _text(frame: Frame, name: str) -> str | None:
@@ -253,7 +256,11 @@ def read_host(snapshot: BaseSnapshot) -> Host:
     frame = snapshot.frame
     if missing := source_unavailable(frame, "host"):
         return Host(missing=missing)
+    return replace(_host(frame), age=frame.age("host") or 0.0)
 
+
+@once_per_answer("host", "host_process", "host_facts", "host_disks", "host_volumes")
+def _host(frame: Frame) -> Host:
     def machine(name: str) -> Any:
         return _known(frame, "host", name)
 
@@ -288,7 +295,6 @@ def read_host(snapshot: BaseSnapshot) -> Host:
         unavailable["disks"] = NEEDS_TWO_READINGS
     arc_rates = [frame.rate(f"arc_metadata_{kind}", "host") for kind in ("hits", "misses")]
     return Host(
-        age=frame.age("host") or 0.0,
         unavailable=unavailable,
         limits=CgroupLimits(
             process("memory_limit"),

@@ -3,6 +3,7 @@
 from mysqltop.capabilities import GLOBAL_INSTRUMENTATION, SWITCHES, switched_off
 from mysqltop.model.section import PERFORMANCE_SCHEMA_OFF, Unavailable
 from mysqltop.readings import Frame
+from mysqltop.sources.memo import once_per_answer
 
 _COST = "a few percent of CPU; it is on by default"
 _CONSUMER = "UPDATE performance_schema.setup_consumers SET enabled = '{}' WHERE name = '{}'"
@@ -34,5 +35,6 @@ def instrumentation_unavailable(frame: Frame, *needs: str) -> Unavailable | None
     )
 
 
+@once_per_answer("variables", "lock_instruments")
 def any_switched_off(frame: Frame) -> Unavailable | None:
     return instrumentation_unavailable(frame, *SWITCHES) if frame.enabled("performance_schema") else None

@@ -1,10 +1,11 @@
 """A source's rows as plain tuples, for sections with thousands of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
 from mysqltop.readings import Frame, Reading
+from mysqltop.sources.memo import once_per_reading
 
 
 def select_from(reading: Reading | None, *names: str) -> Sequence[tuple[Any, ...]]:
@@ -22,3 +23,14 @@ def select_from(reading: Reading | None, *names: str) -> Sequence[tuple[Any, ...
 
 def select(frame: Frame, source: str, *names: str) -> Sequence[tuple[Any, ...]]:
     return select_from(frame.latest.get(source), *names)
+
+
+@once_per_reading
+def _as_dict(reading: Reading) -> dict[Any, Any]:
+    return dict(map(itemgetter(0, 1), reading.rows))
+
+
+def by_first_column(frame: Frame, source: str) -> Mapping[Any, Any]:
+    """Return the second column by the first. Unlike `Reading.pairs`, it is for thousands of look-ups."""
+    reading = frame.latest.get(source)
+    return _as_dict(reading) if reading else {}

@@ -5,11 +5,14 @@ builds the same window as playing up to it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from mysqltop.model.packed_rows import pack_frames
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.readings import Frame, Tick, counter_rate, number
+from mysqltop.readings import Frame, Tick, counter_rate
+
+T = TypeVar("T")
 
 RECENT_TICKS = 12
 BUILT_TICKS = 4
@@ -73,6 +76,7 @@ class Window:
 
     snapshots: tuple[Snapshot, ...]
     """Oldest first: every recent tick, and ever fewer over the last five or six minutes."""
+    _known: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def first(cls, tick: Tick) -> "Window":
@@ -97,6 +101,11 @@ class Window:
 
     def last(self, seconds: float) -> list[Snapshot]:
         """The snapshots since about `seconds` ago, back to a restart or a gap at most. It ends with now."""
+        if seconds not in self._known:
+            self._known[seconds] = self._reach_back(seconds)
+        return list(self._known[seconds])
+
+    def _reach_back(self, seconds: float) -> list[Snapshot]:
         now = self.now
         started = now.frame.tick.started
         enough, found, newer = self._less_jitter(seconds), [], now
@@ -134,7 +143,7 @@ class Window:
             before = snapshot.frame.latest.get(source)
             if now and before and name in before.pairs:
                 elapsed = now.clock - before.clock
-                return counter_rate(number(now.pairs.get(name)), number(before.pairs[name]), elapsed)
+                return counter_rate(now.pairs.number(name), before.pairs.number(name), elapsed)
         return None
 
     def slope(self, figure: Callable[[Snapshot], float | None], seconds: float) -> float | None:
@@ -145,3 +154,11 @@ class Window:
             if now is not None and before is not None and snapshot.clock < self.now.clock:
                 return (now - before) / (self.now.clock - snapshot.clock)
         return None
+
+
+def derive(window: Window, build: Callable[[Window], T]) -> T:
+    """Return `build(window)`, which is worked out only once. The result must not hold the window."""
+    if build not in window._known:
+        window._known[build] = build(window)
+    result: T = window._known[build]
+    return result

@@ -4,12 +4,12 @@ import time
 
 # CLOCK_BOOTTIME goes on counting while a laptop sleeps, so rates across a sleep stay true.
 _STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-_OFFSET = time.time() - time.clock_gettime(_STEADY)
+_OFFSET = time.time_ns() - time.clock_gettime_ns(_STEADY)
 
 
 def now() -> float:
-    return round(_OFFSET + time.clock_gettime(_STEADY), 3)
+    return (_OFFSET + time.clock_gettime_ns(_STEADY)) // 1_000_000 / 1000
 
 
 def wall() -> float:
-    return round(time.time(), 3)
+    return time.time_ns() // 1_000_000 / 1000

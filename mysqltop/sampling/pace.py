@@ -34,7 +34,7 @@ class Pace:
         self._was_strained = False
         self._giving_way_until = self._insisting_until = self._last_turn = 0.0
         self._slice_ends = math.inf
-        self._queue = asyncio.Lock()
+        self._queue, self._queued = asyncio.Lock(), 0
 
     @property
     def interval(self) -> float:
@@ -64,15 +64,27 @@ class Pace:
 
     async def turn(self) -> None:
         """Wait for a share of the event loop's time."""
-        # In a queue, or one that has waited could lose every slice to newcomers.
-        async with self._queue:
-            await self.after_keys()
-            while (now := time.monotonic()) > self._slice_ends:
-                await asyncio.sleep(0)
+        now = time.monotonic()
+        if not self._queued and self._giving_way_until <= now:
+            self._last_turn = now
+            if self._joins_slice(now):
+                return
+        self._queued += 1
+        try:
+            # In a queue, or one that has waited could lose every slice to newcomers.
+            async with self._queue:
                 await self.after_keys()
-            if self._slice_ends == math.inf:
-                self._slice_ends = now + SLICE
-                asyncio.get_running_loop().call_soon(self._end_slice)
+                while not self._joins_slice(time.monotonic()):
+                    await asyncio.sleep(0)
+                    await self.after_keys()
+        finally:
+            self._queued -= 1
+
+    def _joins_slice(self, now: float) -> bool:
+        if self._slice_ends == math.inf:
+            self._slice_ends = now + SLICE
+            asyncio.get_running_loop().call_soon(self._end_slice)
+        return now <= self._slice_ends
 
     def _end_slice(self) -> None:
         self._slice_ends = math.inf

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from operator import itemgetter
 
 from mysqltop.capabilities import MAX_CONNECTIONS, has_few_clients, is_mariadb, is_mysql_8_or_later
-from mysqltop.parsing.ddl import CHANGE_COUNTERS, CHANGE_PATTERN, is_change
+from mysqltop.parsing.ddl import CHANGE, CHANGE_COUNTERS, CHANGE_PATTERN
 from mysqltop.readings import Frame, Reading, columns
 from mysqltop.sources import latency
 from mysqltop.sources.memo import once_per_reading
@@ -74,12 +74,12 @@ def _statements_fail(frame: Frame) -> bool:
 @once_per_reading
 def _runs_a_change(sessions: Reading) -> bool:
     statements = map(itemgetter(sessions.columns.index("info")), sessions.rows)
-    return any(map(is_change, map(str, filter(None, statements))))
+    return any(map(CHANGE.match, map(str, filter(None, statements))))
 
 
 def _schema_may_have_changed(frame: Frame) -> bool:
     """A counter moves when a statement begins, and its digest only when it ends."""
-    if any(frame.rate(name) for name in CHANGE_COUNTERS):
+    if any(map(frame.rate, CHANGE_COUNTERS)):
         return True
     before = frame.previous.get("sessions")
     return before is not None and _runs_a_change(before) and not _runs_a_change(frame.latest["sessions"])

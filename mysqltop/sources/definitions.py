@@ -13,7 +13,7 @@ from typing import Any
 
 from mysqltop.parsing.sql_summary import Table, tables_of
 from mysqltop.readings import Frame, Reading, columns
-from mysqltop.sources.memo import once_per_reading
+from mysqltop.sources.memo import once_per_answer, once_per_reading
 from mysqltop.sources.session_signals import long_running
 from mysqltop.sources.source import Argument, Query, Source, safe
 
@@ -62,6 +62,7 @@ def arguments_for(tables: Sequence[Table]) -> Mapping[str, Argument]:
     }
 
 
+@once_per_answer("definition_columns")
 def asked_tables(frame: Frame) -> list[Table]:
     """The tables that the last reading looked for."""
     reading = frame.latest.get("definition_columns")
@@ -116,6 +117,7 @@ def _named_tables(frame: Frame) -> Iterator[Table]:
             yield from (Table(each, table.name) for each in schemas if each.lower() not in _SYSTEM)
 
 
+@once_per_answer("status", "sessions", "transactions", "digests", "prepared_statements")
 def _wanted(frame: Frame) -> list[Table]:
     return list(islice(dict.fromkeys(_named_tables(frame)), MAX_TABLES))
 

@@ -5,6 +5,7 @@ import re
 from mysqltop.capabilities import is_mariadb, is_mysql_57
 from mysqltop.readings import Frame
 from mysqltop.sources.innodb_redaction import redact_status
+from mysqltop.sources.memo import once_per_answer
 from mysqltop.sources.session_signals import transactions_unread
 from mysqltop.sources.source import PROCESS, Query, Source
 
@@ -15,6 +16,11 @@ _QUEUED_WRITES = re.compile(r"\nPending writes:[^\n]* [1-9]")
 _LONG_WAIT = re.compile(r" for [1-9][0-9.]* seconds the semaphore:")
 
 
+def _text(frame: Frame) -> str:
+    reading = frame.latest.get(NAME)
+    return str(reading.rows[0][-1]) if reading and reading.rows else ""
+
+
 def _may_have_deadlocked(frame: Frame) -> bool:
     if frame.rate("lock_deadlocks", "metrics") or frame.rate("Innodb_deadlocks"):
         return True
@@ -23,7 +29,9 @@ def _may_have_deadlocked(frame: Frame) -> bool:
     return bool(waited and frame.rate("Handler_rollback")) and is_mysql_57(frame)
 
 
-def _latch_is_held(text: str) -> bool:
+@once_per_answer(NAME)
+def _latch_is_held(frame: Frame) -> bool:
+    text = _text(frame)
     return bool(_LONG_WAIT.search(text, 0, max(text.find("\nTRANSACTIONS\n"), 0)))
 
 
@@ -79,8 +87,7 @@ def _safe_to_ask(frame: Frame) -> bool:
 
 
 def _needed_now(frame: Frame) -> bool:
-    reading, age = frame.latest.get(NAME), frame.age(NAME) or 0.0
-    text = str(reading.rows[0][-1]) if reading and reading.rows else ""
+    text, age = _text(frame), frame.age(NAME) or 0.0
     if age < len(text) / _BYTES_PER_SECOND - 0.1:
         return False
     return (
@@ -90,7 +97,7 @@ def _needed_now(frame: Frame) -> bool:
         or _checkpoint_may_have_moved(frame, age)
         or _thread_concurrency_may_queue(frame, text)
         or _writes_may_be_queued(frame, text, age)
-        or _latch_is_held(text)
+        or _latch_is_held(frame)
     )
 
 

@@ -1,5 +1,8 @@
 """Where each setting that is not the default came from."""
 
+from itertools import compress
+from operator import ne
+
 from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.readings import Frame
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
@@ -15,8 +18,8 @@ def _a_setting_changed(frame: Frame) -> bool:
     )
     if not (ours and new and old) or new.clock <= ours.clock or (frame.age("variables") or 0) > 1.5:
         return False
-    pairs = zip(new.rows, old.rows, strict=False)
-    return any(now != before and not str(now[0]).startswith(_MOVE_BY_THEMSELVES) for now, before in pairs)
+    changed = compress(new.rows, map(ne, new.rows, old.rows))
+    return any(not str(row[0]).startswith(_MOVE_BY_THEMSELVES) for row in changed)
 
 
 SOURCES = (

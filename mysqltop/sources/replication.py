@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mysqltop.capabilities import is_mariadb
 from mysqltop.readings import Frame, columns, number
+from mysqltop.sources.memo import once_per_answer
 from mysqltop.sources.replication_errors import redact_error
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
 from mysqltop.text import sql_name
@@ -30,11 +31,15 @@ def _has_mysql_channels(frame: Frame) -> bool:
     return _is_mysql(frame) and (_is_replica(frame) or bool(frame.variable("group_replication_group_name")))
 
 
+@once_per_answer("sessions")
+def _binlog_is_read(frame: Frame) -> bool:
+    return not {"Binlog Dump", "Binlog Dump GTID"}.isdisjoint(columns(frame, "sessions", "command"))
+
+
 def _has_replicas(frame: Frame) -> bool:
     if (connected := frame.status("Slaves_connected")) is not None:
         return connected > 0
-    commands = columns(frame, "sessions", "command") if frame.enabled("log_bin") else ()
-    return not {"Binlog Dump", "Binlog Dump GTID"}.isdisjoint(commands)
+    return frame.enabled("log_bin") and _binlog_is_read(frame)
 
 
 def _is_in_topology(frame: Frame) -> bool:
@@ -45,6 +50,7 @@ def _has_gtids(frame: Frame) -> bool:
     return frame.variable("gtid_mode") == "ON"
 
 
+@once_per_answer("status", "replica_status")
 def _applier_scans(frame: Frame) -> bool:
     """Tell whether the replica lags while the server reads far more rows than it changes."""
     if not _is_replica(frame):

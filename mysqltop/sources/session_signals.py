@@ -1,53 +1,35 @@
 """What the sessions and transactions just read say about which other sources are needed."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
-from mysqltop.sources.memo import memo
+from mysqltop.sources.memo import once_per_answer
 
 MAX_WAITERS = 250
 MAX_LONG_RUNNING = 10
 LONG_RUNNING_SECONDS = 5
-
-T = TypeVar("T")
 
 
 def knows_threads(frame: Frame) -> bool:
     return "sessions" in frame.latest and frame.latest["sessions"].query == "threads"
 
 
-def _once_per_reading(work: Callable[[Frame], T]) -> Callable[[Frame], T]:
-    """Cache a signal on the sessions' reading: several sources ask the same of thousands of rows."""
-
-    def remembered(frame: Frame) -> T:
-        reading = frame.latest.get("sessions")
-        known: dict[str, T] = {} if reading is None else memo(reading)
-        if work.__name__ not in known:
-            known[work.__name__] = work(frame)
-        return known[work.__name__]
-
-    return remembered
-
-
-@_once_per_reading
+@once_per_answer("sessions")
 def waited_kinds(frame: Frame) -> frozenset[str]:
     """The kinds of lock, other than InnoDB's, that sessions wait for."""
     return frozenset(filter(None, map(waited_lock, set(columns(frame, "sessions", "state")))))
 
 
-@_once_per_reading
+@once_per_answer("sessions")
 def present(frame: Frame) -> int:
     """The server's time when the sessions were read, which is when our own statement began."""
-    starts = dict(columns(frame, "sessions", "id", "since"))
+    own = frame.tick.own_sessions
     # Another session's can lie in the future, by SET TIMESTAMP.
-    ours = [starts[id] for id in frame.tick.own_sessions if starts.get(id)]
-    return int(max(ours or filter(None, starts.values()), default=0))
+    ours = [since for id, since in columns(frame, "sessions", "id", "since") if id in own and since]
+    return int(max(ours or filter(None, columns(frame, "sessions", "since")), default=0))
 
 
-@_once_per_reading
+@once_per_answer("sessions")
 def _old_statements(frame: Frame) -> list[tuple[int, int, str]]:
     now = present(frame)
     return sorted(

@@ -3,6 +3,7 @@
 from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later, records_statements
 from mysqltop.parsing.lock_terms import waited_lock
 from mysqltop.readings import Frame, columns
+from mysqltop.sources.memo import once_per_answer
 from mysqltop.sources.session_signals import (
     LONG_RUNNING_SECONDS,
     knows_threads,
@@ -30,8 +31,9 @@ _FEW_TIMERS = 20
 _SURPRISING_AGE = 300
 
 
-def _sessions_of_interest(frame: Frame) -> list[int]:
-    """The sessions whose statements someone will ask about, those that hold locks first."""
+@once_per_answer("sessions", "transactions", "metadata_locks", "open_tables")
+def _holders(frame: Frame) -> list[int]:
+    """The sessions that hold locks, and then those that hold only a transaction."""
     held = set(columns(frame, "metadata_locks", "thread_id")) | set(
         columns(frame, "open_tables", "thread_id")
     )
@@ -47,9 +49,13 @@ def _sessions_of_interest(frame: Frame) -> list[int]:
         )
         if session and not requested and not lone_read
     )
+    return holders[: MAX_EXECUTIONS // 2] + [session for _, _, session in transactions]
+
+
+def _sessions_of_interest(frame: Frame) -> list[int]:
+    """The sessions whose statements someone will ask about, those that hold locks first."""
     running = [session for session, _ in long_running(frame)]
-    found = running + holders[: MAX_EXECUTIONS // 2] + [session for _, _, session in transactions]
-    return list(dict.fromkeys(found))[:MAX_EXECUTIONS]
+    return list(dict.fromkeys(running + _holders(frame)))[:MAX_EXECUTIONS]
 
 
 def _threads_of_interest(frame: Frame) -> dict[str, Argument]:
@@ -65,20 +71,21 @@ def _threads_of_interest(frame: Frame) -> dict[str, Argument]:
     return {"threads": threads_of(frame, _sessions_of_interest(frame))}
 
 
+@once_per_answer("sessions", "transactions", "metadata_locks", "open_tables")
 def _doubtful_ages(frame: Frame) -> list[int]:
     """The sessions whose age matters, and may have been falsified by SET TIMESTAMP."""
-    now, holding = present(frame), set(_sessions_of_interest(frame))
-    found = sorted(
-        (-abs(now - since), session)
+    now, holding = present(frame), set(_holders(frame)[:MAX_EXECUTIONS])
+    ages = {
+        session: age
         for session, since, statement, name in columns(frame, "sessions", "id", "since", "info", "name")
         if (statement or session in holding)
         and since
         and not name
-        and abs(now - since) >= LONG_RUNNING_SECONDS
-    )
+        and (age := abs(now - since)) >= LONG_RUNNING_SECONDS
+    }
+    oldest = sorted(ages, key=ages.__getitem__, reverse=True)[:MAX_EXECUTIONS]
     # Hundreds of timers are costly to read, so of the statements that look ordinary only the oldest are.
-    very_old = sum(-age >= _SURPRISING_AGE for age, _ in found)
-    return [session for _, session in found[: min(max(very_old, _FEW_TIMERS), MAX_EXECUTIONS)]]
+    return oldest[:_FEW_TIMERS] + [each for each in oldest[_FEW_TIMERS:] if ages[each] >= _SURPRISING_AGE]
 
 
 def _timed_threads(frame: Frame) -> dict[str, Argument]:
@@ -87,7 +94,17 @@ def _timed_threads(frame: Frame) -> dict[str, Argument]:
     Ours are among them, since the timer of the statement that asks tells the present.
     """
     ours = [id for id, text in columns(frame, "sessions", "id", "info") if text == _THREADS]
-    return {"threads": threads_of(frame, [*frame.tick.own_sessions, *ours, *_doubtful_ages(frame)])}
+    doubtful = _doubtful_ages(frame)
+    # Each thread is a pass over all of them. A lone read's transaction is as old as its statement.
+    lasting = {
+        id for id, lone_read in columns(frame, "transactions", "session", "autocommit_read") if not lone_read
+    }
+    return {
+        "statement": threads_of(frame, [*dict.fromkeys([*frame.tick.own_sessions, *ours]), *doubtful]),
+        "transaction": threads_of(
+            frame, [id for id in doubtful if id in lasting or transactions_unread(frame)]
+        ),
+    }
 
 
 def _threads_are_complete(frame: Frame) -> bool:
@@ -145,7 +162,7 @@ _EXECUTIONS = (
 )
 _TIMERS = " UNION ALL ".join(
     f"SELECT '{kind}' AS kind, thread_id, end_event_id IS NULL AS running, timer_start, timer_end "
-    f"FROM performance_schema.events_{kind}s_current WHERE thread_id IN ({{threads}}) AND timer_end > 0"
+    f"FROM performance_schema.events_{kind}s_current WHERE thread_id IN ({{{kind}}}) AND timer_end > 0"
     for kind in ("statement", "transaction")
 )
 # A statement's rows_examined stays 0 until it ends, but its session's handler counters move.

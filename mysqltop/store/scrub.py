@@ -1,6 +1,7 @@
 """Removing passwords from each reading, before anything else sees it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import itemgetter
 
 from msgspec.structs import replace
@@ -22,12 +23,23 @@ def remove_passwords(reading: Reading, source: Source) -> Reading:
             return reading
         return replace(reading, failure=replace(reading.failure, message=message))
     rows = _without_secret_variables(reading.rows) if source.name == "variables" else reading.rows
-    for index, column in enumerate(reading.columns):
-        if column not in source.safe_columns:
-            # SHOW REPLICAS has such a column on a server started with --show-replica-auth-info.
-            is_secret = f"_{column}".endswith(_SECRET_ENDINGS)
-            rows = _blanked(rows, index) if is_secret else _without_passwords(rows, index)
+    secret, unsafe = _columns_to_clean(reading.columns, frozenset(source.safe_columns))
+    for index in secret:
+        rows = _blanked(rows, index)
+    texts = [cell for index in unsafe for cell in map(itemgetter(index), rows) if type(cell) is str]
+    if texts and sql_text.may_hold_password("\n".join(texts)):
+        for index in unsafe:
+            rows = _without_passwords(rows, index)
     return reading if rows is reading.rows else replace(reading, rows=rows)
+
+
+@lru_cache(maxsize=256)
+def _columns_to_clean(columns: tuple[str, ...], safe: frozenset[str]) -> tuple[list[int], list[int]]:
+    """Return the positions of the columns that are a password, and of those that may quote one."""
+    unsafe = [index for index, column in enumerate(columns) if column not in safe]
+    # SHOW REPLICAS has such a column on a server started with --show-replica-auth-info.
+    secret = [index for index in unsafe if f"_{columns[index]}".endswith(_SECRET_ENDINGS)]
+    return secret, [index for index in unsafe if index not in secret]
 
 
 def _blanked(rows: Sequence[Row], index: int) -> Sequence[Row]:
@@ -35,10 +47,8 @@ def _blanked(rows: Sequence[Row], index: int) -> Sequence[Row]:
 
 
 def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
-    texts = [cell for cell in map(itemgetter(index), rows) if type(cell) is str]
-    if not sql_text.may_hold_password("\n".join(texts)):
-        return rows
-    cleaned = {text: clean for text in set(texts) if (clean := sql_text.remove_passwords(text)) != text}
+    texts = {cell for cell in map(itemgetter(index), rows) if type(cell) is str}
+    cleaned = {text: clean for text in texts if (clean := sql_text.remove_passwords(text)) != text}
     if not cleaned:
         return rows
     return [

@@ -21,9 +21,9 @@ def _says_commit(session: Session) -> bool:
 def _committing(snapshot: Snapshot) -> list[Session]:
     return [
         session
-        for session in snapshot.sessions.active
-        if session.role == "client"
-        and (session.activity == "commit" or (session.activity == "running" and _says_commit(session)))
+        for session in snapshot.sessions.all
+        if (session.activity == "commit" or (session.activity == "running" and _says_commit(session)))
+        and session.role == "client"
     ]
 
 

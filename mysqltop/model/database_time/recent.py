@@ -9,7 +9,7 @@ from mysqltop.model.database_time.comparison import Comparison
 from mysqltop.model.database_time.period import Period, merge
 from mysqltop.model.database_time.read import read_period
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.window import Window
+from mysqltop.model.window import Window, derive
 from mysqltop.readings import Reading
 from mysqltop.sources.memo import memo
 
@@ -119,9 +119,14 @@ def compare_recent(window: Window) -> Recent | None:
 
     It is also None for a slow log, whose calls are no fair sample.
     """
+    latest = derive(window, _latest_comparison)
+    return None if latest is None else Recent(window, latest)
+
+
+def _latest_comparison(window: Window) -> Comparison | None:
     period: Period = read_period(window.now)
     if period.missing or period.logged:
         return None
     if period.age > max(OLDEST, 2 * window.now.frame.tick.interval):
         return None
-    return Recent(window, next(_comparisons(window)))
+    return next(_comparisons(window))

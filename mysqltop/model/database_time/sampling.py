@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mysqltop.model.database_time.period import IDLE_IN_TRANSACTION
-from mysqltop.model.rows import select
+from mysqltop.model.rows import by_first_column, select
 from mysqltop.model.sessions.activity import activity_of, role_of
 from mysqltop.model.sessions.types import without_port
 from mysqltop.model.statements import is_monitoring
@@ -57,7 +57,11 @@ class _Unfinished(NamedTuple):
     counted: float
 
 
-@lru_cache(maxsize=256)
+def _named(row: Sequence[Any]) -> _Active:
+    return _Active._make(row[:8])
+
+
+@lru_cache(maxsize=2048)
 def _text_and_tags(text: str | None) -> tuple[str, str]:
     return (normalize(text), comment_tags(text)) if text else ("", "")
 
@@ -70,7 +74,7 @@ def _sessions(frame: Frame) -> tuple[Sequence[Any], int]:
         rows = select(frame, "sessions", *names, "since", "info", "thread_id", "name")
         # The statement that read these rows began in the very second that they are counted from.
         own = frame.tick.own_sessions
-        began = (row[6] for row in rows if row[0] in own and row[6] and row[7])
+        began = [row[6] for row in rows if row[0] in own and row[6] and row[7]]
         return rows, max(began, default=int(reading.wall))
     now = int(reading.wall)
     listed = select(frame, "sessions", *names, "time", "info")
@@ -81,7 +85,8 @@ class SessionSampler:
     def __init__(self) -> None:
         self._totals: dict[_Doing, _Totals] = {}
         self._unfinished: dict[int, _Unfinished] = {}
-        self._active: list[_Active] = []
+        self._active: list[Any] = []
+        """Their rows."""
         self._waiting: set[int] = set()
         self._now = 0
         self._clock: float | None = None
@@ -103,7 +108,7 @@ class SessionSampler:
         transactions = dict(columns(frame, "transactions", "session", "requested_lock"))
         self._waiting = {session for session, lock in transactions.items() if lock}
         self._active = [
-            _Active(*row[:8])
+            row
             for row in rows
             if row[4] != "Sleep"
             and row[0] not in own
@@ -113,21 +118,21 @@ class SessionSampler:
         ]
         # One that has been idle for longer is forgotten, not slow.
         between = [
-            _Active(*row[:8])
+            row
             for row in (rows if transactions else ())
             if row[4] == "Sleep" and row[0] in transactions and self._now - (row[6] or 0) <= LONG_STATEMENT
         ]
         for sessions in (self._active, between):
             step = len(sessions) // MAX_SAMPLED + 1
             chosen = sessions[self._ticks % step :: step]
-            for session in chosen:
+            for session in map(_named, chosen):
                 totals = self._totals_of(self._doing(session, frame), session.id)
                 totals.seconds += weight * len(sessions) / len(chosen)
 
     def end_period(self, frame: Frame, seconds: float) -> list[Row]:
         """Return the rows of the `active_sessions` reading, and begin anew."""
         before, self._unfinished = self._unfinished, {}
-        for session in self._active if "sessions" in frame.latest else ():
+        for session in map(_named, self._active if "sessions" in frame.latest else ()):
             if session.since is None or (age := self._now - session.since) < LONG_STATEMENT:
                 continue
             known = before.get(session.id)
@@ -165,7 +170,7 @@ class SessionSampler:
         normal, tags = _text_and_tags(text)
         if wait == "running" and normal[:6].upper() == "COMMIT":
             wait = "commit"
-        programs: Any = frame.latest["programs"].pairs if "programs" in frame.latest else {}
+        programs = by_first_column(frame, "programs")
         client = (session.user, without_port(session.host or ""), programs.get(session.id))
         return (normal, session.db, *client, wait, tags, int(session.command == "Execute"))
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mysqltop.model.rows import select
 from mysqltop.model.sessions.types import Transaction
-from mysqltop.readings import Frame
+from mysqltop.readings import Frame, columns
 
 _TOLERANCE = 3
 """Seconds by which two readings of an honest clock may differ."""
@@ -38,9 +38,11 @@ def true_starts(frame: Frame, rows: Sequence[_Row], now: int) -> dict[int, int]:
     listed = (
         dict(select(frame, "true_ages", "id", "time")) if frame.latest["true_ages"].query == "show" else {}
     )
-    timed = {} if listed else _timed(frame, "statement", {row[8] for row in rows if row[4] == "Sleep"})
+    threads = set(columns(frame, "true_ages", "thread_id"))
+    asked = rows if listed else [row for row in rows if row[8] in threads]
+    timed = {} if listed else _timed(frame, "statement", {row[8] for row in asked if row[4] == "Sleep"})
     starts = {}
-    for id, _, _, _, _, _, since, _, thread, name in rows:
+    for id, _, _, _, _, _, since, _, thread, name in asked:
         age = listed.get(id, timed.get(thread))
         # An applier shows its event's time on purpose. A timer that says older may be that of a CALL.
         if age is not None and since and not name and (now - since > age + _TOLERANCE or since > now + 1):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mysqltop.model.innodb_status import read_innodb_status
-from mysqltop.model.rows import select
+from mysqltop.model.rows import by_first_column, select
 from mysqltop.model.section import Unavailable, source_unavailable
 from mysqltop.model.server import read_server
 from mysqltop.model.sessions.activity import activity_of, role_of
@@ -126,9 +126,7 @@ def _build(
 ) -> list[Session]:
     frame = snapshot.frame
     own = frame.tick.own_sessions
-    ports: Any = frame.latest["ports"].pairs if "ports" in frame.latest else {}
-    programs: Any = frame.latest["programs"].pairs if "programs" in frame.latest else {}
-    sending: Any = frame.latest["sending"].pairs if "sending" in frame.latest else {}
+    ports, programs, sending = (by_first_column(frame, name) for name in ("ports", "programs", "sending"))
     sessions = []
     for id, user, host, db, command, state, since, statement, thread, name in rows:
         role = "monitor" if id in own else role_of(name, user, command)
