@@ -60,24 +60,24 @@ def _mark_of(change: Change, tick: Tick) -> Mark:
     return Mark("change", tick.server, tick.wall, tick.clock, str(change), change.kind)
 
 
-def _advance(before: Window | None, tick: Tick, tracker: Tracker) -> Window:
+def _advance(before: Window | None, tick: Tick, tracker: Tracker, pack: bool) -> Window:
     """Add the tick and what the tracker works out from it; or, if the tracker raises, the raw tick alone."""
     window = None
     try:
         earlier = before.now.frame if before else None
         tick = tracker.extend(with_wait_starts(tick, earlier), earlier)
-        window = before.advance(tick) if before else Window.first(tick)
+        window = before.advance(tick, pack=pack) if before else Window.first(tick)
         tracker.learn(window)
     except Exception as error:
-        window = window or (before.advance(tick) if before else Window.first(tick))
+        window = window or (before.advance(tick, pack=pack) if before else Window.first(tick))
         tracker.changes = []
         report_error(window.now, "the workload", error)
     return window
 
 
 class Pipeline:
-    def __init__(self, advisors: Advisors) -> None:
-        self.advisors = advisors
+    def __init__(self, advisors: Advisors, *, pack: bool = True) -> None:
+        self.advisors, self._pack = advisors, pack
         self.episodes = Episodes()
         self.moment: dict[str, Diagnosis] = {}
         self._windows: dict[str, Window] = {}
@@ -106,7 +106,7 @@ class Pipeline:
         if before and tick.is_failover_from(before.now.frame.tick):
             self._trackers.pop(name, None)
         tracker = self._trackers[name]
-        window = self._windows[name] = _advance(before, tick, tracker)
+        window = self._windows[name] = _advance(before, tick, tracker, self._pack)
         frame = window.now.frame
         self.lost[name] = _lost_sources(self.lost.get(name, {}), before.now.frame, frame) if before else {}
         events = _events(before.now.frame, frame) if before else ()

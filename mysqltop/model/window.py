@@ -82,7 +82,8 @@ class Window:
     def first(cls, tick: Tick) -> "Window":
         return cls((Snapshot(Frame.first(tick)),))
 
-    def advance(self, tick: Tick) -> "Window":
+    def advance(self, tick: Tick, *, pack: bool = True) -> "Window":
+        """Return the window after the tick. Without `pack`, older rows take more memory and less time."""
         if len(self.snapshots) >= BUILT_TICKS:
             self.snapshots[-BUILT_TICKS].drop_cached_sections()
         snapshots = (*self.snapshots, Snapshot(self.now.frame.advance(tick)))
@@ -91,7 +92,8 @@ class Window:
         if len(kept) > RECENT_TICKS and kept[newest_older] is snapshots[newest_older]:
             # Without all that the slow advisors have built on it and remembered of it.
             kept[newest_older] = Snapshot(kept[newest_older].frame)
-            pack_older(kept)
+            if pack:
+                pack_older(kept)
         return Window(tuple(kept))
 
     @property

@@ -13,7 +13,6 @@ from mysqltop.advice.harm import by_harm
 from mysqltop.model.breakdown.workload import Workload
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import REACH
-from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.readings import Frame
 from mysqltop.report.charts import FROM_PERIODS
@@ -35,8 +34,8 @@ LOOK_BACK = 600.0
 JUST_BEFORE = 120.0
 """The same for a new statement, or for another episode."""
 MAX_CHANGES = 12
-FEWEST_STRETCHES = 3
-"""With fewer, starting processes is not worth it."""
+WORTH_PROCESSES = 1200.0
+"""Seconds of all servers together. For fewer, no process is started."""
 
 
 def build_report(
@@ -61,7 +60,8 @@ def build_report(
     if not reader.can_jump:
         reader.totals = {name: PeriodTotals(start) for name in chosen}
     story, damage = Story(chosen, start, end), dict.fromkeys(past.damage)
-    with closing(_stretches(reader, processes, progress)) as stretches:
+    is_small = (end - start) * len(chosen) < WORTH_PROCESSES
+    with closing(_stretches(reader, 1 if is_small else processes, progress)) as stretches:
         for stretch in stretches:
             for sample in stretch.samples:
                 story.add(*sample)
@@ -99,7 +99,7 @@ def build_report(
         for position, episode in enumerate(episodes):
             if episode.server == name:
                 earlier = episodes[max(position - MAX_CHANGES, 0) : position]
-                new = _new_statements(episode, workload, server.first_ran, redact)
+                new = _new_statements(episode, workload, server.first_ran)
                 _add_changes(episode, events, new, earlier)
                 _add_trigger_and_ending(episode, own_interventions)
                 episode.impact, episode.peak = (
@@ -127,7 +127,7 @@ def _stretches(
     reader: SampleReader, processes: int, progress: Callable[[float], None]
 ) -> Generator[Stretch, None, None]:
     spans = reader.stretches()
-    if processes > 1 and reader.can_jump and len(spans) >= FEWEST_STRETCHES:
+    if processes > 1 and reader.can_jump and len(spans) > 1:
         read = partial(reader.read, progress=lambda clock: None)
         stretches = map_in_processes(read, spans, min(processes, len(spans)))
     else:
@@ -201,14 +201,10 @@ def _event(mark: Mark, redact: bool = False) -> Event:
     return Event(mark.server, Time(mark.wall), mark.kind, normalize(mark.text) if redact else mark.text)
 
 
-def _new_statements(
-    episode: Episode, workload: Workload, first_ran: Mapping[str, float], redact: bool
-) -> list[Event]:
+def _new_statements(episode: Episode, workload: Workload, first_ran: Mapping[str, float]) -> list[Event]:
     return [
-        Event(episode.server, Time(wall), "statement", f"First ran: {one_line(readable(text), 300)}")
-        for wall, text in new_between(
-            workload, first_ran, episode.start - JUST_BEFORE, episode.start + 1, redact
-        )
+        Event(episode.server, Time(wall), "statement", f"First ran: {one_line(text, 300)}")
+        for wall, text in new_between(workload, first_ran, episode.start - JUST_BEFORE, episode.start + 1)
     ]
 
 

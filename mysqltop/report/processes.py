@@ -4,8 +4,10 @@ The processes are forked, so they share the open files, the imported logs and th
 standard pools would not do: theirs outlive a parent that is killed, or wait for ever for a killed child.
 """
 
+import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import traceback
 from collections.abc import Callable, Generator, Sequence
@@ -18,8 +20,9 @@ from mysqltop.errors import MysqltopError, UnreadableError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_AHEAD = 3
-"""Results that may wait for their turn, for each process."""
+_AHEAD = 2
+"""Tasks for each process that may be under way, or wait for their turn."""
+_RARE_COLLECTIONS = 20_000
 
 
 def usable_cores() -> int:
@@ -54,7 +57,7 @@ def map_in_processes(work: Callable[[T], R], tasks: Sequence[T], processes: int)
 
 def _gather(tasks: Sequence[T], links: Sequence[Connection]) -> Generator[Any, None, None]:
     idle, busy = list(links), dict[Any, int]()
-    results: dict[int, Any] = {}
+    results: dict[int, bytes] = {}
     given = 0
     for due in range(len(tasks)):
         while True:
@@ -65,9 +68,9 @@ def _gather(tasks: Sequence[T], links: Sequence[Connection]) -> Generator[Any, N
             if not (ready := wait(list(busy), 0 if due in results else None)):
                 break
             for link in (each for each in links if each in ready):
-                results[busy.pop(link)] = link.recv()
+                results[busy.pop(link)] = link.recv_bytes()
                 idle.append(link)
-        if isinstance(result := results.pop(due), Exception):
+        if isinstance(result := pickle.loads(results.pop(due)), Exception):
             raise result
         yield result
 
@@ -75,6 +78,9 @@ def _gather(tasks: Sequence[T], links: Sequence[Connection]) -> Generator[Any, N
 def _serve(work: Callable[[T], object], link: Connection, inherited: Sequence[Connection]) -> None:
     # Ctrl-C reaches every process of the terminal, and the parent ends the others.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A collection would go through all that was inherited, and so copy its pages.
+    gc.freeze()
+    gc.set_threshold(_RARE_COLLECTIONS)
     for other in inherited:
         other.close()
     with suppress(EOFError, ConnectionError):

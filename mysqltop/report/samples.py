@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import groupby, islice
 from math import inf, nextafter
 from operator import itemgetter
@@ -19,6 +20,7 @@ from mysqltop.store import observed_minutes
 from mysqltop.store.observation import Observation, Observer
 from mysqltop.store.observed_minutes import minute_of, signature, unpack_minute, within_reach
 from mysqltop.store.open import known_sources
+from mysqltop.store.recording.packer import FLEET
 from mysqltop.store.recording.past import StoredPast
 from mysqltop.store.redact import redact_frames, redact_tick
 from mysqltop.timeline import Vitals
@@ -60,7 +62,8 @@ class SampleReader:
         """By server, the workload. It is added up here only where the ticks must all be read in order."""
         # Redacted ticks can be diagnosed otherwise, and the stored findings quote literals.
         self._fingerprint = fingerprint(advisors) if self.can_jump and not (redact or rediagnose) else None
-        self._pipeline = Pipeline(advisors)
+        self._new_pipeline = partial(Pipeline, advisors, pack=len(past.servers) > FLEET)
+        self._pipeline = self._new_pipeline()
         self._observers: defaultdict[str, Observer] = defaultdict(Observer)
         self._frames: dict[str, Frame] = {}
         self._diagnosed_until = None if self.can_jump else self._first
@@ -141,7 +144,7 @@ class SampleReader:
 
     def _jump_to(self, clock: float) -> None:
         """Bring the pipeline to where the ticks before this clock would have left it."""
-        self._pipeline, self._frames = Pipeline(self._advisors), {}
+        self._pipeline, self._frames = self._new_pipeline(), {}
         self._observers.clear()
         for name, (_, last) in self._past.spans.items():
             if last >= self._first and (window := self._past.window_at(name, nextafter(clock, -inf))):

@@ -11,7 +11,6 @@ from mysqltop.model.breakdown.slices import Row
 from mysqltop.model.breakdown.summary import Summary, add_up
 from mysqltop.model.breakdown.workload import ListedSummaries, Workload
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.parsing.digest_text import readable
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.readings import Frame
 from mysqltop.report.types import Statement
@@ -38,12 +37,9 @@ class PeriodTotals:
 
 
 def _text(row: Row, redact: bool) -> str:
-    """A prepared statement is stored as it was sent, and can have literals."""
-    if row.statement is None or row.statement.kind == "rest":
-        return row.name
-    if row.statement.kind == "digest":
+    if row.statement and row.statement.kind == "digest":
         return normalize(row.statement.text) if redact else row.statement.text
-    return readable(normalize(row.statement.text)) or row.name if redact else row.name
+    return row.name
 
 
 def busiest(workload: Workload, redact: bool) -> list[Statement]:
@@ -74,10 +70,10 @@ def most_seen(frames: Iterable[Frame]) -> list[Statement]:
 
 
 def new_between(
-    workload: Workload, first_ran: Mapping[str, float], start: float, end: float, redact: bool
+    workload: Workload, first_ran: Mapping[str, float], start: float, end: float
 ) -> Iterator[tuple[float, str]]:
     """Yield the costliest statements that the server first saw between these wall times."""
     keys = {key for key, wall in first_ran.items() if start <= wall <= end}
     new = [row for row in workload.rows() if row.key in keys and row.seconds >= 1] if keys else []
     for row in heapq.nlargest(3, new, key=lambda row: row.seconds):
-        yield first_ran[row.key], _text(row, redact)
+        yield first_ran[row.key], row.name

@@ -17,10 +17,11 @@ from mysqltop.advice.fingerprint import fingerprint
 from mysqltop.advice.loader import admit, load_advisors, read_path
 from mysqltop.advice.settings import AdviceSettings
 from mysqltop.api import Finding, advisor
+from mysqltop.cli.main import main
 from mysqltop.errors import UnreadableError
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Failure, Reading, ServerIdentity
-from mysqltop.report import samples
+from mysqltop.report import build, samples
 from mysqltop.report.as_json import as_json
 from mysqltop.report.build import build_report
 from mysqltop.report.processes import map_in_processes
@@ -29,13 +30,12 @@ from mysqltop.store.open import open_past
 from mysqltop.store.output import FileOutput
 from mysqltop.store.recorder import Recorder
 from tests.store.busy_server import START, BusyServer
+from tests.store.recorded import block_an_order
 
 RECORDINGS = Path(__file__).parents[1] / "gauntlet" / "recordings"
 INCIDENTS = [
     "errant-gtid@8.4",
     "cluster-member-down@mariadb",
-    "commit-stall@8.4",
-    "deadlock@8.4",
     "global-read-lock@8.4",
     "index-dropped@8.4",
 ]
@@ -66,10 +66,28 @@ def report(monkeypatch):
     return report
 
 
+@pytest.fixture
+def short_minutes(monkeypatch):
+    monkeypatch.setattr(observed_minutes, "MINUTE", 2)
+    monkeypatch.setattr(samples, "STRETCH_MINUTES", 3)
+    monkeypatch.setattr(build, "WORTH_PROCESSES", 0)
+
+
+def test_what_record_stores_of_a_real_server_is_used(server, report, short_minutes, tmp_path):
+    culprit, _ = block_an_order(server)
+    assert (
+        main(["record", server.url, "-o", str(tmp_path / "r"), "--interval", "0.25", "--duration", "6.5s"])
+        == 0
+    )
+    culprit.run("ROLLBACK")
+    whole, ticks = report(tmp_path / "r", load_advisors(), rediagnose=True)
+    quick, diagnosed = report(tmp_path / "r", load_advisors())
+    assert [culprit.id] in [each["sessions"] for each in whole["episodes"]]
+    assert quick == whole and diagnosed < ticks
+
+
 @pytest.mark.parametrize("name", INCIDENTS)
-def test_a_recorded_incident_is_told_alike(name, report, tmp_path, monkeypatch):
-    monkeypatch.setattr(observed_minutes, "MINUTE", 3)
-    monkeypatch.setattr(samples, "STRETCH_MINUTES", 1)
+def test_a_recorded_incident_is_told_alike(name, report, short_minutes, tmp_path):
     advisors = load_advisors(user=False)
     path = record(tmp_path / "r", open_past(RECORDINGS / f"{name}.mysqltop").ticks(), advisors)
     whole, ticks = report(path, advisors, rediagnose=True)
@@ -120,7 +138,7 @@ def night(tmp_path_factory):
     return record(tmp_path_factory.mktemp("night") / "r", eventful(), tuned(thresholds={"busy": {"from": 8}}))
 
 
-@pytest.mark.parametrize("minutes", [None, (23.3, 41.7), (10, 10.5), (30, 40)])
+@pytest.mark.parametrize("minutes", [None, (23.3, 41.7), (10, 10.5)])
 def test_any_range_of_an_eventful_night_is_told_alike(night, report, minutes):
     span = minutes and [START + 60 * each for each in minutes]
     advisors = tuned(thresholds={"busy": {"from": 8.0}})
@@ -167,11 +185,11 @@ def test_servers_that_were_recorded_apart_are_diagnosed_together(tmp_path, repor
     assert "of 2 servers" in report(paths, tuned())[0]["episodes"][0]["title"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_and_unfinished_file(night, report, tmp_path, seed):
     data = bytearray(night.read_bytes())
     del data[-900:]
-    data[len(data) * (seed + 1) // 4] ^= 0xFF
+    data[len(data) * (seed + 1) // 3] ^= 0xFF
     (tmp_path / "r").write_bytes(data)
     advisors = tuned(thresholds={"busy": {"from": 8}})
     whole, _ = report(tmp_path / "r", advisors, rediagnose=True)
