@@ -16,22 +16,9 @@ import pymysql
 from mysqltop.sandbox import Sandbox, wait_for
 from mysqltop.sandbox.incidents.innodb.tables import create_table
 from mysqltop.sandbox.replication import channel_status, control
+from tests.support.deadlocks import deadlock
 
 SAMPLES = Path(__file__).parent / "samples" / "error-logs"
-
-
-def deadlock(server):
-    one, other = server.session(), server.session()
-    for session, row in ((one, 1), (other, 2)):
-        session.run("BEGIN")
-        session.run(f"UPDATE orders SET note = 'hunter2' WHERE id = {row}")
-    waiting = one.start("UPDATE orders SET note = 'hunter2' WHERE id = 2")
-    wait_for(lambda: server.status("Innodb_row_lock_current_waits"))
-    with contextlib.suppress(pymysql.Error):
-        other.run("UPDATE orders SET note = 'hunter2' WHERE id = 1")
-    waiting.exception()
-    one.close()
-    other.close()
 
 
 def abort_connections(server, count):
@@ -56,7 +43,7 @@ def a_bad_night(sandbox, version):
     options = {"innodb_print_all_deadlocks": "ON", "read_only": "OFF", **notes}
     source, replica = sandbox.start_pair(version, replica_options=options)
     for _ in range(2):
-        deadlock(replica)
+        deadlock(replica, *(f"UPDATE orders SET note = 'hunter2' WHERE id = {id}" for id in (1, 2)))
     abort_connections(replica, 12)
     for _ in range(3):
         with contextlib.suppress(pymysql.Error):

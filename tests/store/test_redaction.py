@@ -1,7 +1,6 @@
 """A secret is planted wherever a server can echo one, and looked for in all that leaves mysqltop."""
 
 import asyncio
-import contextlib
 
 import pymysql
 import pytest
@@ -17,6 +16,7 @@ from mysqltop.store.output import FileOutput
 from mysqltop.store.recorder import Recorder
 from mysqltop.store.redact import redact_tick
 from tests.store.recorded import block_an_order, unpacked_bytes
+from tests.support.deadlocks import deadlock
 from tests.support.watching import target_of
 
 SECRET, NUMBER, PASSWORD = "Zq9hush", 41117788, "Pw7hush"
@@ -35,28 +35,14 @@ def fails(session, sql):
         session.run(sql)
 
 
-def deadlock(server):
-    one, other = server.session(), server.session()
-    update = "UPDATE people SET card = card + 1 WHERE name = '{}'"
-    for session, name in ((one, SECRET), (other, f"{SECRET}2")):
-        session.run("BEGIN")
-        session.run(update.format(name))
-    waiting = one.start(update.format(f"{SECRET}2"))
-    wait_for(lambda: int(server.status("Innodb_row_lock_current_waits")))
-    with contextlib.suppress(pymysql.MySQLError):
-        other.run(update.format(SECRET))
-    waiting.exception(60)
-    for session in (one, other):
-        session.run("ROLLBACK")
-
-
 def plant(source, replica):
     """Gives the culprit of the row lock wait."""
     source.sql("CREATE TABLE people (name VARCHAR(40) PRIMARY KEY, card INT, KEY (card))")
     source.sql("CREATE TABLE pets (owner VARCHAR(40), FOREIGN KEY (owner) REFERENCES people (name))")
     source.sql(f"INSERT INTO people VALUES ('{SECRET}', {NUMBER}), ('{SECRET}2', {NUMBER})")
     source.sql("SET GLOBAL innodb_print_all_deadlocks = ON")
-    deadlock(source)
+    update = "UPDATE people SET card = card + 1 WHERE name = '{}'"
+    deadlock(source, update.format(SECRET), update.format(f"{SECRET}2"))
     fails(source.session(), f"INSERT INTO pets VALUES ('{SECRET}3')")
     fails(source.session(), f"SELECT FROM '{SECRET}'")
 

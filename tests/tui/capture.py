@@ -17,8 +17,9 @@ import pymysql
 import zstandard
 
 from mysqltop.monitor import Monitor
-from mysqltop.sandbox import Sandbox, wait_for
+from mysqltop.sandbox import Sandbox
 from mysqltop.sandbox.clusters import start_cluster
+from tests.support.deadlocks import deadlock
 from tests.support.watching import target_of
 from tests.tui.driving import CAPTURED
 
@@ -30,21 +31,11 @@ WAITERS = (
 
 
 def stage_errors(server):
-    first, second = server.session(), server.session()
-    for session, id in ((first, 1), (second, 2)):
-        session.run("BEGIN")
-        session.run(f"UPDATE products SET stock = 0 WHERE id = {id}")
-    waiting = first.start("UPDATE products SET stock = 1 WHERE id = 2")
-    wait_for(lambda: server.value("SELECT COUNT(*) FROM performance_schema.data_lock_waits"))
-    with contextlib.suppress(pymysql.MySQLError):
-        second.run("UPDATE products SET stock = 1 WHERE id = 1")
-    waiting.exception()
-    first.close()
+    deadlock(server, *(f"UPDATE products SET stock = 1 WHERE id = {id}" for id in (1, 2)))
     with contextlib.suppress(pymysql.MySQLError):
         server.sql("CREATE TABLE parents (id INT PRIMARY KEY)")
         server.sql("CREATE TABLE children (parent INT, FOREIGN KEY (parent) REFERENCES parents (id))")
         server.sql("INSERT INTO children VALUES (42)")
-    second.close()
 
 
 def stage_queue(server):
