@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mysqltop.advice.finding import Fix
 from mysqltop.errors import UsageError
@@ -19,8 +21,7 @@ _KILL = re.compile(r"\s*KILL\s+(?:(QUERY)\s+|CONNECTION\s+)?(\d+)\s*;?\s*", re.I
 _KILL_CALL = re.compile(r"\s*CALL\s+mysql\.(?:rds|az)_kill(_query)?\s*\(\s*(\d+)\s*\)\s*;?\s*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     sql: str
     undo: str | None = None
     session: Session | None = None
@@ -28,8 +29,7 @@ class Step:
     scope: KillScope = "session"
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     seen: Snapshot
     """The server as it was when the user was asked."""
     steps: tuple[Step, ...]

@@ -2,7 +2,8 @@
 
 import logging
 import traceback
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from mysqltop.advice.rules.values import RuleError
 from mysqltop.text import abridged, one_line
@@ -11,8 +12,7 @@ from mysqltop.text import abridged, one_line
 PLUGIN_FAILURES = (Exception, SystemExit, GeneratorExit)
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(Struct, frozen=True):
     file: str
     line: int | None
     message: str

@@ -1,16 +1,16 @@
 """The user's changes to what advisors say."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class AdviceSettings:
-    thresholds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+class AdviceSettings(Struct, frozen=True):
+    thresholds: Mapping[str, Mapping[str, float]] = {}
     """By advisor id, then by the threshold's name."""
     mute: frozenset[str] = frozenset()
     """Each is an advisor's id, or "id:key" for one of its findings."""
-    servers: Mapping[str, "AdviceSettings"] = field(default_factory=dict)
+    servers: Mapping[str, "AdviceSettings"] = {}
     """By server name: what is added for that server alone."""
     file: str = "config"
     line: int | None = None

@@ -2,8 +2,9 @@
 
 import os
 import stat
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from mysqltop.config.files import FileError
 from mysqltop.config.paths import config_dir

@@ -6,13 +6,12 @@ error packet, or: a column count, the column definitions, EOF, the rows, EOF.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, compress, count, repeat
 from operator import ne
 from typing import Any, NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from mysqltop.errors import ServerError
 from mysqltop.readings import Result, Row, Value
@@ -45,8 +44,7 @@ class Heading(NamedTuple):
     converters: tuple[Converter, ...]
 
 
-@dataclass(slots=True)
-class Memo:
+class Memo(Struct):
     """A statement's last answer by its bytes: what comes again is neither parsed nor stored twice."""
 
     heading: Heading | None = None

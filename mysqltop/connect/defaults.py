@@ -3,8 +3,9 @@
 import os
 import pwd
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from mysqltop.config.files import FileError
 from mysqltop.connect.address import expand_home, parse_host, parse_port
@@ -57,8 +58,7 @@ _VARIABLES = {
 }
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """Which files and groups to read."""
 
     no_defaults: bool = False

@@ -7,9 +7,10 @@ again until it returns; meanwhile another connection takes over whatever does no
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from mysqltop.readings import Frame
 from mysqltop.sources.source import Source
@@ -123,8 +124,7 @@ def follows_address(now: Activities, load_balanced: bool) -> bool:
     return all(not each.connected or (each.state >= State.LATE and not load_balanced) for each in now)
 
 
-@dataclass(slots=True)
-class History:
+class History(Struct):
     """What the next reading of one source depends on."""
 
     asked_at: float = -math.inf

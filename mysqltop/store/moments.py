@@ -7,7 +7,6 @@ from mysqltop.advice.episodes import episodes_at
 from mysqltop.model.glance import read_glance
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import RECENT_TICKS, Window
-from mysqltop.store.open import known_sources
 from mysqltop.store.redact import redact_frames
 from mysqltop.timeline import Diagnosis, Moment, Past, link_servers
 
@@ -109,6 +108,8 @@ def moment_at(past: Past, clock: float, advisors: Advisors, among: Sequence[str]
 
 
 def redacted_moment_at(past: Past, clock: float, advisors: Advisors) -> Moment:
+    from mysqltop.store.open import known_sources  # The live console starts without the importers.
+
     sources = known_sources(advisors)
 
     def window_at(server: str, clock: float) -> Window | None:

@@ -14,7 +14,6 @@ from mysqltop.advice.engine import Advisors
 from mysqltop.connect.target import Target
 from mysqltop.errors import UnreadableError, UsageError
 from mysqltop.monitor import Monitor
-from mysqltop.store.history import History
 from mysqltop.store.rewind import Rewind
 from mysqltop.text import named
 from mysqltop.timeline import Past
@@ -25,6 +24,8 @@ from mysqltop.tui.preferences import Preferences, load_preferences
 
 if TYPE_CHECKING:
     from mysqltop.tui.app import Console
+
+SWITCH_INTERVAL = 0.001
 
 
 def live_playhead(monitor: Monitor, rewind: Rewind | None = None) -> Playhead:
@@ -76,7 +77,7 @@ async def show(console: "Console") -> int:
     gc.freeze()
     gc.enable()
     # A key passes through three threads, and at each would wait up to 5 ms for the interpreter.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(SWITCH_INTERVAL)
     collecting = asyncio.create_task(collect_when_idle(lambda: console.last_command_at))
     try:
         await console.run_async()
@@ -96,8 +97,14 @@ async def run_console(
     """Watch the targets on this terminal until the user quits. Gives the exit status."""
     # Until the console takes over. asyncio's handler would wait for the loop, which a plugin may hold.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Or each of the first sample's answers would wait 5 ms for the thread that imports.
+    sys.setswitchinterval(SWITCH_INTERVAL)
     monitor = Monitor(targets, advisors, interval)
-    past = History(history, monitor.inherit_baseline) if history else None
+    past = None
+    if history:
+        from mysqltop.store.history import History
+
+        past = History(history, monitor.inherit_baseline)
     playhead = live_playhead(monitor, past)
     async with monitor:
         importing = asyncio.create_task(asyncio.to_thread(import_module, "mysqltop.tui.app"))

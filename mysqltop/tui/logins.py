@@ -1,7 +1,8 @@
 """How the console reaches a server that it was not started with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from mysqltop.connect.target import Target
 
@@ -10,8 +11,7 @@ def _from_url(text: str) -> list[Target]:
     return [Target.from_url(text)]
 
 
-@dataclass(frozen=True)
-class Logins:
+class Logins(Struct, frozen=True):
     resolve: Callable[[str], Sequence[Target]] = _from_url
     """For a target that the user types."""
     derive: Callable[[Target, str, int], Target] = Target.at

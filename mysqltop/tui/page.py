@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 from mysqltop.advice.finding import Finding
 from mysqltop.model.section import Unavailable
 from mysqltop.model.snapshot import Snapshot
@@ -20,8 +22,7 @@ T = TypeVar("T")
 DEFAULT_PERIOD = 300.0
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True):
     """What a panel draws: lines, and perhaps a table under them. The table scrolls, or else the lines."""
 
     lines: Sequence[Line] = ()

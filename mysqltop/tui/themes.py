@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache, reduce
 from importlib import import_module
 from operator import add
 from pathlib import Path
 
+from msgspec import Struct
 from rich.style import Style
 
 from mysqltop.config.paths import config_dir
@@ -23,8 +23,7 @@ _BASIC = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 TERMINAL_COLOURS = ("default", *_BASIC, *(f"bright_{name}" for name in _BASIC))
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(Struct, frozen=True):
     name: str
     about: str
     dark: bool

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import stat
 
+import msgspec
 import pytest
 
 from mysqltop.actions import run
@@ -208,7 +209,9 @@ async def test_a_kill_that_is_accepted_but_misses_is_not_called_done(server, mon
     async with watch(server) as watching:
         now = await seeing(watching, session, lambda seen: seen.statement)
         (step,) = kill_offer(now, [session.id], scope).steps
-        ((result, reason),) = await results(watching, Offer(now, (dataclasses.replace(step, sql="DO 0"),)))
+        ((result, reason),) = await results(
+            watching, Offer(now, (msgspec.structs.replace(step, sql="DO 0"),))
+        )
     assert (result, reason.endswith(f"session {session.id} {left}")) == ("sent", True)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from mysqltop.advice.advisor import Context
@@ -69,16 +69,20 @@ class Check:
         for name, node in named(spec, "let").items():
             _at(node, partial(compiler.define, name))
         self._when = _at(spec["when"], compiler.compile)
-        watched = [name for source, name in compiler.inputs if source == "variables"]
+        self._watched = [name for source, name in compiler.inputs if source == "variables"]
         self._versions = [_at(node, compile_versions) for node in listed(spec, "versions")]
-        self._severity = _at(spec.get("severity", Node("", 0, value="warning")), partial(_severity, compiler))
-        self._title = _at(spec["title"], partial(compile_text, compiler))
-        self._why = " ".join(spec["why"].trimmed().split()) if "why" in spec else ""
-        self._fixes = [_FixRule(compiler, node) for node in listed(spec, "fix")]
-        changed = (name for fix in self._fixes for name in fix.settings)
-        self._settings = {*watched, *changed}
-        self.inputs = {*compiler.inputs, *(("variables", name) for name in self._settings)}
+        self._spec, self._compiler = spec, compiler
+
+    @cached_property
+    def outcome(self) -> "_Outcome":
+        """What the check says. It is compiled on first use, since most conditions are never true."""
+        return _Outcome(self._compiler, self._spec)
+
+    @property
+    def inputs(self) -> set[tuple[str, str]]:
         """The source and name of each variable and counter that it mentions."""
+        changed = {("variables", name) for name in self.outcome.settings}
+        return {*self._compiler.inputs, *changed}
 
     def examine(self, window: Window, context: Context) -> tuple[Finding, ...]:
         if self._versions and not any(applies(window.now.server) for applies in self._versions):
@@ -87,16 +91,29 @@ class Check:
         if not truth(self._when(scope)):
             return ()
         # What was counted under other settings says nothing about these: taking the advice clears it.
-        if scope.looked_back and (current := since_changed(window, self._settings)) is not window:
+        settings = {*self._watched, *self.outcome.settings}
+        if scope.looked_back and (current := since_changed(window, settings)) is not window:
             scope = Scope(current, context.thresholds)
             if not truth(self._when(scope)):
                 return ()
+        return (self.outcome.finding(scope),)
+
+
+class _Outcome:
+    def __init__(self, compiler: Compiler, spec: Mapping[str, Node]) -> None:
+        self._severity = _at(spec.get("severity", Node("", 0, value="warning")), partial(_severity, compiler))
+        self._title = _at(spec["title"], partial(compile_text, compiler))
+        self._why = " ".join(spec["why"].trimmed().split()) if "why" in spec else ""
+        self._fixes = [_FixRule(compiler, node) for node in listed(spec, "fix")]
+        self.settings = {name for fix in self._fixes for name in fix.settings}
+
+    def finding(self, scope: Scope) -> Finding:
         severity: Any = self._severity(scope)
         title = " ".join(self._title(scope).split())
         evidence = (*scope.evidence(), *filter(None, [self._why]))
         fixes = tuple(fix for rule in self._fixes for fix in rule.render(scope))
         severity = severity if severity in SEVERITY_RANK else "info"
-        return (Finding(severity=severity, title=title, evidence=evidence, fix=fixes),)
+        return Finding(severity=severity, title=title, evidence=evidence, fix=fixes)
 
 
 def _severity(compiler: Compiler, text: str) -> Evaluate:

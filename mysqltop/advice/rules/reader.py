@@ -63,7 +63,7 @@ def _advisor(node: Node, file: str, compile_late: bool, plugin_topics: Sequence[
     thresholds = {name: _threshold(name, value) for name, value in named(spec, "thresholds").items()}
     compiled = cache(lambda: Check(spec, thresholds, plugin_topics))
     if not compile_late:
-        compiled()
+        _ = compiled().outcome
 
     def examine(window: Window, context: Context) -> tuple[Finding, ...]:
         return compiled().examine(window, context)

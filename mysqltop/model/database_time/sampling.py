@@ -1,9 +1,10 @@
 """Sample the active sessions at each tick, and sum up what was seen at the end of each period."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from mysqltop.model.database_time.period import IDLE_IN_TRANSACTION
 from mysqltop.model.rows import by_first_column, select
@@ -41,8 +42,7 @@ class _Active(NamedTuple):
     text: str | None
 
 
-@dataclass(slots=True)
-class _Totals:
+class _Totals(Struct):
     session: int | None
     seconds: float = 0.0
     unfinished: float = 0.0

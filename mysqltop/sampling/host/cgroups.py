@@ -1,7 +1,8 @@
 """The memory and CPU limits on a process, under either version of control groups."""
 
-from dataclasses import dataclass
 from pathlib import PurePosixPath
+
+from msgspec import Struct
 
 from mysqltop.parsing.procfs import Figures, Files, field, first_number, mounts
 
@@ -45,8 +46,7 @@ def _cpu_limit(files: Files, group: str) -> float | None:
     return allowed / each if allowed and each and allowed > 0 else None
 
 
-@dataclass(frozen=True)
-class Cgroups:
+class Cgroups(Struct, frozen=True):
     """The groups whose limits are the tightest."""
 
     memory: str | None = None

@@ -1,8 +1,9 @@
 """What a way of reaching mysqld's machine must offer, and what is asked of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct
 
 from mysqltop.parsing.procfs import Figures, Files
 from mysqltop.readings import Row
@@ -16,8 +17,7 @@ class Processes(NamedTuple):
     """Of each process that has a server's name, by pid."""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     pid: int
     paths: tuple[str, ...]
     directories: tuple[str, ...]

@@ -1,8 +1,9 @@
 """Finding mysqld on a machine, with its limits and its disks. Done once, and then every few minutes."""
 
 import posixpath
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from mysqltop.parsing import procfs
 from mysqltop.readings import Frame, Value
@@ -22,8 +23,7 @@ class Volume(NamedTuple):
     access_path: str
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     request: Request
     facts: dict[str, Value]
     cgroups: Cgroups

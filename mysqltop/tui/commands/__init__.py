@@ -1,15 +1,15 @@
 """Every command: its keys, its line in the help and the palette, and the function that does it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from msgspec import Struct
 
 from mysqltop.tui.panels import PANELS
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     id: str
     keys: str
     """As Textual names them, or as they are typed, with commas between. Empty for the palette alone."""

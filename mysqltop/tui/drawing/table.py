@@ -1,8 +1,9 @@
 """Tables that format only the rows in view, so that ten thousand cost what fifty do."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from mysqltop.tui.drawing.lines import Line, Span, cut, safe, text_width
 
@@ -34,8 +35,7 @@ def or_blank(show: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: "" if value is None else show(value)
 
 
-@dataclass(frozen=True)
-class Column(Generic[R]):
+class Column(Struct, Generic[R], frozen=True):
     title: str
     value: Callable[[R], Any]
     """What it sorts by. None sorts last."""
@@ -59,8 +59,7 @@ def numeric(
     return Column(title, value, show, right=True, needs=needs)
 
 
-@dataclass(frozen=True)
-class Table(Generic[R]):
+class Table(Struct, Generic[R], frozen=True):
     columns: Sequence[Column[R]]
     rows: Sequence[R]
     """In the order that they have until the user sorts them."""
@@ -72,7 +71,7 @@ class Table(Generic[R]):
     """Lines about the selected row, shown under the table."""
     search: Callable[[R], str] | None = None
     """What the filter looks in, if not in every cell. Give it where there can be thousands of rows."""
-    branches: Mapping[Any, str] = field(default_factory=dict)
+    branches: Mapping[Any, str] = {}
     """By key: the tree lines before the first cell, drawn while the rows are in their own order."""
     empty: str = "Nothing to show."
     name: str = ""

@@ -1,6 +1,6 @@
 """The first screen: what is wrong, who causes it and what to run; then metrics, workload and sessions."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from mysqltop import units
 from mysqltop.model.blind_spots import ERRORS_UNSEEN, blind_spots, lacks_performance_schema

@@ -1,9 +1,10 @@
 """Where the server's time went in a period: by statement, table, wait, user, host, schema, program or tag."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from typing import cast
+
+from msgspec.structs import replace
 
 from mysqltop import units
 from mysqltop.model.breakdown.slices import Row, Slice
