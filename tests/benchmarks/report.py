@@ -7,11 +7,12 @@ the recorder had been restarted.
 
 import asyncio
 import json
+import re
 import resource
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -29,11 +30,21 @@ from tests.store.recorded import block_an_order
 from tests.support.watching import target_of
 
 WARM_UP, LAP = 12, 60
-INCIDENT_EVERY, INCIDENT_LAPS = 180, 5
+FIRST_INCIDENT, INCIDENT_EVERY, INCIDENT_LAPS = 20, 180, 5
 """In minutes: eight incidents a day, each of five lock waits."""
 TARGETS = (15, 90)
 """Seconds for a day. The second is half of the three minutes that one core took at first."""
-NOT_COUNTERS = {"sessions", "transactions", "ports", "host_process", "host_volumes", "memory_events"}
+NOT_COUNTERS = {
+    "sessions",
+    "transactions",
+    "ports",
+    "host_process",
+    "host_volumes",
+    "memory_events",
+    "memory_sessions",
+}
+LEVELS = re.compile("lsn|checkpoint|_(data|dirty)$|history_len|^Open_", re.IGNORECASE)
+"""These can rise for two minutes too. Carried on for a day, they would drift apart and make incidents."""
 
 
 async def capture(server):
@@ -65,7 +76,7 @@ def _growth(ticks):
     values = defaultdict(list)
     for position, tick in enumerate(ticks):
         for reading in (each for each in tick.readings if each.source not in NOT_COUNTERS):
-            for row in reading.rows:
+            for row in (each for each in reading.rows if not LEVELS.search(str(each[0]))):
                 for column, cell in enumerate(row):
                     if (number := _number(cell)) is not None:
                         values[reading.source, _key(row), column].append((position, number))
@@ -99,7 +110,7 @@ def played(ticks, minutes):
     growth, laps = _growth(ticks), [0, 0]
     seldom = {each.source: each for tick in ticks[:WARM_UP] for each in tick.readings}
     for minute in range(minutes.stop):
-        lap = int(0 <= minute % INCIDENT_EVERY - 20 < INCIDENT_LAPS)
+        lap = int(0 <= minute % INCIDENT_EVERY - FIRST_INCIDENT < INCIDENT_LAPS)
         for second, tick in enumerate(ticks[WARM_UP + lap * LAP :][:LAP] if minute in minutes else ()):
             readings = {**seldom, **{each.source: each for each in tick.readings}}.values()
             seconds, seldom = minute * LAP + second - round(tick.clock - ticks[WARM_UP].clock), {}
@@ -148,9 +159,10 @@ def measure(directory, ticks, minutes):
     (stored, *_), (anew, *_) = runs.values()
     assert stored == anew
     assert (stored["samples"], stored["damage"]) == (minutes * LAP, [])
-    assert any(each["id"] == "row-lock-wait" for each in stored["episodes"])
+    episodes = Counter(each["id"] for each in stored["episodes"])
+    assert episodes["row-lock-wait"] or minutes <= FIRST_INCIDENT
     size = sum(path.stat().st_size for path in paths) / 2**20
-    print(f"{stored['samples']:,} samples, {len(stored['episodes'])} episodes, {figure(size)} MiB.\n")
+    print(f"{stored['samples']:,} samples, {figure(size)} MiB. Episodes: {dict(episodes)}\n")
     share = minutes / 1440
     table(
         ("`report`, 200 active sessions", "Seconds", "CPU seconds", "Target", ""),
