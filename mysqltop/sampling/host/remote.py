@@ -56,7 +56,8 @@ class RemoteMachine:
 
     async def files(self, paths: Sequence[str]) -> procfs.Files:
         # The server names some of these, and a pipe or a device would never end.
-        return await self._run(f'for f in {shlex.join(paths)}; do [ -f "$f" ] && {_show([])} "$f"; done')
+        regular = f'set --; for f in {shlex.join(paths)}; do [ -f "$f" ] && set -- "$@" "$f"; done'
+        return await self._run(regular, f'{_show([])} "$@"')
 
     async def libraries(self, pid: int) -> str:
         found = await self._run(_titled("maps", f"grep -E 'malloc|libc[-.]|ld-musl' /proc/{pid}/maps"))
