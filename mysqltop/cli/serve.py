@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -41,7 +42,7 @@ def listen_address(text: str) -> tuple[str, int]:
 async def _serve(monitor: Monitor, host: str, port: int) -> None:
     registry = CollectorRegistry()
     # A scrape reads the latest moment, from its own thread, and never asks a server.
-    registry.register(MomentCollector(lambda: monitor.moment))
+    registry.register(MomentCollector(lambda: monitor.moment, watched_since=time.time()))
     try:
         http, _ = start_http_server(port, host, registry)
     except (OSError, UnicodeError) as error:

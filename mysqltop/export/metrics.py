@@ -12,6 +12,7 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.openmetrics.exposition import generate_latest
 from prometheus_client.registry import Collector
 
+from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.model.section import Section
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.topology import true_lag
@@ -26,6 +27,8 @@ HELP = {
     "stalled": "Whether the server is connected but does not answer.",
     "server_info": "The server's flavor, version and role.",
     "findings": "Findings at present, by advisor and severity.",
+    "root_causes": "Findings at present that none on another server explains.",
+    "watched_since_seconds": "When this process began to watch the server, in Unix time.",
     "uptime_seconds": "Time since mysqld started.",
     "queries_total": "Statements that clients sent.",
     "threads_running": "Threads that are not idle.",
@@ -122,7 +125,26 @@ def _channels(now: Snapshot, peers: Mapping[str, Window]) -> Iterator[Sample]:
         yield "replication_unapplied_transactions", channel.unapplied_transactions, labels
 
 
-def _samples(diagnosis: Diagnosis, peers: Mapping[str, Window]) -> Iterator[Sample]:
+def _who_answers(now: Snapshot) -> dict[str, str]:
+    """Tells apart two servers to which different processes give one name, such as localhost:3306."""
+    return {"server_host": str(now.frame.tick.identity or "")}
+
+
+def _root_causes(diagnosis: Diagnosis, peers: Mapping[str, Window]) -> Iterator[Sample]:
+    now = diagnosis.now
+    found: Counter[tuple[str, str, str]] = Counter()
+    for root in diagnosis.findings:
+        if root.root_cause is None:
+            # That a server does not answer is told by `up`, and must not raise the alarm twice.
+            effects = (each for each in root.consequences if peers[each.server].now.state == "up")
+            severity = max((each.severity for each in (root, *effects)), key=SEVERITY_RANK.__getitem__)
+            found[root.id, root.kind, severity] += 1
+    for (id, kind, shown), count in found.items():
+        where = _who_answers(now) | {"cluster_id": now.cluster.id or ""}
+        yield "root_causes", count, {"id": id, "kind": kind, "severity": shown, **where}
+
+
+def _samples(diagnosis: Diagnosis, peers: Mapping[str, Window], since: float | None) -> Iterator[Sample]:
     now = diagnosis.now
     yield "up", now.state == "up", {}
     yield "stalled", now.state == "stalled", {}
@@ -130,6 +152,8 @@ def _samples(diagnosis: Diagnosis, peers: Mapping[str, Window]) -> Iterator[Samp
         (f.id, f.kind, f.severity) for f in diagnosis.findings
     ).items():
         yield "findings", found, {"id": id, "kind": kind, "severity": severity}
+    yield from _root_causes(diagnosis, peers)
+    yield "watched_since_seconds", since, _who_answers(now)
     if now.state == "up":
         identity = {"flavor": now.server.flavor, "version": now.server.version, "role": now.replication.role}
         yield "server_info", 1, {label: value or "" for label, value in identity.items()}
@@ -143,15 +167,15 @@ def _family(name: str) -> Metric:
 
 
 class MomentCollector(Collector):
-    def __init__(self, latest: Callable[[], Moment]) -> None:
-        self._latest = latest
+    def __init__(self, latest: Callable[[], Moment], watched_since: float | None = None) -> None:
+        self._latest, self._watched_since = latest, watched_since
 
     def collect(self) -> Iterator[Metric]:
         moment = self._latest()
         peers = {name: diagnosis.window for name, diagnosis in moment.items()}
         families = {name: _family(name) for name in HELP}
         for server, diagnosis in moment.items():
-            for name, value, labels in _samples(diagnosis, peers):
+            for name, value, labels in _samples(diagnosis, peers, self._watched_since):
                 if value is not None:
                     shown = {label: one_line(text) for label, text in {"server": server, **labels}.items()}
                     families[name].add_sample(f"mysqltop_{name}", shown, float(value))
