@@ -1,16 +1,24 @@
-"""What sysbench loses to the statements that mysqltop sends."""
+"""What being watched costs a server that sysbench keeps busy, in its own CPU time.
 
-import math
-import signal
+A connection's thread does all the work for it, from reading the request to sending the rows, and the
+kernel counts each thread's nanoseconds on a CPU. Both tools watch at once, so the load is the same.
+"""
+
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
-from tests.benchmarks.peer import MYSQLTOP, server_work
-from tests.benchmarks.table import table
+import psutil
 
-PAIRS = 20
-PERIOD = 3
+from mysqltop.sandbox import wait_for
+from tests.benchmarks.peer import commands, server_work
+from tests.benchmarks.table import spread, table
+from tests.benchmarks.terminal import Terminal
+
+WARM_UP, SECONDS = 10, 20
+SHARE = "Share of all the server's CPU time, %"
+MOST_SHARE = 1
 
 
 def _sysbench(server, *arguments):
@@ -18,44 +26,57 @@ def _sysbench(server, *arguments):
     return ["sysbench", "oltp_read_write", *login, "--mysql-db=shop", "--table-size=50000", *arguments]
 
 
-def run(sandbox, options):
-    """Measure what being watched costs the server.
+def _threads(server, account):
+    found = "SELECT thread_os_id FROM performance_schema.threads WHERE processlist_user = %s"
+    return {thread for (thread,) in server.sql(found, [account])}
 
-    The recorder is stopped and continued in turn, so that drift hits both halves alike.
-    """
+
+def _counters(server, account, threads):
+    schedstats = (Path(f"/proc/{server.pid}/task/{thread}/schedstat").read_text() for thread in threads)
+    return (
+        time.monotonic(),
+        sum(int(text.split()[0]) for text in schedstats) / 1e6,
+        sum(psutil.Process(server.pid).cpu_times()[:2]) * 1000,
+        *server_work(server, account),
+    )
+
+
+def _round(server, tools):
+    threads = {tool: _threads(server, tool) for tool in tools}
+    before = {tool: _counters(server, tool, threads[tool]) for tool in tools}
+    time.sleep(SECONDS)
+    figures = {}
+    for tool in tools:
+        assert _threads(server, tool) == threads[tool], f"{tool} changed its connections"
+        after = _counters(server, tool, threads[tool])
+        elapsed, cpu, whole, served, ticks = (new - old for new, old in zip(after, before[tool], strict=True))
+        figures[tool] = {
+            "The server's CPU time for the tool, ms a tick": cpu / ticks,
+            "The same, ms a second": cpu / elapsed,
+            SHARE: 100 * cpu / whole,
+            "Its statements' elapsed time, ms a tick": served / ticks,
+            "All the server's CPU time, ms a second": whole / elapsed,
+        }
+    return figures
+
+
+def _rows(rounds):
+    for label in rounds[0]["mysqltop"]:
+        ours, theirs = ([each[tool][label] for each in rounds] for tool in ("mysqltop", "dolphie"))
+        met = statistics.median(ours) <= MOST_SHARE
+        verdict = (MOST_SHARE, "met" if met else "MISSED") if label == SHARE else ("", "")
+        yield label, spread(ours), spread(theirs), *verdict
+
+
+def run(sandbox, options):
     server = sandbox.start("8.4", {"innodb_flush_log_at_trx_commit": 2, "sync_binlog": 0})
     subprocess.run(_sysbench(server, "prepare"), check=True, capture_output=True)
-    url = server.create_user("mysqltop", "ALL ON *.*")
-    recording = sandbox.directory / "overhead.rec"
-    recorder = sandbox.spawn(
-        [MYSQLTOP, "record", "--no-defaults", "--ssl-mode=DISABLED", url, "-o", recording]
-    )
-    load = sandbox.spawn(_sysbench(server, "--threads=4", f"--time={PAIRS * PERIOD * 2 + 60}", "run"))
-    time.sleep(10)
-
-    def throughput(watched):
-        recorder.send_signal(signal.SIGCONT if watched else signal.SIGSTOP)
-        began, commits = time.monotonic(), server.status("Com_commit")
-        time.sleep(PERIOD)
-        return (server.status("Com_commit") - commits) / (time.monotonic() - began)
-
-    served = server_work(server, "mysqltop")
-    losses = []
-    for pair in range(PAIRS):
-        order = (True, False) if pair % 2 else (False, True)
-        rates = {watched: throughput(watched) for watched in order}
-        losses.append(100 * (1 - rates[True] / rates[False]))
-    spent, ticks = (new - old for new, old in zip(server_work(server, "mysqltop"), served, strict=True))
-    for process in (load, recorder):
-        process.kill()
-    margin = 2.09 * statistics.stdev(losses) / math.sqrt(PAIRS)  # Student's t for 95%.
-    table(
-        ("sysbench oltp_read_write, 4 threads", ""),
-        [
-            (
-                "Throughput lost, the client's own CPU included",
-                f"{statistics.mean(losses):.1f}% ± {margin:.1f}",
-            ),
-            ("Server time on our statements, ms a tick", f"{spent / ticks:.1f}"),
-        ],
-    )
+    tools = commands(server)
+    with Terminal(sandbox, tools["mysqltop"]), Terminal(sandbox, tools["dolphie"]):
+        wait_for(lambda: all(_threads(server, tool) for tool in tools))
+        longest = WARM_UP + options.rounds * SECONDS + 60
+        load = sandbox.spawn(_sysbench(server, "--threads=4", f"--time={longest}", "run"))
+        time.sleep(WARM_UP)
+        rounds = [_round(server, tools) for _ in range(options.rounds)]
+        assert load.poll() is None, "sysbench ended early"
+    table(("Under sysbench oltp_read_write, 4 threads", "mysqltop", "Dolphie", "Target", ""), _rows(rounds))

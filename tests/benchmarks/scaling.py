@@ -10,6 +10,7 @@ from tests.benchmarks.table import figure, table
 from tests.benchmarks.terminal import Terminal
 
 SECONDS = 8
+BYSTANDERS_UPDATE = "UPDATE products SET stock = stock + 1 WHERE id = 2"
 _LONGEST = (
     "SELECT MAX(max_timer_wait) FROM performance_schema.events_statements_summary_by_user_by_event_name"
     " WHERE user = %s"
@@ -81,9 +82,13 @@ CASES = (
 )
 
 
-def _cost(sandbox, stage, count, key):
+def start_server(sandbox):
     quick = {"max_connections": 10_200, "sync_binlog": 0}
-    server = sandbox.start("8.4", workload.SERVER_OPTIONS | quick, replication=True)
+    return sandbox.start("8.4", workload.SERVER_OPTIONS | quick, replication=True)
+
+
+def _cost(sandbox, stage, count, key):
+    server = start_server(sandbox)
     url = server.create_user("mysqltop", "ALL ON *.*")
     server.create_user("bystander", "ALL ON shop.*")
     try:
@@ -91,7 +96,7 @@ def _cost(sandbox, stage, count, key):
             stage(sandbox, server, count),
             Terminal(sandbox, [MYSQLTOP, "--no-defaults", "--ssl-mode=DISABLED", url]) as terminal,
         ):
-            server.load("UPDATE products SET stock = stock + 1 WHERE id = 2", pause=0.01, user="bystander")
+            server.load(BYSTANDERS_UPDATE, pause=0.01, user="bystander")
             terminal.seconds_until("qps")
             terminal.press(key)
             time.sleep(WARM_UP)
