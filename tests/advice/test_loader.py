@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -244,9 +245,9 @@ def test_the_catalogue_is_current(capsys):
 
 def examples():
     """The guide's files: each block that starts with a comment that names one."""
-    return dict(
-        re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)
-    )
+    text = "".join((DOCS / page).read_text() for page in ("plugins.md", "howto/check.md", "configuration.md"))
+    blocks = re.findall(r"```\w+\n *# (\S+\.(?:py|yaml))\n(.*?) *```", text, re.DOTALL)
+    return {name: textwrap.dedent(code) for name, code in blocks}
 
 
 def example(name):
