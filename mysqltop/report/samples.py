@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, takewhile
 from math import inf, nextafter
 from operator import itemgetter
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from mysqltop.advice.engine import Advisors, Failures
 from mysqltop.advice.fingerprint import fingerprint
 from mysqltop.model.database_time.tracker import COMPUTED
 from mysqltop.model.snapshot import Snapshot
-from mysqltop.model.window import Window
+from mysqltop.model.window import REACH, RECENT_TICKS, Window
 from mysqltop.pipeline import Pipeline
 from mysqltop.readings import Frame
 from mysqltop.report.statements import PeriodTotals
@@ -41,6 +41,35 @@ class Stretch(NamedTuple):
     """With `damage`, all that this process has met so far."""
 
 
+class _Reach:
+    """Lists the ticks that windows can hold, a minute of all servers at a time.
+
+    Going back through one server after another would read a fleet's segments anew for each.
+    """
+
+    def __init__(self, past: StoredPast, servers: Collection[str]) -> None:
+        self._past, self._servers = past, servers
+        self._newest_first: dict[str, list[float]] = {}
+        self._minute = -inf
+
+    def clocks(self, server: str, minute: int) -> list[float]:
+        past, known, length = self._past, self._newest_first, observed_minutes.MINUTE
+        if not minute - REACH <= self._minute <= minute:
+            first = minute_of(minute - REACH)
+            known |= {
+                name: list(islice(past.clocks_before(name, first), RECENT_TICKS)) for name in self._servers
+            }
+            self._minute = first - length
+        while self._minute < minute:
+            self._minute += length
+            for name in self._servers:
+                new = takewhile(
+                    lambda at: at >= self._minute, past.clocks_before(name, self._minute + length)
+                )
+                known[name] = within_reach(chain(new, known[name]), self._minute)
+        return known[server]
+
+
 class SampleReader:
     def __init__(
         self,
@@ -66,6 +95,7 @@ class SampleReader:
         self._pipeline = self._new_pipeline()
         self._observers: defaultdict[str, Observer] = defaultdict(Observer)
         self._frames: dict[str, Frame] = {}
+        self._reach = _Reach(past, servers)
         self._diagnosed_until = None if self.can_jump else self._first
 
     def stretches(self) -> list[tuple[float, float]]:
@@ -115,9 +145,7 @@ class SampleReader:
         for name in (name for name in present if name in self._servers):
             if (minute := past.observed_minute(name, start, end)) is None:
                 return None
-            if minute.signature != signature(
-                advisors, present, within_reach(past.clocks_before(name, end), start)
-            ):
+            if minute.signature != signature(advisors, present, self._reach.clocks(name, start)):
                 return None
             observations, vitals = unpack_minute(minute), past.vitals_between(name, start, end)
             if observations is None or len(observations) != len(vitals):

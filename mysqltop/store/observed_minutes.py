@@ -25,7 +25,7 @@ def minute_of(clock: float) -> int:
     return int(clock // MINUTE) * MINUTE
 
 
-def within_reach(newest_first: Iterable[float], start: int) -> list[float]:
+def within_reach(newest_first: Iterable[float], start: float) -> list[float]:
     """Return the clocks of all the ticks that a window can hold in the minute that begins at `start`."""
     clocks, horizon = list[float](), start - REACH
     for clock in newest_first:
