@@ -1,5 +1,6 @@
 """Keep what a recorder observed in each minute, so that a report need not diagnose that minute again."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -74,14 +75,18 @@ class MinuteKeeper:
             finished = self._finish(tick.server, server)
             server.start, server.parts, server.size = start, [], 0
         server.clocks.append(float(tick.clock))
-        seen = server.observer.observe(update.diagnosis.now, update.found, update.marks, update.lost)
-        if server.size <= LARGEST:
-            try:
+        try:
+            seen = server.observer.observe(update.diagnosis.now, update.found, update.marks, update.lost)
+            if server.size <= LARGEST:
                 packed = msgspec.msgpack.encode(seen)
                 server.parts.append(msgspec.Raw(packed))
                 server.size += len(packed)
-            except (OverflowError, UnicodeEncodeError):
-                server.size = LARGEST + 1
+        except Exception:
+            # Such as text that MessagePack cannot hold. The ticks must be recorded all the same.
+            logging.getLogger(__name__).debug(
+                "%s: a minute's findings are not kept", tick.server, exc_info=True
+            )
+            server.size = LARGEST + 1
         return finished
 
     def _finish(self, name: str, server: _Server) -> ObservedMinute | None:

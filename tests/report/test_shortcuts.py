@@ -204,6 +204,16 @@ def test_a_minute_too_large_to_keep_is_diagnosed_again(tmp_path, report, monkeyp
     assert quick == report(path, tuned(), rediagnose=True)[0] and 40 < diagnosed < 80
 
 
+@pytest.mark.parametrize("odd", [{"title": "not UTF-8: \udcff"}, {"sessions": (2**70,)}])
+def test_findings_that_cannot_be_stored_cost_no_tick(tmp_path, report, odd):
+    @advisor("odd")
+    def finds(window, context):
+        yield Finding(**{"severity": "info", "title": "Odd", **odd})
+
+    told, diagnosed = report(record(tmp_path / "r", eventful(4), admit([finds])), admit([finds]))
+    assert told["samples"] == diagnosed == 24
+
+
 PLUGIN = """
 from mysqltop.api import Finding, advisor
 from ._helper import TITLE

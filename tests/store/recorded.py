@@ -3,11 +3,13 @@
 import subprocess
 import sys
 
+import msgspec
+
 from mysqltop.errors import UnreadableError
 from mysqltop.store.open import open_past
 from mysqltop.store.recording.blocks import _Unpacker, decompress
 from mysqltop.store.recording.reader import Recording
-from mysqltop.store.recording.records import Kind, read_records
+from mysqltop.store.recording.records import Kind, ObservedMinute, read_records
 
 COMMAND = [sys.executable, "-m", "mysqltop"]
 
@@ -31,6 +33,8 @@ def unpacked_bytes(path):
         data,
         *(decompress(r.body) for r in read_records(data) if getattr(r, "kind", None) == Kind.INDEX),
     ]
+    observed = (r.body for r in read_records(data) if getattr(r, "kind", None) == Kind.OBSERVED)
+    parts += (decompress(msgspec.msgpack.decode(body, type=ObservedMinute).data) for body in observed)
     for server in past.servers:
         for segment in past.segments(server):
             for block in segment.blocks().get(server, ()):

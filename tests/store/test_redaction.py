@@ -11,6 +11,7 @@ from mysqltop.readings import Failure, Reading, Tick
 from mysqltop.sandbox import wait_for
 from mysqltop.sandbox.replication import catch_up, channel_status
 from mysqltop.sources.source import Source
+from mysqltop.store import observed_minutes
 from mysqltop.store.open import open_past
 from mysqltop.store.output import FileOutput
 from mysqltop.store.recorder import Recorder
@@ -78,7 +79,10 @@ def plant(source, replica):
 async def record_both_ways(source, replica, directory):
     targets = [target_of(source), target_of(replica)]
     monitors = {name: Monitor(targets, interval=0.5, redact=name == "live") for name in ("plain", "live")}
-    recorders = [Recorder(FileOutput(directory / name), print) for name in monitors]
+    recorders = [
+        Recorder(FileOutput(directory / name), print, advisors=each.advisors)
+        for name, each in monitors.items()
+    ]
     for monitor, recorder in zip(monitors.values(), recorders, strict=True):
         monitor.subscribe(recorder.append)
 
@@ -104,7 +108,10 @@ async def record_both_ways(source, replica, directory):
 
 
 @pytest.mark.versions("5.7", "8.4", "mariadb")
-async def test_no_planted_secret_leaves_and_the_diagnosis_stands(sandbox, version, tmp_path, capsys):
+async def test_no_planted_secret_leaves_and_the_diagnosis_stands(
+    sandbox, version, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(observed_minutes, "MINUTE", 1)
     source, replica = sandbox.start_pair(version, {"performance_schema": "ON"})
     culprit = await record_both_ways(source, replica, tmp_path)
     plain, live, cut = (tmp_path / name for name in ("plain", "live", "cut"))
