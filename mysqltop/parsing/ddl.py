@@ -35,8 +35,8 @@ CHANGE_COUNTERS = {
     "Com_revoke_all": "REVOKE ALL",
     "Com_drop_user": "DROP USER",
 }
-CHANGE = re.compile(rf"\s*+(?:/\*.*?\*/\s*+)*+(?:{CHANGE_PATTERN})\b", re.IGNORECASE | re.DOTALL)
+_CHANGE = re.compile(rf"\s*+(?:/\*.*?\*/\s*+)*+(?:{CHANGE_PATTERN})\b", re.IGNORECASE | re.DOTALL)
 
 
 def is_change(statement: str) -> bool:
-    return CHANGE.match(statement) is not None
+    return _CHANGE.match(statement) is not None

@@ -117,7 +117,8 @@ def cpu_by_process(stats: str) -> dict[int, tuple[str, float]]:
 def run_queue_seconds(schedstats: str) -> dict[str, float]:
     """Return how long each thread has waited for a CPU, from lines of "path:schedstat"."""
     return {
-        path: int(wait) / 1e9 for path, wait in re.findall(r"^(.+):\d+ (\d+) \d+$", schedstats, re.MULTILINE)
+        path: int(wait) / 1e9
+        for path, wait in re.findall(r"^([^:\n]++):\d++ (\d++) \d++$", schedstats, re.MULTILINE)
     }
 
 

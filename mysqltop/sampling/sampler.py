@@ -232,10 +232,11 @@ class Sampler:
             now, in_flight = clock.now(), self.connections.in_flight
 
     async def _read(self, reader: SourceReader, connection: SamplingConnection) -> None:
-        connection.reader = reader
+        connection.reader, frame = reader, self._inbox.frame
         try:
-            if reading := await reader.read(connection.run, self._inbox.frame):
-                self._receive(remove_passwords(reading, reader.source), connection)
+            if reading := await reader.read(connection.run, frame):
+                before = frame.latest.get(reading.source)
+                self._receive(remove_passwords(reading, reader.source, before), connection)
         finally:
             connection.reader = None
 

@@ -1,13 +1,12 @@
 """The work that statement digests miss, who sends it, and why it fails."""
 
 from collections.abc import Callable
-from operator import itemgetter
 
 from mysqltop.capabilities import MAX_CONNECTIONS, has_few_clients, is_mariadb, is_mysql_8_or_later
-from mysqltop.parsing.ddl import CHANGE, CHANGE_COUNTERS, CHANGE_PATTERN
+from mysqltop.parsing.ddl import CHANGE_COUNTERS, CHANGE_PATTERN, is_change
 from mysqltop.readings import Frame, Reading, columns
 from mysqltop.sources import latency
-from mysqltop.sources.memo import once_per_reading
+from mysqltop.sources.memo import once_per_answer, once_per_reading
 from mysqltop.sources.session_signals import knows_threads
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
 from mysqltop.sources.statements import COUNTER_COLUMNS, COUNTERS, MAX_DIGESTS
@@ -71,18 +70,16 @@ def _statements_fail(frame: Frame) -> bool:
     return now is not None and before is not None and _errors(now) > _errors(before) + 2
 
 
-@once_per_reading
-def _runs_a_change(sessions: Reading) -> bool:
-    statements = map(itemgetter(sessions.columns.index("info")), sessions.rows)
-    return any(map(CHANGE.match, map(str, filter(None, statements))))
+@once_per_answer("sessions")
+def _a_change_has_ended(frame: Frame) -> bool:
+    ended = set(columns(Frame(frame.tick, frame.previous), "sessions", "info"))
+    ended.difference_update(columns(frame, "sessions", "info"))
+    return any(is_change(str(statement)) for statement in ended if statement)
 
 
 def _schema_may_have_changed(frame: Frame) -> bool:
     """A counter moves when a statement begins, and its digest only when it ends."""
-    if any(map(frame.rate, CHANGE_COUNTERS)):
-        return True
-    before = frame.previous.get("sessions")
-    return before is not None and _runs_a_change(before) and not _runs_a_change(frame.latest["sessions"])
+    return any(map(frame.rate, CHANGE_COUNTERS)) or _a_change_has_ended(frame)
 
 
 def _hides_prepared_text(frame: Frame) -> bool:

@@ -1,8 +1,11 @@
 """What the sessions and transactions just read say about which other sources are needed."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from mysqltop.capabilities import is_mysql_8_or_later
 from mysqltop.parsing.lock_terms import waited_lock
-from mysqltop.readings import Frame, columns
+from mysqltop.readings import Frame, Row, columns
 from mysqltop.sources.memo import once_per_answer
 
 MAX_WAITERS = 250
@@ -21,11 +24,33 @@ def waited_kinds(frame: Frame) -> frozenset[str]:
 
 
 @once_per_answer("sessions")
-def present(frame: Frame) -> int:
+def _rows_by_id(frame: Frame) -> dict[Any, Row]:
+    rows = frame.latest["sessions"].rows if "sessions" in frame.latest else ()
+    return dict(zip(columns(frame, "sessions", "id"), rows, strict=False))
+
+
+def values_of(frame: Frame, sessions: Iterable[int], column: str) -> list[Any]:
+    """One column of those of these sessions that are listed."""
+    rows = _rows_by_id(frame)
+    names = frame.latest["sessions"].columns if rows else ()
+    if column not in names:
+        return []
+    index = names.index(column)
+    return [rows[session][index] for session in sessions if session in rows]
+
+
+def asked_at(frame: Frame) -> int | None:
     """The server's time when the sessions were read, which is when our own statement began."""
     own = frame.tick.own_sessions
+    ours = zip(values_of(frame, own, "since"), values_of(frame, own, "info"), strict=False)
+    return max((since for since, statement in ours if since and statement), default=None)
+
+
+@once_per_answer("sessions")
+def present(frame: Frame) -> int:
+    """The server's time by our own sessions, or else by the latest start of any."""
     # Another session's can lie in the future, by SET TIMESTAMP.
-    ours = [since for id, since in columns(frame, "sessions", "id", "since") if id in own and since]
+    ours = [*filter(None, values_of(frame, frame.tick.own_sessions, "since"))]
     return int(max(ours or filter(None, columns(frame, "sessions", "since")), default=0))
 
 
@@ -54,8 +79,7 @@ def long_running(frame: Frame) -> list[tuple[int, str]]:
 
 
 def threads_of(frame: Frame, sessions: list[int]) -> list[int]:
-    threads = dict(columns(frame, "sessions", "id", "thread_id")) if sessions else {}
-    return [threads[session] for session in sessions if session in threads]
+    return values_of(frame, sessions, "thread_id") if sessions else []
 
 
 def transactions_are_affordable(frame: Frame) -> bool:

@@ -15,21 +15,24 @@ _SECRET_ENDINGS = ("_password", "_passwd", "_pwd", "sst_auth", "_secret", "_secr
 _HARMLESS_VALUES = frozenset({None, "", "ON", "OFF"})
 
 
-def remove_passwords(reading: Reading, source: Source) -> Reading:
-    """The reading without passwords. It is the same object if it had none, and so is each clean row."""
+def remove_passwords(reading: Reading, source: Source, clean: Reading | None = None) -> Reading:
+    """The reading without passwords. It is the same object if it had none, and so is each clean row.
+
+    `clean` is an earlier result for this source, whose texts need no second look.
+    """
     if reading.failure:
         message = sql_text.remove_passwords(reading.failure.message)
         if message == reading.failure.message:
             return reading
         return replace(reading, failure=replace(reading.failure, message=message))
-    rows = _without_secret_variables(reading.rows) if source.name == "variables" else reading.rows
+    rows, known = reading.rows, clean.rows if clean and clean.columns == reading.columns else ()
+    if source.name == "variables":
+        rows = _without_secret_variables(rows, known)
     secret, unsafe = _columns_to_clean(reading.columns, frozenset(source.safe_columns))
     for index in secret:
         rows = _blanked(rows, index)
-    texts = [cell for index in unsafe for cell in map(itemgetter(index), rows) if type(cell) is str]
-    if texts and sql_text.may_hold_password("\n".join(texts)):
-        for index in unsafe:
-            rows = _without_passwords(rows, index)
+    for index in unsafe:
+        rows = _without_passwords(rows, index, known)
     return reading if rows is reading.rows else replace(reading, rows=rows)
 
 
@@ -46,8 +49,13 @@ def _blanked(rows: Sequence[Row], index: int) -> Sequence[Row]:
     return [(*row[:index], sql_text.SECRET, *row[index + 1 :]) if row[index] else row for row in rows]
 
 
-def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
-    texts = {cell for cell in map(itemgetter(index), rows) if type(cell) is str}
+def _without_passwords(rows: Sequence[Row], index: int, known: Sequence[Row]) -> Sequence[Row]:
+    pick = itemgetter(index)
+    if not (new := set(map(pick, rows)).difference(map(pick, known))):
+        return rows
+    texts = [cell for cell in new if type(cell) is str]
+    if not sql_text.may_hold_password("\n".join(texts)):
+        return rows
     cleaned = {text: clean for text in texts if (clean := sql_text.remove_passwords(text)) != text}
     if not cleaned:
         return rows
@@ -59,9 +67,10 @@ def _without_passwords(rows: Sequence[Row], index: int) -> Sequence[Row]:
     ]
 
 
-def _without_secret_variables(rows: Sequence[Row]) -> Sequence[Row]:
-    cleaned = [row if row[1] in _HARMLESS_VALUES else _variable(row) for row in rows]
-    return rows if cleaned == list(rows) else cleaned
+def _without_secret_variables(rows: Sequence[Row], known: Sequence[Row]) -> Sequence[Row]:
+    new = (row for row in set(rows).difference(known) if row[1] not in _HARMLESS_VALUES)
+    cleaned = {row: clean for row in new if (clean := _variable(row)) != row}
+    return [cleaned.get(row, row) for row in rows] if cleaned else rows
 
 
 def _variable(row: Row) -> Row:

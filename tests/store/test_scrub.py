@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from mysqltop.readings import Failure, Reading
@@ -67,3 +69,16 @@ async def test_only_innodbs_table_options_are_read_since_other_engines_keep_logi
     tables = (await look(mariadb, ON_REQUEST)).records("schema_tables")
     assert "remote" in [table["name"] for table in tables]
     assert "Zq9" not in repr(tables)
+
+
+@pytest.mark.parametrize("name", ["sessions", "variables"])
+def test_trusting_the_last_clean_reading_changes_no_result(name):
+    names = ["port", "report_password", "init_connect"]
+    texts = [None, "ON", "Zq9", "SELECT 1", "SET PASSWORD = 'Zq9'", "CREATE USER a IDENTIFIED BY 'Zq9' LOCK"]
+    source = Source(name, (), safe_columns=frozenset({"name", "value"} if name == "variables" else {"name"}))
+    chance, last = random.Random(0), None
+    for _ in range(300):
+        rows = [(chance.choice(names), chance.choice(texts)) for _ in range(chance.randrange(5))]
+        reading = Reading(name, 0, 0, ("name", "value"), rows)
+        last = remove_passwords(reading, source, last)
+        assert last == remove_passwords(reading, source)

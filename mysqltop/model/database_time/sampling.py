@@ -14,6 +14,7 @@ from mysqltop.model.statements import is_monitoring
 from mysqltop.parsing.digest_text import comment_tags
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.readings import Frame, Row, columns, number
+from mysqltop.sources.session_signals import asked_at
 
 COLUMNS = (
     *("text", "db", "user", "host", "program", "wait", "tags", "prepared", "session"),
@@ -72,10 +73,7 @@ def _sessions(frame: Frame) -> tuple[Sequence[Any], int]:
     names = ("id", "user", "host", "db", "command", "state")
     if "since" in reading.columns:
         rows = select(frame, "sessions", *names, "since", "info", "thread_id", "name")
-        # The statement that read these rows began in the very second that they are counted from.
-        own = frame.tick.own_sessions
-        began = [row[6] for row in rows if row[0] in own and row[6] and row[7]]
-        return rows, max(began, default=int(reading.wall))
+        return rows, asked_at(frame) or int(reading.wall)
     now = int(reading.wall)
     listed = select(frame, "sessions", *names, "time", "info")
     return [(*row[:6], now - int(number(row[6]) or 0), row[7], None, None) for row in listed], now

@@ -16,6 +16,7 @@ from mysqltop.model.sessions.types import Execution, Session, Sessions, Transact
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import number
 from mysqltop.sources import provider
+from mysqltop.sources.session_signals import asked_at
 from mysqltop.sources.sessions import SOURCES
 from mysqltop.sources.transaction_history import BLOCKER_HISTORY
 
@@ -101,10 +102,7 @@ def _rows(snapshot: BaseSnapshot) -> tuple[_Rows, int]:
     if "since" not in reading.columns:
         listed = select(frame, "sessions", "id", "user", "host", "db", "command", "state", "time", "info")
         return [(*row[:6], now - int(number(row[6]) or 0), row[7], None, None) for row in listed], now
-    rows = select(frame, "sessions", *_COLUMNS)
-    own = frame.tick.own_sessions
-    # The statement that read these rows began in the very second that they are counted from.
-    return rows, max((row[6] for row in rows if row[0] in own and row[6] and row[7]), default=now)
+    return select(frame, "sessions", *_COLUMNS), asked_at(frame) or now
 
 
 def _rows_from_status(snapshot: BaseSnapshot, now: int) -> _Rows:

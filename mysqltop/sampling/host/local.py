@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -151,11 +150,13 @@ def _sample(request: Request) -> Sample:
 
 
 def _scheduling(pid: int) -> tuple[str, str]:
-    def read(pattern: str) -> dict[str, str]:
-        return read_files([str(path) for path in Path("/proc").glob(pattern)])
+    def read(directory: str, name: str) -> dict[str, str]:
+        with suppress(OSError):
+            return read_files([f"{directory}/{id}/{name}" for id in os.listdir(directory) if id.isdecimal()])  # noqa: PTH208
+        return {}
 
-    stats = _recent("stats") or _share("stats", "".join(read("[0-9]*/stat").values()))
-    return stats, "".join(f"{path}:{text}" for path, text in read(f"{pid}/task/*/schedstat").items())
+    stats = _recent("stats") or _share("stats", "".join(read("/proc", "stat").values()))
+    return stats, "".join(f"{path}:{text}" for path, text in read(f"/proc/{pid}/task", "schedstat").items())
 
 
 class LocalMachine:
