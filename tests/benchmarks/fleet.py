@@ -13,7 +13,7 @@ from tests.benchmarks.table import figure, table
 from tests.benchmarks.terminal import Terminal
 
 SHARES = (30, 30, 30, 10)
-KEYS = {"\r": "MySQL 8.4", "\x7f": "100 servers"}
+KEYS = {"\r": "MySQL 8.4", "\x7f": " servers "}
 REWINDS = {"{": "a minute back", "[": "a tick further"}
 PLACES = {"The fleet": "", "A source": "l\r", "A replica": "l\x7f\x1b[F\r"}
 """The keys that lead to each from the one before. The last row is a replica, if there are any."""

@@ -48,8 +48,8 @@ SHARES = (
     Share("Healthy sources", 15, False),
     Share("Healthy replicas", 35, True),
     Share("A lock pile-up", 20, True, pile_up, "sessions blocked"),
-    Share("A stopped applier", 15, True, stop_applier, "stopped"),
-    Share("A dropped index", 15, False, drop_index, "slower|purchases"),
+    Share("A stopped applier", 15, True, stop_applier, "the applier"),
+    Share("A dropped index", 15, False, drop_index, "FROM purchases"),
 )
 
 
