@@ -5,13 +5,15 @@ does no I/O. A packet is a 3-byte length, a sequence number and a payload. An an
 error packet, or: a column count, the column definitions, EOF, the rows, EOF.
 """
 
+import sys
+from array import array
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, compress, count, repeat
 from operator import ne
 from typing import Any, NamedTuple
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from mysqltop.errors import ServerError
 from mysqltop.readings import Result, Row, Value
@@ -27,6 +29,15 @@ _MORE_RESULTS = 0x08
 _LONGEST_WORD, _MAX_WORDS = 64, 20_000
 _words: dict[str, str] = {}
 """One copy of each name, user and state. From Python 3.12, sys.intern would keep every one for ever."""
+_pairs: dict[Row, Row] = {}
+"""One copy of each name with its value: a fleet's servers have most variables and idle counters in common."""
+
+
+def _wide_hash(payload: bytes) -> int:
+    return hash(payload) << 32 | hash(payload + b".") & 0xFFFFFFFF
+
+
+_hash: Callable[[bytes], int] = hash if sys.hash_info.width >= 64 else _wide_hash
 
 Converter = Callable[[str], Value] | None
 _CONVERTERS: dict[int, Converter] = {
@@ -49,8 +60,10 @@ class Memo(Struct):
 
     heading: Heading | None = None
     rows: Sequence[Row] = ()
-    payloads: bytes = b""
-    """Those of the rows. As one object they take a quarter of the memory."""
+    hashes: Sequence[int] = ()
+    """Of the rows' payloads, in a fraction of their memory. They have 64 bits, and a secret seed."""
+    size: int = 0
+    """Bytes of the payloads."""
 
 
 def read_length(data: bytes, at: int) -> tuple[int, int]:
@@ -120,23 +133,27 @@ def _read_heading(definitions: tuple[bytes, ...]) -> Heading:
 def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[Row] | None:
     """The rows up to the first EOF, or None if that is still to come."""
     old_rows = memo.rows if heading == memo.heading else ()
-    old: list[bytes] = msgpack.decode(memo.payloads) if old_rows else []
+    old, new = memo.hashes if old_rows else (), list(map(_hash, payloads))
     # Most rows keep their place, which is quicker to see than to look each one up.
-    differing = list(compress(count(), map(ne, old, payloads)))
+    differing = list(compress(count(), map(ne, old, new)))
     moved = {old[at]: old_rows[at] for at in chain(differing, range(len(payloads), len(old)))}
     rows: list[Any] = [*old_rows, *repeat(None, len(payloads) - len(old))]
     if len(_words) > _MAX_WORDS:
         _words.clear()
+    if len(_pairs) > _MAX_WORDS:
+        _pairs.clear()
     for at in chain(differing, range(len(old), len(payloads))):
         payload = payloads[at]
         if payload[0] == _EOF and len(payload) < 9:
             break
-        rows[at] = moved.get(payload) or read_row(payload, heading.converters)
+        rows[at] = moved.get(new[at]) or read_row(payload, heading.converters)
     else:
         return None
     if differing or at != len(old_rows) or heading != memo.heading:
-        memo.heading, memo.rows = heading, rows[:at]
-        memo.payloads = memoryview(msgpack.encode(payloads[:at])).tobytes()  # Without the spare room.
+        if not old_rows and heading.converters == (None, None):
+            rows = [_pairs.setdefault(row, row) for row in rows[:at]]
+        memo.heading, memo.rows, memo.hashes = heading, rows[:at], array("q", new[:at])
+        memo.size = sum(map(len, payloads))
     return memo.rows
 
 

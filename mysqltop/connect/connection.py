@@ -155,11 +155,11 @@ class Connection:
         raise ServerError("lost the connection", SERVER_LOST)
 
     def _remember(self, sql: str, memo: Memo) -> None:
-        if len(memo.payloads) > _MEMO_BYTES:
+        if memo.size > _MEMO_BYTES:
             return
         memos = self._memos
         memos[sql] = memo
-        self._memo_bytes += len(memo.payloads)
+        self._memo_bytes += memo.size
         while len(memos) > _MEMO_STATEMENTS or self._memo_bytes > _MEMO_BYTES:
             self._recall(next(iter(memos)))
 
@@ -167,7 +167,7 @@ class Connection:
         """Take the statement's memo out, or give a new one."""
         if (memo := self._memos.pop(sql, None)) is None:
             return Memo()
-        self._memo_bytes -= len(memo.payloads)
+        self._memo_bytes -= memo.size
         return memo
 
     def close(self) -> None:

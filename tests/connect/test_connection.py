@@ -55,7 +55,7 @@ async def test_what_is_remembered_is_bounded(mysql84):
         assert len(connection._memos) == 64
         for size in (3_000_000, 3_000_001, 5_000_000):
             await connection.query(f"SELECT REPEAT('x', {size})")
-        assert sum(len(memo.payloads) for memo in connection._memos.values()) < 4 << 20
+        assert sum(memo.size for memo in connection._memos.values()) < 4 << 20
 
 
 @pytest.mark.versions("8.4", "mariadb")

@@ -1,6 +1,7 @@
 import copy
+import random
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -24,6 +25,19 @@ def test_packed_rows_read_like_the_list(rows, part):
     assert packed[part] == rows[part] and list(reversed(packed)) == rows[::-1]
     assert packed == rows and rows == packed and packed == PackedRows(rows)
     assert packed != [*rows, ("more",)] and bool(packed) == bool(rows)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0.0, 0.1, 1.0]))
+@settings(max_examples=15, deadline=None)
+def test_rows_that_are_packed_against_earlier_ones_read_the_same_in_less_room(seed, changing):
+    chance, packed, room = random.Random(seed), None, 0
+    rows = [(number, chance.randbytes(30).hex(), None) for number in range(100)]
+    for _ in range(10):
+        rows = [(n, chance.randbytes(30).hex() if chance.random() < changing else t, 0.5) for n, t, _ in rows]
+        packed = PackedRows(rows, packed)
+        room += len(packed._packed)
+        assert list(packed) == rows
+    assert room < 10 * len(PackedRows(rows)._packed) * (1.2 if changing == 1 else 0.7)
 
 
 def figures(snapshot):
