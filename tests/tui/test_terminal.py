@@ -247,3 +247,23 @@ def test_unsent_output_is_bounded():
 
 def test_ascii_stand_ins_keep_every_cell_in_its_place():
     assert "├ 注文 é…█".translate(ASCII) == "+ ???? ?~#"
+
+
+def test_lines_that_are_painted_over_leave_nothing_behind(recording):
+    def screen_after(keys):
+        with Terminal("replay", recording, size=(120, 40)) as terminal:
+            terminal.until("REPLAY")
+            for key, words in keys:
+                terminal.send(key)
+                terminal.until(words)
+            terminal.send("5")
+            terminal.until(lambda: "REDO LOG" in terminal.text and "next tab" not in terminal.text)
+            terminal.send("q")
+            terminal.exit_status()
+            cells = terminal.screen.buffer
+            return [[(cells[y][x].data, cells[y][x].bg) for x in range(120)] for y in range(40)]
+
+    detour = [("1", "SESSIONS"), ("?", "HELP"), ("f", "FINDINGS"), ("/", "ilter"), ("\r9", "HOST")]
+    straight = screen_after([])
+    assert "REDO LOG" in "".join(text for text, _ in straight[1])
+    assert screen_after(detour) == straight
