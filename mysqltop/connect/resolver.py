@@ -8,6 +8,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from mysqltop.config.files import FileError
 from mysqltop.config.types import Config, Server
 from mysqltop.connect.address import expand_home, parse_address
@@ -76,7 +78,7 @@ class Resolver:
 
     def _named(self, server: Server) -> Target:
         selection = self._request.selection
-        own = replace(
+        own = structs.replace(
             selection,
             no_defaults=selection.no_defaults and not server.option_file,
             file=server.option_file or selection.file,

@@ -34,6 +34,7 @@ class StoredWindow(Window):
     def __init__(self, read: Callable[[], Window | None]) -> None:
         object.__setattr__(self, "_read", read)
         object.__setattr__(self, "_window", None)
+        object.__setattr__(self, "_known", {})
 
     @property
     def is_read(self) -> bool:

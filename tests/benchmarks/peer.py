@@ -21,9 +21,9 @@ WARM_UP = 5
 
 # Dolphie must be this many times mysqltop, at the small load and at the large one.
 TARGETS = {
-    "Client CPU, ms a tick": (10, 15),
-    "Client CPU, ms a second": (10, 15),
-    "Launch to first data, s": (3, 3),
+    "Client CPU, ms a tick": (15, 25),
+    "Client CPU, ms a second": (15, 25),
+    "Launch to first data, s": (4, 4),
     "Resident memory, MB": (1 / 0.75, 1 / 0.75),
     "Sent to the terminal, kB a second": (3, 3),
     "Server time, ms a tick": (1, 1),

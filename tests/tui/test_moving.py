@@ -182,7 +182,9 @@ async def test_only_changed_lines_are_repainted(monkeypatch):
     async with replayed() as screen:
         await screen.press("1")
         repainted = []
-        monkeypatch.setattr(screen.console.main.canvas, "refresh", lambda *regions: repainted.extend(regions))
+        monkeypatch.setattr(
+            screen.console.main.canvas, "_overwrite", lambda rows, _: repainted.extend(rows) or []
+        )
         screen.console.redraw()
         assert repainted == []
         await screen.console.run_command("down")
