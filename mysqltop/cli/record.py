@@ -12,6 +12,7 @@ from mysqltop import units
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
 from mysqltop.errors import UnreadableError, UsageError
+from mysqltop.garbage import collecting_seldom
 from mysqltop.monitor import Monitor
 from mysqltop.pipeline import Update
 from mysqltop.store.output import DirectoryOutput, FileOutput
@@ -90,7 +91,7 @@ class _Outages:
 
 
 async def _record(monitor: Monitor, duration: float | None) -> None:
-    async with monitor:
+    async with collecting_seldom(), monitor:
         sampling = asyncio.ensure_future(monitor.wait())
         loop = asyncio.get_running_loop()
         for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -14,6 +14,7 @@ from mysqltop.cli import options
 from mysqltop.cli.parser import warn
 from mysqltop.errors import UsageError
 from mysqltop.export.metrics import MomentCollector
+from mysqltop.garbage import collecting_seldom
 from mysqltop.monitor import Monitor
 
 DEFAULT_LISTEN = "127.0.0.1:9306"
@@ -50,7 +51,7 @@ async def _serve(monitor: Monitor, host: str, port: int) -> None:
     shown = f"[{host}]" if ":" in host else host
     print(f"Serving http://{shown}:{http.server_port}/metrics", file=sys.stderr, flush=True)
     try:
-        async with monitor:
+        async with collecting_seldom(), monitor:
             sampling = asyncio.ensure_future(monitor.wait())
             for stop in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(stop, sampling.cancel)

@@ -15,12 +15,9 @@ LARGE_FLEET = 20
 HEALTHY_EVERY = 3.0
 MANY_RUNNING = 12
 _WITH_THE_SESSIONS = ("transactions", "executions", "metrics")
-_SLOW_MOVING = ("digests", "file_io", "innodb_status", "memory_sessions", "memory_session_events")
+_SLOW_MOVING = ("file_io", "innodb_status", "memory_sessions", "memory_session_events")
+"""Not the digests: a slowdown shows in nothing else, and takes two of their periods to find."""
 SLOWER = 3
-USUAL_OVER = 60
-"""The number of readings from which the usual number of running threads is taken."""
-LEAST_SPREAD, RISEN = 0.4, 3
-"""Threads, and how many times the spread their excess must add up to."""
 STAGGER = 0.02
 WAVES = 10
 
@@ -35,41 +32,15 @@ def is_troubled(frame: Frame) -> bool:
     )
 
 
-class RisingLoad:
-    """Tells whether a server has lately run more threads than it usually does: a cumulative sum test.
-
-    A slowdown can add as little as half a running thread, which no single reading shows.
-    """
-
-    def __init__(self) -> None:
-        self._clock = self._mean = self._variance = self._excess = 0.0
-        self._readings = 0
-
-    def __call__(self, frame: Frame) -> bool:
-        spread = max(math.sqrt(self._variance), LEAST_SPREAD)
-        status = frame.latest.get("status")
-        if status and status.clock != self._clock and (running := frame.status("Threads_running")):
-            self._clock, self._readings = status.clock, min(self._readings + 1, USUAL_OVER)
-            above = running - self._mean if self._readings > 1 else 0
-            self._excess = min(max(self._excess + above - spread / 2, 0), 2 * RISEN * spread)
-            self._mean += (running - self._mean) / self._readings
-            # A rise must not pass for scatter, and so hide itself.
-            self._variance += (min(abs(above), 2 * spread) ** 2 - self._variance) / self._readings
-        return self._excess > RISEN * spread
-
-
 def _sessions_were_read(frame: Frame) -> bool:
     return frame.age("sessions") == 0
 
 
 def _slower(source: Source) -> Source:
-    is_rising = RisingLoad() if source.name == "digests" else None
-
     def trigger(frame: Frame) -> bool:
-        has_risen = is_rising is not None and is_rising(frame)
         if source.trigger and source.trigger(frame):
             return True
-        return (frame.age(source.name) or 0) >= source.every - 0.5 and (has_risen or is_troubled(frame))
+        return (frame.age(source.name) or 0) >= source.every and is_troubled(frame)
 
     return replace(source, every=source.every * SLOWER, trigger=trigger)
 

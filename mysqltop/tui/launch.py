@@ -1,7 +1,6 @@
 """Starting the console. Textual is imported late, while the first sample is on its way."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -13,11 +12,11 @@ from typing import TYPE_CHECKING
 from mysqltop.advice.engine import Advisors
 from mysqltop.connect.target import Target
 from mysqltop.errors import UnreadableError, UsageError
+from mysqltop.garbage import collecting_seldom
 from mysqltop.monitor import Monitor
 from mysqltop.store.rewind import Rewind
 from mysqltop.text import named
 from mysqltop.timeline import Past
-from mysqltop.tui.garbage import collect_when_idle
 from mysqltop.tui.logins import Logins
 from mysqltop.tui.playhead import Playhead
 from mysqltop.tui.preferences import Preferences, load_preferences
@@ -73,16 +72,10 @@ async def _check_first_answer(monitor: Monitor) -> None:
 
 
 async def show(console: "Console") -> int:
-    # What has been built so far lives as long as the process; collecting it again and again costs ticks.
-    gc.freeze()
-    gc.enable()
     # A key passes through three threads, and at each would wait up to 5 ms for the interpreter.
     sys.setswitchinterval(SWITCH_INTERVAL)
-    collecting = asyncio.create_task(collect_when_idle(lambda: console.last_command_at))
-    try:
+    async with collecting_seldom(lambda: console.last_command_at):
         await console.run_async()
-    finally:
-        collecting.cancel()
     return console.return_code or 0
 
 

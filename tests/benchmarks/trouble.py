@@ -93,7 +93,7 @@ def run(sandbox, options):
     command = command_for(sandbox, [(server, share.targets) for server, share in pairs])
     with Terminal(sandbox, command, columns=200, lines=TALL) as terminal:
         terminal.seconds_until("db0-0")
-        time.sleep(2 * BASELINE_SECONDS)  # In a large fleet, a healthy server's digests are read less often.
+        time.sleep(2 * BASELINE_SECONDS)
         staged_at = []
         for server, share in pairs:
             staged_at.append(time.monotonic())

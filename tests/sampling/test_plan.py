@@ -1,13 +1,10 @@
 """What is asked next, decided without a server, a clock or an event loop."""
 
-import random
-import statistics
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mysqltop.readings import Frame, Reading, Tick
+from mysqltop.readings import Frame, Tick
 from mysqltop.sampling import plan
 from mysqltop.sampling.plan import Activities, Activity, Decision, History, Role, State
 from mysqltop.sampling.policy import LARGE_FLEET, policy_for
@@ -157,26 +154,7 @@ def test_only_a_large_fleet_reads_less_and_never_of_the_status(servers, decision
     assert (decide("sessions"), decide("status")) == (decision, "READ")
 
 
-def digest_readings(clients, busy_before, busy_after, seed):
-    """The seconds at which a large fleet reads digests. From 0 on, its clients are busy for another share."""
-    chance, history, frame, read_at = random.Random(seed), History(-121, 5), FRAME, []
-    digests = policy_for(LARGE_FLEET + 1).adapt(source("digests", every=5))
-    for now in range(-120 - seed, 20):
-        running = 2 + sum(chance.random() < (busy_before if now < 0 else busy_after) for _ in range(clients))
-        readings = [Reading("status", now, now, rows=[("Threads_running", running)])]
-        frame = frame.advance(Tick("db", now, now, tuple(readings)))
-        if plan.decide(digests, history, frame, now, 1) is Decision.READ:
-            frame = frame.advance(Tick("db", now, now, (Reading("digests", now, now),)))
-            history.asked_at = now
-            read_at.append(now)
-    return read_at
-
-
-@pytest.mark.parametrize(("clients", "usual", "slow"), [(2, 0.02, 0.5), (9, 0.1, 0.3), (9, 0.3, 0.8)])
-def test_a_large_fleet_reads_digests_sooner_only_when_more_threads_run_than_usual(clients, usual, slow):
-    def readings(busy, first, last):
-        runs = [digest_readings(clients, usual, busy, seed) for seed in range(15)]
-        return statistics.mean(sum(first <= now < last for now in run) for run in runs)
-
-    assert readings(usual, -90, 0) < 7
-    assert readings(slow, 0, 15) > 2.5
+@pytest.mark.parametrize("name", ["digests", "statement_totals", "prepared_statements"])
+def test_a_large_fleet_reads_what_a_slowdown_shows_in_at_the_usual_pace(name):
+    usual = source(name, every=5)
+    assert policy_for(LARGE_FLEET + 1).adapt(usual) is usual

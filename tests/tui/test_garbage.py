@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import gc
 import math
-import time
+import weakref
 from collections import Counter
 
 import pytest
 
-from mysqltop.tui import garbage
+from mysqltop import garbage
 from tests.tui.driving import live, replayed, tour
 
 
@@ -50,19 +50,35 @@ async def test_live_ticks_leave_no_cycles(mysql84):
     assert not BULK & found.keys(), found
 
 
-async def test_a_full_collection_waits_until_the_keys_rest(monkeypatch):
-    monkeypatch.setattr(garbage, "EVERY", 0)
-    monkeypatch.setattr(garbage, "IDLE", 0.01)
-    looks, collected, before = [], asyncio.Event(), gc.get_threshold()
+@pytest.mark.parametrize(
+    ("growth", "uncollected_for", "idle_for", "due"),
+    [
+        (100, 100, math.inf, False),
+        (100, 1000, math.inf, True),
+        (300_000, 5, math.inf, True),
+        (300_000, 1000, 1, False),
+        (2_000_000, 5, 1, True),
+    ],
+)
+def test_a_collection_waits_until_the_keys_rest_unless_much_has_piled_up(
+    growth, uncollected_for, idle_for, due
+):
+    assert garbage.is_due(growth, uncollected_for, idle_for) == due
 
-    def last_key():
-        looks.append(collected.is_set())
-        return time.monotonic() + 0.01 if len(looks) < 4 else -math.inf
 
-    monkeypatch.setattr(gc, "collect", collected.set)
-    task = asyncio.create_task(garbage.collect_when_idle(last_key))
-    await asyncio.wait_for(collected.wait(), 60)
-    task.cancel()
-    await asyncio.wait([task])
-    assert looks[:4] == [False] * 4
-    assert gc.get_threshold() == before
+async def test_cycles_that_pile_up_are_collected(monkeypatch):
+    monkeypatch.setattr(garbage, "LOOK_EVERY", 0)
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    collected = asyncio.Event()
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+    async with garbage.collecting_seldom():
+        weakref.finalize(Cycle(), collected.set)
+        for _ in range(garbage.GROWTH + 1000):
+            Cycle()
+        assert not collected.is_set()
+        await asyncio.wait_for(collected.wait(), 60)
+    assert gc.isenabled()
