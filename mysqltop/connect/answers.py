@@ -29,6 +29,9 @@ _MORE_RESULTS = 0x08
 _LONGEST_WORD, _MAX_WORDS = 64, 20_000
 _words: dict[str, str] = {}
 """One copy of each name, user and state. From Python 3.12, sys.intern would keep every one for ever."""
+_LONGEST_TEXT, _MAX_TEXTS = 1024, 3000
+_texts: dict[str, str] = {}
+"""The same for statements, which come again in every answer whose counters have moved."""
 _pairs: dict[Row, Row] = {}
 """One copy of each name with its value: a fleet's servers have most variables and idle counters in common."""
 
@@ -104,8 +107,10 @@ def read_row(payload: bytes, converters: tuple[Converter, ...]) -> Row:
                 row.append(cell)
         elif not cell.isascii():
             row.append(payload[start:end].decode(errors="replace"))
+        elif length <= _LONGEST_WORD:
+            row.append(cell if cell.isdigit() else _words.setdefault(cell, cell))
         else:
-            row.append(cell if length > _LONGEST_WORD or cell.isdigit() else _words.setdefault(cell, cell))
+            row.append(_texts.setdefault(cell, cell) if length <= _LONGEST_TEXT else cell)
     if end != len(payload):
         raise IndexError
     return tuple(row)
@@ -140,6 +145,8 @@ def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[
     rows: list[Any] = [*old_rows, *repeat(None, len(payloads) - len(old))]
     if len(_words) > _MAX_WORDS:
         _words.clear()
+    if len(_texts) > _MAX_TEXTS:
+        _texts.clear()
     if len(_pairs) > _MAX_WORDS:
         _pairs.clear()
     for at in chain(differing, range(len(old), len(payloads))):

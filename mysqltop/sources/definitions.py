@@ -13,7 +13,7 @@ from typing import Any
 
 from mysqltop.parsing.sql_summary import Table, tables_of
 from mysqltop.readings import Frame, Reading, columns
-from mysqltop.sources.memo import once_per_answer, once_per_reading
+from mysqltop.sources.memo import once_per_answer
 from mysqltop.sources.session_signals import long_running
 from mysqltop.sources.source import Argument, Query, Source, safe
 
@@ -71,7 +71,6 @@ def asked_tables(frame: Frame) -> list[Table]:
     return [Table(*pair) for pair in json.loads(listed)]
 
 
-@once_per_reading
 def _counters(reading: Reading) -> dict[tuple[Any, Any], tuple[int, int]]:
     totals: dict[tuple[Any, Any], tuple[int, int]] = {}
     names = ("db", "text", "calls", "rows_examined")
