@@ -27,11 +27,13 @@ def watch(server):
 
 async def afresh(w):
     """A snapshot in which every source was read after this call."""
+    sources = {"innodb_status", "variables"}
+    await w.until(lambda s: sources <= s.frame.latest.keys())
     await w.ticks(1)
     asked = w.now.clock
     w.monitor.hurry(w.name)
     return await w.snapshot(
-        lambda s: all(s.frame.latest[n].clock > asked for n in ("innodb_status", "variables"))
+        lambda s: all(n in s.frame.latest and s.frame.latest[n].clock > asked for n in sources)
     )
 
 

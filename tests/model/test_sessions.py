@@ -130,7 +130,7 @@ async def test_an_emoji_on_mysql_9_costs_neither_sessions_nor_transactions(mysql
             lambda now: "transactions" in now.frame.failures and in_transaction(writer)(now)
         )
         await limited.until(
-            lambda now: now.frame.latest["sessions"].query == "show" and emoji.id in now.sessions.by_id
+            lambda now: emoji.id in now.sessions.by_id and now.frame.latest["sessions"].query == "show"
         )
     assert "🎁" in now.sessions.by_id[emoji.id].statement
     assert now.sessions.by_id[writer.id].transaction.rows_modified == 1
