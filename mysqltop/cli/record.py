@@ -2,17 +2,15 @@
 
 import asyncio
 import re
-import signal
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from math import inf
 from pathlib import Path
 
 from mysqltop import units
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
+from mysqltop.cli.unattended import sample_until_stopped
 from mysqltop.errors import UnreadableError, UsageError
-from mysqltop.garbage import collecting_seldom
 from mysqltop.monitor import Monitor
 from mysqltop.pipeline import Update
 from mysqltop.store.output import DirectoryOutput, FileOutput
@@ -90,20 +88,6 @@ class _Outages:
             self.answered.add(tick.server)
 
 
-async def _record(monitor: Monitor, duration: float | None) -> None:
-    async with collecting_seldom(), monitor:
-        sampling = asyncio.ensure_future(monitor.wait())
-        loop = asyncio.get_running_loop()
-        for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            # Under nohup a hang-up is ignored, and must stay so.
-            if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:
-                loop.add_signal_handler(stop, sampling.cancel)
-        if duration:
-            loop.call_later(duration, sampling.cancel)
-        with suppress(asyncio.CancelledError):
-            await sampling
-
-
 def run(args: Namespace) -> int:
     advisors = options.load_advisors(args)
     advisors.on_problem = warn
@@ -113,7 +97,7 @@ def run(args: Namespace) -> int:
     monitor.subscribe(outages.observe)
     warn(f"recording {units.plural(len(monitor.targets), 'server')} to {args.output}")
     try:
-        asyncio.run(_record(monitor, args.duration))
+        asyncio.run(sample_until_stopped(monitor, args.duration))
     finally:
         recorder.close()
     warn(f"recorded {units.plural(recorder.ticks, 'sample')}")

@@ -1,7 +1,6 @@
 """`mysqltop serve`: /metrics for Prometheus."""
 
 import asyncio
-import signal
 import sys
 import time
 from argparse import ArgumentParser, Namespace
@@ -12,9 +11,9 @@ from prometheus_client import CollectorRegistry, start_http_server
 
 from mysqltop.cli import options
 from mysqltop.cli.parser import warn
+from mysqltop.cli.unattended import sample_until_stopped
 from mysqltop.errors import UsageError
 from mysqltop.export.metrics import MomentCollector
-from mysqltop.garbage import collecting_seldom
 from mysqltop.monitor import Monitor
 
 DEFAULT_LISTEN = "127.0.0.1:9306"
@@ -40,7 +39,7 @@ def listen_address(text: str) -> tuple[str, int]:
     raise UsageError(f"--listen takes HOST:PORT, such as {DEFAULT_LISTEN}, not '{text}'")
 
 
-async def _serve(monitor: Monitor, host: str, port: int) -> None:
+def _serve(monitor: Monitor, host: str, port: int) -> None:
     registry = CollectorRegistry()
     # A scrape reads the latest moment, from its own thread, and never asks a server.
     registry.register(MomentCollector(lambda: monitor.moment, watched_since=time.time()))
@@ -51,12 +50,7 @@ async def _serve(monitor: Monitor, host: str, port: int) -> None:
     shown = f"[{host}]" if ":" in host else host
     print(f"Serving http://{shown}:{http.server_port}/metrics", file=sys.stderr, flush=True)
     try:
-        async with collecting_seldom(), monitor:
-            sampling = asyncio.ensure_future(monitor.wait())
-            for stop in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(stop, sampling.cancel)
-            with suppress(asyncio.CancelledError):
-                await sampling
+        asyncio.run(sample_until_stopped(monitor))
     finally:
         http.shutdown()
         http.server_close()
@@ -66,5 +60,5 @@ def run(args: Namespace) -> int:
     host, port = listen_address(args.listen)
     monitor = Monitor(options.resolve_targets(args), options.load_advisors(args), args.interval)
     monitor.advisors.on_problem = warn
-    asyncio.run(_serve(monitor, host, port))
+    _serve(monitor, host, port)
     return 0

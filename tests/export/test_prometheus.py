@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import pytest
@@ -64,3 +65,11 @@ def test_listen_addresses(text, address):
 def test_bad_listen_addresses(text):
     with pytest.raises(UsageError, match="HOST:PORT"):
         listen_address(text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_it_cleanly(sandbox, stop):
+    process, _ = serve(sandbox, f"127.0.0.1:{sandbox.port()}")
+    process.send_signal(stop)
+    assert process.wait(30) == 0
