@@ -1,20 +1,12 @@
 """Thin the window for slow advisors. It then seldom changes, so their findings can be cached."""
 
 from collections.abc import Collection
-from itertools import compress
-from operator import ne
 
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import OLDER_TICKS, Window
-from mysqltop.readings import Reading
+from mysqltop.sources.settings import settings_differ
 
 PERIOD = OLDER_TICKS[1][0]
-
-# These variables are positions, not settings: on a busy server they differ at each reading.
-_POSITIONS = frozenset(
-    {"gtid_executed", "gtid_owned", "gtid_purged", "gtid_binlog_state"}
-    | {"gtid_binlog_pos", "gtid_current_pos", "gtid_slave_pos"}
-)
 
 
 def slow_window(window: Window, sources: Collection[str]) -> Window:
@@ -37,12 +29,6 @@ def slow_window(window: Window, sources: Collection[str]) -> Window:
         after, before = answered[position].frame.latest, answered[position - 1].frame.latest
         for source in sources:
             new, old = after.get(source), before.get(source)
-            if new is not old and _differ(new, old):
+            if new is not old and settings_differ(new, old):
                 return Window((*kept, answered[position]))
     return Window(tuple(kept))
-
-
-def _differ(new: Reading | None, old: Reading | None) -> bool:
-    if new is None or old is None or len(new.rows) != len(old.rows):
-        return True
-    return any(row[0] not in _POSITIONS for row in compress(new.rows, map(ne, new.rows, old.rows)))

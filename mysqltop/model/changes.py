@@ -15,26 +15,8 @@ from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.parsing.ddl import CHANGE_COUNTERS, is_change
 from mysqltop.parsing.digest_text import readable
 from mysqltop.readings import Frame, Reading, Row, Value, columns
+from mysqltop.sources.settings import NOT_SETTINGS
 from mysqltop.text import one_line
-
-# Listed among the variables, but they are state that moves by itself.
-NOT_SETTINGS = frozenset(
-    {
-        "gtid_binlog_pos",
-        "gtid_binlog_state",
-        "gtid_current_pos",
-        "gtid_executed",
-        "gtid_owned",
-        "gtid_purged",
-        "gtid_slave_pos",
-        "innodb_monitor_disable",
-        "innodb_monitor_enable",
-        "innodb_monitor_reset",
-        "innodb_monitor_reset_all",
-        "timestamp",
-        "wsrep_start_position",
-    }
-)
 
 
 def _shown(value: Value) -> str:

@@ -1,13 +1,9 @@
 """Where each setting that is not the default came from."""
 
-from itertools import compress
-from operator import ne
-
 from mysqltop.capabilities import is_mariadb, is_mysql_8_or_later
 from mysqltop.readings import Frame
+from mysqltop.sources.settings import settings_differ
 from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
-
-_MOVE_BY_THEMSELVES = ("gtid_", "timestamp", "wsrep_start_position")
 
 
 def _a_setting_changed(frame: Frame) -> bool:
@@ -18,8 +14,7 @@ def _a_setting_changed(frame: Frame) -> bool:
     )
     if not (ours and new and old) or new.clock <= ours.clock or (frame.age("variables") or 0) > 1.5:
         return False
-    changed = compress(new.rows, map(ne, new.rows, old.rows))
-    return any(not str(row[0]).startswith(_MOVE_BY_THEMSELVES) for row in changed)
+    return settings_differ(new, old)
 
 
 SOURCES = (

@@ -15,8 +15,11 @@ from mysqltop.model.tables import NOT_ASKED, read_tables
 from mysqltop.model.users import read_users, totals
 from mysqltop.model.workload import TOO_MANY_TABLES, read_table_io, read_waits
 from mysqltop.monitor import Monitor
+from mysqltop.readings import Frame, Reading, Tick
 from mysqltop.sandbox import MYSQL_8_PLUS
 from mysqltop.sources import schema
+from mysqltop.sources.origins import SOURCES as ORIGINS
+from mysqltop.sources.settings import NOT_SETTINGS
 from mysqltop.sources.tables import ON_REQUEST
 from tests.support.watching import target_of, watch
 
@@ -139,6 +142,23 @@ async def test_a_new_source_and_a_new_log_entry_are_noticed_unasked(mysql84):
         origin = await w.until(lambda now: now.derive(read_origins).by_name.get("max_error_count"))
         assert origin.account.startswith("root@") and origin.time
         await w.until(lambda now: "denied for user" in str(now.derive(read_error_log).entries[:5]))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_a_setting"),
+    [
+        ("gtid_mode", True),
+        ("gtid_executed_compression_period", True),
+        *((name, False) for name in sorted(NOT_SETTINGS)),
+    ],
+)
+def test_origins_are_read_again_for_any_setting_but_not_for_state(name, is_a_setting):
+    def variables(clock, value):
+        return Reading("variables", clock, clock, ("variable_name", "value"), [(name, value)])
+
+    frame = Frame.first(Tick("db", 1, 1, (variables(1, "0"), Reading("origins", 1, 1))))
+    frame = frame.advance(Tick("db", 2, 2, (variables(2, "1"),)))
+    assert ORIGINS[0].trigger(frame) is is_a_setting
 
 
 async def test_the_error_log_holds_no_password_and_after_redaction_no_text(server):
