@@ -26,18 +26,20 @@ _OK, _NULL, _LOCAL_INFILE, _EOF, _ERROR = 0x00, 0xFB, 0xFB, 0xFE, 0xFF
 _LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
 _MORE_RESULTS = 0x08
 
-_LONGEST_WORD, _MAX_WORDS = 64, 20_000
+_LONGEST_WORD, _LONGEST_TEXT = 64, 1024
 _words: dict[str, str] = {}
 """One copy of each name, user and state. From Python 3.12, sys.intern would keep every one for ever."""
-_LONGEST_TEXT, _MAX_TEXTS = 1024, 3000
 _texts: dict[str, str] = {}
 """The same for statements, which come again in every answer whose counters have moved."""
 _pairs: dict[Row, Row] = {}
 """One copy of each name with its value: a fleet's servers have most variables and idle counters in common."""
+_SHARED: Sequence[tuple[dict[Any, Any], int]] = ((_words, 20_000), (_texts, 3000), (_pairs, 20_000))
+"""Each with the size above which it is emptied."""
 
 
 def _wide_hash(payload: bytes) -> int:
-    return hash(payload) << 32 | hash(payload + b".") & 0xFFFFFFFF
+    """For a 32-bit Python, whose own hashes would now and then take a changed row for the old one."""
+    return (hash(payload) & 0x7FFFFFFF) << 32 | hash(payload + b".") & 0xFFFFFFFF
 
 
 _hash: Callable[[bytes], int] = hash if sys.hash_info.width >= 64 else _wide_hash
@@ -143,12 +145,9 @@ def _read_rows(payloads: list[bytes], heading: Heading, memo: Memo) -> Sequence[
     differing = list(compress(count(), map(ne, old, new)))
     moved = {old[at]: old_rows[at] for at in chain(differing, range(len(payloads), len(old)))}
     rows: list[Any] = [*old_rows, *repeat(None, len(payloads) - len(old))]
-    if len(_words) > _MAX_WORDS:
-        _words.clear()
-    if len(_texts) > _MAX_TEXTS:
-        _texts.clear()
-    if len(_pairs) > _MAX_WORDS:
-        _pairs.clear()
+    for copies, most in _SHARED:
+        if len(copies) > most:
+            copies.clear()
     for at in chain(differing, range(len(old), len(payloads))):
         payload = payloads[at]
         if payload[0] == _EOF and len(payload) < 9:

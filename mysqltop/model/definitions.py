@@ -1,6 +1,7 @@
 """Table definitions: columns, indexes and size, from information_schema's rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from mysqltop.model.section import Section, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.parsing.sql_summary import Table
 from mysqltop.sources.definitions import SOURCES, asked_tables
+from mysqltop.sources.memo import remember
 
 Record = Mapping[str, Any]
 
@@ -59,11 +61,12 @@ class TableDefinition(Struct, frozen=True, cache_hash=True, dict=True):
     complete: bool = True
     """False if an index or the size is known to be missing, as under a lock or a grant on some columns."""
 
+    @cached_property
+    def _columns_by_name(self) -> dict[str, Column]:
+        return {column.name.lower(): column for column in self.columns}
+
     def column(self, name: str) -> Column | None:
-        if "by_name" not in self.__dict__:
-            self.__dict__["by_name"] = {column.name.lower(): column for column in self.columns}
-        found: Column | None = self.__dict__["by_name"].get(name.lower())
-        return found
+        return self._columns_by_name.get(name.lower())
 
     @property
     def primary_key(self) -> Index | None:
@@ -160,9 +163,10 @@ def read_definitions(snapshot: BaseSnapshot) -> Definitions:
         return Definitions(missing=source_unavailable(frame, failed) if failed else None)
     # The rows are joined once, and kept on the reading that came last.
     readings = [frame.latest[source.name] for source in SOURCES if source.name in frame.latest]
-    kept = max(readings, key=lambda reading: reading.clock).__dict__
-    if "definitions" not in kept:
-        kept["definitions"] = build_definitions(*(frame.records(source.name) for source in SOURCES))
-    tables = kept["definitions"]
+    tables = remember(
+        max(readings, key=lambda reading: reading.clock),
+        "definitions",
+        lambda: build_definitions(*(frame.records(source.name) for source in SOURCES)),
+    )
     hidden = [table for table in asked_tables(frame) if find_definition(tables, *table) is None]
     return Definitions(age=frame.age(SOURCES[0].name) or 0.0, tables=tables, hidden=hidden)

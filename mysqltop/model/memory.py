@@ -1,8 +1,7 @@
 """Where mysqld's memory is: by event, by code area and by session."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar, cast
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -10,9 +9,8 @@ from mysqltop.model.instrumentation import instrumentation_unavailable
 from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import Frame, Reading, number
+from mysqltop.sources.memo import remember
 from mysqltop.sources.memory import SOURCES
-
-T = TypeVar("T")
 
 _SWITCH = (
     "UPDATE performance_schema.setup_instruments SET enabled = '{}'"
@@ -98,8 +96,8 @@ def session_memory(frame: Frame, earlier: Frame | None = None) -> list[SessionMe
     now = frame.latest.get("memory_sessions")
     before = (earlier.latest if earlier else frame.previous).get("memory_sessions")
     seconds, detail = _between(now, before), frame.latest.get("memory_session_events")
-    key = ("sessions", seconds, detail and detail.clock, frame.tick.own_sessions)
-    return _cached(now, key, lambda: _sessions(frame, _sizes(before), seconds))
+    inputs = (seconds, detail and detail.clock, frame.tick.own_sessions)
+    return remember(now, "sessions", lambda: _sessions(frame, _sizes(before), seconds), inputs)
 
 
 def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[SessionMemory]:
@@ -116,15 +114,6 @@ def _sessions(frame: Frame, old: Mapping[str, int], seconds: float) -> list[Sess
     return sorted(sessions, key=lambda session: -session.bytes)
 
 
-def _cached(reading: Reading | None, key: tuple[object, ...], build: Callable[[], T]) -> T:
-    """Build a value once for a reading, which stays in force for many ticks."""
-    kept = vars(reading) if reading else {}
-    name = str(key[0])
-    if name not in kept or kept[name][0] != key:
-        kept[name] = (key, build())
-    return cast("T", kept[name][1])
-
-
 def _summary(reading: Reading | None) -> tuple[int, Unavailable | None]:
     """The sum of all events, and why it is not the whole."""
 
@@ -135,7 +124,7 @@ def _summary(reading: Reading | None) -> tuple[int, Unavailable | None]:
             return 0, _INSTRUMENTS_OFF
         return sum(events.values()), None if "memory/innodb/buf_buf_pool" in events else _TURNED_ON_LATE
 
-    return _cached(reading, ("summary",), build)
+    return remember(reading, "summary", build)
 
 
 def memory_total(frame: Frame) -> int | None:
@@ -178,7 +167,7 @@ def memory_since(frame: Frame, earlier: Frame | None) -> Memory:
     partial = _events_unavailable(frame)
     unknown = None if partial is _TURNED_ON_LATE else partial
     events, areas = (
-        ([], []) if unknown else _cached(now, ("uses", seconds), lambda: _events_and_areas(now, before))
+        ([], []) if unknown else remember(now, "uses", lambda: _events_and_areas(now, before), seconds)
     )
     unavailable = {
         "events": partial or source_unavailable(frame, "memory_events"),

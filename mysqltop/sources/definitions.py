@@ -13,7 +13,7 @@ from typing import Any
 
 from mysqltop.parsing.sql_summary import Table, tables_of
 from mysqltop.readings import Frame, Reading, columns
-from mysqltop.sources.memo import once_per_answer
+from mysqltop.sources.memo import once_per_answer, remember
 from mysqltop.sources.session_signals import long_running
 from mysqltop.sources.source import Argument, Query, Source, safe
 
@@ -81,21 +81,21 @@ def _counters(reading: Reading) -> dict[tuple[Any, Any], tuple[int, int]]:
     return totals
 
 
+def _examine_many(reading: Reading, previous: Reading | None) -> list[tuple[str | None, str]]:
+    before, examined = _counters(previous) if previous else {}, Counter[tuple[Any, Any]]()
+    for key, (calls, rows) in _counters(reading).items():
+        then = before.get(key, (0, 0))
+        then = then if then[0] <= calls else (0, 0)
+        if key[1] and calls > then[0] and rows - then[1] >= MANY_ROWS * (calls - then[0]):
+            examined[key] = rows - then[1]
+    return [key for key, _ in examined.most_common(_MAX_STATEMENTS)]
+
+
 def _costly(frame: Frame, source: str) -> list[tuple[str | None, str]]:
     """(schema, text) of the statements that examined many rows a call since the reading before."""
-    reading = frame.latest.get(source)
-    if reading is None:
+    if (reading := frame.latest.get(source)) is None:
         return []
-    if "costly" not in reading.__dict__:
-        previous = frame.previous.get(source)
-        before, examined = _counters(previous) if previous else {}, Counter[tuple[Any, Any]]()
-        for key, (calls, rows) in _counters(reading).items():
-            then = before.get(key, (0, 0))
-            then = then if then[0] <= calls else (0, 0)
-            if key[1] and calls > then[0] and rows - then[1] >= MANY_ROWS * (calls - then[0]):
-                examined[key] = rows - then[1]
-        reading.__dict__["costly"] = [key for key, _ in examined.most_common(_MAX_STATEMENTS)]
-    return list(reading.__dict__["costly"])
+    return remember(reading, "costly", lambda: _examine_many(reading, frame.previous.get(source)))
 
 
 def _running(frame: Frame) -> Iterator[tuple[str | None, str]]:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from mysqltop.advice.finding import Finding
 from mysqltop.model.snapshot import Snapshot
@@ -34,7 +35,6 @@ class StoredWindow(Window):
     def __init__(self, read: Callable[[], Window | None]) -> None:
         object.__setattr__(self, "_read", read)
         object.__setattr__(self, "_window", None)
-        object.__setattr__(self, "_known", {})
 
     @property
     def is_read(self) -> bool:
@@ -49,6 +49,10 @@ class StoredWindow(Window):
     @property
     def snapshots(self) -> tuple[Snapshot, ...]:
         return self.read().snapshots
+
+    @property
+    def _known(self) -> dict[object, Any]:
+        return self.read()._known
 
 
 def unread_windows(moment: Mapping[str, Diagnosis]) -> list[StoredWindow]:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mysqltop.connect import answers
 from mysqltop.connect.answers import MAX_PAYLOAD, Answer, Memo, Packets, ProtocolError
 from mysqltop.errors import ServerError
 
@@ -71,6 +72,17 @@ def test_remembered_rows_are_forgotten_when_a_column_changes_type():
     memo = Memo()
     assert Answer(memo).feed(answer({"a": VARCHAR}, [("1",)])).rows == [("1",)]
     assert Answer(memo).feed(answer({"a": LONGLONG}, [("1",)])).rows == [(1,)]
+
+
+def test_rows_whose_32_bit_hashes_collide_are_told_apart(monkeypatch):
+    def narrow(payload):
+        return hash(payload) % 2**32 - 2**31 if payload.endswith(b".") else -1
+
+    monkeypatch.setattr(answers, "hash", narrow, raising=False)
+    monkeypatch.setattr(answers, "_hash", answers._wide_hash)
+    memo = Memo()
+    for rows in ([(1,), (2,)], [(3,), (1,)]):
+        assert Answer(memo).feed(answer({"n": LONGLONG}, rows)).rows == rows
 
 
 def test_only_the_last_answer_is_remembered():

@@ -21,7 +21,8 @@ _FLOOD = 3
 _ENOUGH_SAMPLES = 3.5
 """Sampled seconds from which the samples alone tell what a statement waits for."""
 _OWN_SYNTAX_ERRORS = 10
-"""In a period, at most: a monitor that connects tries statements that only other versions have."""
+"""In a period, at most: each of our connections tries a SET that only Galera accepts, and older
+servers refuse a few queries. The server counts those among the syntax errors."""
 _TRIFLING_LOAD = 0.002
 """Active sessions. A known statement that takes less is not looked into."""
 _SAMPLED_LOAD = 0.05

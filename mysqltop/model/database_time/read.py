@@ -27,7 +27,7 @@ from mysqltop.parsing.digest_text import fingerprint, statement_key, without_exe
 from mysqltop.readings import Frame, columns
 from mysqltop.sources import slow_log
 from mysqltop.sources.database_time import SOURCES
-from mysqltop.sources.memo import memo
+from mysqltop.sources.memo import remember
 
 _INPUTS = ("digests", "statement_totals", "prepared_statements", "account_statements", "routines")
 _PREFIX = 250
@@ -49,11 +49,9 @@ def read_period(snapshot: BaseSnapshot) -> Period:
     ending = frame.latest.get("period") or frame.latest.get("digests")
     if ending is None:
         return Period(missing=source_unavailable(frame, "period"))
-    # The snapshots of several ticks share it.
-    inputs = ("period", *(frame.latest[name].clock if name in frame.latest else None for name in _INPUTS))
-    if inputs not in (known := memo(ending)):
-        known[inputs] = _build(snapshot, ending.clock)
-    period: Period = known[inputs]
+    # The snapshots of several ticks share it, and those of one window can differ in its inputs.
+    name = ("period", *(frame.latest[each].clock if each in frame.latest else None for each in _INPUTS))
+    period = remember(ending, name, lambda: _build(snapshot, ending.clock))
     return replace(period, age=frame.age(ending.source) or 0.0)
 
 

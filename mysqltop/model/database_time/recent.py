@@ -11,7 +11,7 @@ from mysqltop.model.database_time.read import read_period
 from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import Window, derive
 from mysqltop.readings import Reading
-from mysqltop.sources.memo import memo
+from mysqltop.sources.memo import remember
 
 SPAN = 4.0
 """Periods are added up until they cover this many seconds."""
@@ -61,12 +61,13 @@ def _compare(window: Window, span: Sequence[Snapshot], before: Sequence[Snapshot
         len(periods),
         *(id(each.statements) for each in (*periods, *earlier)),
     )
-    known = memo(ending) if (ending := _ending(span[-1])) else {}
-    if known.get("compared") != key:
-        compared = Comparison(merge(periods), baseline, merge(earlier) if earlier else None)
-        known["compared"], known["comparison"] = key, (compared, periods, earlier)
-    comparison: Comparison = known["comparison"][0]
-    return comparison
+    # The periods are kept too, so that no other object takes one's id.
+    return remember(
+        _ending(span[-1]),
+        "comparison",
+        lambda: (Comparison(merge(periods), baseline, merge(earlier) if earlier else None), periods, earlier),
+        key,
+    )[0]
 
 
 @dataclass(frozen=True)

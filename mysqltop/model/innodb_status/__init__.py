@@ -16,6 +16,7 @@ from mysqltop.model.section import Section, Unavailable, source_unavailable
 from mysqltop.model.topic import BaseSnapshot, topic
 from mysqltop.readings import Reading
 from mysqltop.sources.innodb_status import SOURCES
+from mysqltop.sources.memo import once_per_reading
 
 __all__ = [
     "SOURCE",
@@ -96,13 +97,10 @@ class InnodbStatus(Section, frozen=True, kw_only=True):
         return self.parsed.queue
 
 
+@once_per_reading
 def _parsed(reading: Reading) -> StatusText:
-    """Return the parsed text, which is kept on the reading so that nothing is parsed twice."""
-    kept: dict[str, StatusText] = vars(reading)
-    if "parsed" not in kept:
-        text = next(reading.records(), {}).get("status")
-        kept["parsed"] = StatusText(text if isinstance(text, str) else "", reading.wall)
-    return kept["parsed"]
+    text = next(reading.records(), {}).get("status")
+    return StatusText(text if isinstance(text, str) else "", reading.wall)
 
 
 def previous_status(snapshot: BaseSnapshot) -> StatusText | None:
