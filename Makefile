@@ -12,7 +12,7 @@ test: lint system-packages
 	$(BIN)/pytest -n 4 --dist loadgroup
 
 quick: $(VENV)/.dev
-	$(BIN)/pytest -q -m "not server and not slow" --ignore tests/tui
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not server and not slow" --ignore tests/tui
 
 monkey: $(VENV)/.dev system-packages
 	MONKEY_INPUTS=$(or $(INPUTS),10000) MONKEY_SEED=$(or $(SEED),1) $(BIN)/pytest -qs tests/tui/test_monkey.py -k the_monkey

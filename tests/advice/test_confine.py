@@ -69,6 +69,7 @@ def test_what_a_plugin_prints_goes_to_stderr(tmp_path, capsys, where):
     ("where", "loop"),
     [*((where, "spins") for where in PLACES), ("advisor", "sleeps"), ("advisor", "swallows")],
 )
+@pytest.mark.slow
 def test_a_plugin_that_loops_is_stopped_once_and_named(tmp_path, monkeypatch, capsys, where, loop):
     if where == "import":
         monkeypatch.setattr(loader, "IMPORT_SECONDS", 0.75)

@@ -32,6 +32,8 @@ from mysqltop.store.recorder import Recorder
 from tests.store.busy_server import START, BusyServer
 from tests.store.recorded import block_an_order
 
+pytestmark = pytest.mark.slow
+
 RECORDINGS = Path(__file__).parents[1] / "gauntlet" / "recordings"
 INCIDENTS = [
     "errant-gtid@8.4",

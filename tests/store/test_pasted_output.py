@@ -244,6 +244,7 @@ def test_a_line_that_cannot_be_joined_again_is_named(paste):
     ["{}", sample("8.4").replace("{", "").replace("}", "").replace("WHERE id = 7", "{}", 1)],
     ids=["alone", "in a status"],
 )
+@pytest.mark.slow
 def test_far_too_much_is_refused_in_bounded_memory(paste, around, filling):
     path = paste(around.format(filling * (36_000_000 // len(filling))))
     tracemalloc.start()
