@@ -68,8 +68,8 @@ def _at_fault(now: Snapshot, comparison: Comparison, factor: float) -> Sequence[
         return scans if slowdown.ran_before(now, comparison, scans[0]) else ()
     if comparison.baseline.kind == "lifetime" or comparison.cpus_are_taken or comparison.main_wait:
         return ()
-    # The same rows take longer. That is the table's doing only if it has changed and the others are well.
-    changes = slowdown.changes_before(now, comparison)
+    # The same rows take longer. That is the table's doing only if it has just changed, and others are well.
+    changes = _possible_causes(comparison, slowdown.changes_before(now, comparison), is_scan=False)
     altered = [
         each
         for each in victims[:5]
@@ -153,7 +153,7 @@ def _finding(
             )
     else:
         evidence.append("It examines no more rows than before, but each row that it writes costs more.")
-        fixes = _lighten_writes(culprit, ddl)
+        fixes = _lighten_writes(causes)
     evidence += [slowdown.suffering_line(comparison, found), slowdown.baseline_line(now, comparison)]
     spills_nothing = () if work.disk_temp_tables else ("temp-table-spill",)
     return Finding(
@@ -182,15 +182,13 @@ def _unattributed(comparison: Comparison, changes: Sequence[Change]) -> list[Cha
 
 
 def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: bool) -> list[Change]:
-    """A change after which all was well for a while is none, unless it took an index away."""
+    """A change after which all was well for a while is none, unless it took an index from what now scans."""
     baseline = comparison.baseline
     return [
         change
         for change in ddl
-        if not is_scan
-        or (baseline.kind == "watched" and change.time >= baseline.until - _LAST_PERIOD)
-        or slowdown.dropped_index(change)
-        or slowdown.hidden_index(change)
+        if (baseline.kind == "watched" and change.time >= baseline.until - _LAST_PERIOD)
+        or (is_scan and (slowdown.dropped_index(change) or slowdown.hidden_index(change)))
     ]
 
 
@@ -231,7 +229,7 @@ def _restore_plan(culprit: Culprit, ddl: Sequence[Change], advice: Sequence[Fix]
     ]
 
 
-def _lighten_writes(culprit: Culprit, ddl: Sequence[Change]) -> list[Fix]:
+def _lighten_writes(ddl: Sequence[Change]) -> list[Fix]:
     if added := slowdown.added_indexes(ddl):
         names = ", ".join(filter(None, added)) or "those just added"
         text = f"Drop the new indexes that no statement needs ({names}): every write maintains each."

@@ -7,7 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from mysqltop.api.database_time import compare_recent, read_baseline, read_changes, read_period
+from mysqltop.model.database_time.baseline import Baseline, Usual
 from mysqltop.model.database_time.excess import excess_of
+from mysqltop.model.database_time.period import Period, Sample, StatementWork, Work
 from mysqltop.model.database_time.tracker import without_computed
 from mysqltop.model.statements import COUNTERS
 from mysqltop.pipeline import Pipeline
@@ -223,3 +225,50 @@ def test_changes_that_recur_do_not_push_out_the_dropped_index():
         findings = server.run(5)
     assert "Index by_customer was dropped" in findings[0].title
     assert len(read_changes(server.updates[-1].diagnosis.now).all) == 30
+
+
+def one_statement(work, usual, **period):
+    statement = StatementWork("key", "shop", PAY, work, "digest")
+    baseline = Baseline(kind="watched", entries={"statement": {"key": usual}})
+    return excess_of(statement, Period(seconds=5, statements={"key": statement}, **period), baseline)
+
+
+@pytest.mark.parametrize("calls_before", [0, 1, 2, 5, 10, 20])
+def test_a_few_calls_without_an_error_do_not_make_the_usual_errors_new(calls_before):
+    usual = Usual(25, 0.01, 0.0004, calls=calls_before)
+    assert not one_statement(Work(0.05, 125, 0.05, errors=50), usual).errors
+    assert one_statement(Work(0.05, 125, 0.05, errors=125), usual).errors
+
+
+@pytest.mark.parametrize("seen_waiting", [0, 1, 3])
+@pytest.mark.parametrize(("row_lock_load", "reason"), [(1.05, "lock"), (0.0, "slower")])
+def test_counted_row_lock_waits_outweigh_unlucky_samples(seen_waiting, row_lock_load, reason):
+    """Lock time alone does not: on MySQL 5.7 and MariaDB it includes parsing."""
+    waits = {"row lock": seen_waiting, "commit": 8 - seen_waiting}
+    samples = [
+        Sample(PAY, "shop", "app", "", None, wait, "", None, seen, "key") for wait, seen in waits.items()
+    ]
+    work, usual = Work(5.9, 740, 5.9, 5.4, rows_affected=740), Usual(150, 0.06, 0.0004, calls=4000)
+    assert (
+        one_statement(work, usual, samples=samples, levels={"row_lock_load": row_lock_load}).reason == reason
+    )
+
+
+@pytest.mark.parametrize(
+    ("well_for", "blamed"), [(0, "statement-slower"), (30, "slowdown"), (120, "slowdown")]
+)
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE `orders` ADD INDEX `by_state` ( `state` )",
+        "ALTER TABLE `orders` ADD FOREIGN KEY ( `state` ) REFERENCES `states` ( `id` )",
+    ],
+)
+def test_a_change_after_which_writes_were_well_is_not_blamed_for_them(change, well_for, blamed):
+    server = shop()
+    server.run(40)
+    server.tables["schema_changes"] = (("time", "db", "text", "calls"), [(server.now + 1, "shop", change, 1)])
+    if well_for:
+        server.run(well_for)
+    server.calls[PAY] = Call(20, 0.06)
+    assert [finding.id for finding in server.run(15)] == [blamed]

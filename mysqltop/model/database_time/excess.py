@@ -74,14 +74,15 @@ def _lock_share(statement: StatementWork, period: Period, waits: dict[str, float
     """
     work, sampled = statement.work, sum(waits.values())
     seen = sum(seconds for wait, seconds in waits.items() if wait in LOCK_WAITS)
-    if sampled >= _ENOUGH_SAMPLES or seen:
-        return seen / sampled
     counted = work.lock_seconds / work.call_seconds if work.call_seconds else 0.0
-    if (row_locks := period.levels.get("row_lock_load")) is None:
+    row_locks = period.levels.get("row_lock_load")
+    at_most = min((row_locks or 0) * period.seconds / max(work.seconds, 1e-9), 1)
+    if sampled >= _ENOUGH_SAMPLES or seen:
+        # A few samples of short waits can mislead, but not so two counters that agree.
+        return max(seen / sampled, min(counted, at_most))
+    if row_locks is None:
         return counted
-    if not (work.rows_affected or counted >= 0.5):
-        return 0.0
-    return min(row_locks * period.seconds / max(work.seconds, 1e-9), 1)
+    return at_most if work.rows_affected or counted >= 0.5 else 0.0
 
 
 def _new_errors(statement: StatementWork, usual: Usual | None, seconds: float) -> float:
@@ -98,7 +99,10 @@ def _new_errors(statement: StatementWork, usual: Usual | None, seconds: float) -
     # The rest is a difference of two readings a moment apart, so it can have more errors than calls.
     share = min(usual.error_share, 1)
     expected = work.calls * share
-    chance = _ERROR_DEVIATIONS * sqrt(expected * (1 - share) * (1 + work.calls / max(usual.calls, 1)))
+    # Chance goes by the share in both together: a baseline of a few calls may have had no error by luck.
+    pooled = min((work.errors + share * usual.calls) / max(work.calls + usual.calls, 1), 1)
+    variance = work.calls * pooled * (1 - pooled) * (1 + work.calls / max(usual.calls, 1))
+    chance = _ERROR_DEVIATIONS * sqrt(variance)
     return work.errors - expected if work.errors > max(expected + chance, expected * 1.3) else 0.0
 
 
