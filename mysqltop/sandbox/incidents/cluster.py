@@ -1,6 +1,6 @@
 """Three-member clusters in trouble: Group Replication on MySQL, and Galera on MariaDB."""
 
-from mysqltop.sandbox import Expected, Server, Stage, healthy, incident
+from mysqltop.sandbox import Expected, Server, Stage, healthy, incident, wait_for
 from mysqltop.sandbox.clusters import rejoin, start_cluster, wait_until_whole
 from mysqltop.sandbox.incidents.replication import NEW_ORDER
 
@@ -35,6 +35,10 @@ def member_killed(stage: Stage) -> Expected:
     third.kill()
 
     def bring_back() -> None:
+        if stage.version == "5.7":
+            # It cannot come back while the group still lists its former self.
+            listed = "SELECT COUNT(*) FROM performance_schema.replication_group_members"
+            wait_for(lambda: first.value(listed) == second.value(listed) == 2, what="the member's expulsion")
         rejoin(third)
         wait_until_whole(members)
 
