@@ -76,7 +76,7 @@ def _at_fault(now: Snapshot, comparison: Comparison, factor: float) -> Sequence[
         if each.reason == "slower"
         and verb_of(each.statement.text) == "write"
         and (culprit := slowdown.culprit_of(comparison, each))
-        and any(map(_adds_work_to_writes, slowdown.changes_to(changes, culprit.tables)))
+        and slowdown.changes_to(changes, culprit.tables)
     ]
     if not altered or altered[0] is not victims[0] or comparison.added_load > altered[0].slower:
         return ()
@@ -184,11 +184,14 @@ def _unattributed(comparison: Comparison, changes: Sequence[Change]) -> list[Cha
 def _possible_causes(comparison: Comparison, ddl: Sequence[Change], is_scan: bool) -> list[Change]:
     """A change after which all was well for a while is none, unless it took an index from what now scans."""
     baseline = comparison.baseline
+
+    def is_recent(change: Change) -> bool:
+        return baseline.kind == "watched" and change.time >= baseline.until - _LAST_PERIOD
+
+    if not is_scan:
+        return [change for change in ddl if is_recent(change) and _adds_work_to_writes(change)]
     return [
-        change
-        for change in ddl
-        if (baseline.kind == "watched" and change.time >= baseline.until - _LAST_PERIOD)
-        or (is_scan and (slowdown.dropped_index(change) or slowdown.hidden_index(change)))
+        each for each in ddl if is_recent(each) or slowdown.dropped_index(each) or slowdown.hidden_index(each)
     ]
 
 

@@ -272,3 +272,18 @@ def test_a_change_after_which_writes_were_well_is_not_blamed_for_them(change, we
         server.run(well_for)
     server.calls[PAY] = Call(20, 0.06)
     assert [finding.id for finding in server.run(15)] == [blamed]
+
+
+@pytest.mark.parametrize(
+    "later", ["DROP INDEX `by_state`", "ALTER INDEX `by_state` INVISIBLE", "COMMENT = ?"]
+)
+def test_slow_writes_are_not_put_down_to_a_later_change_that_adds_no_work(later):
+    server = shop()
+    server.run(40)
+    changes = [(server.now + 1, "shop", "ALTER TABLE `orders` ADD INDEX `by_state` ( `state` )", 1)]
+    server.tables["schema_changes"] = (("time", "db", "text", "calls"), changes)
+    server.calls[PAY] = Call(20, 0.06)
+    server.run(15)
+    changes = [*changes, (server.now + 1, "shop", f"ALTER TABLE `orders` {later}", 1)]
+    server.tables["schema_changes"] = (("time", "db", "text", "calls"), changes)
+    assert server.run(5)[0].title.endswith("1 index was added 19s ago.")
