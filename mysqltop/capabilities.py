@@ -30,6 +30,11 @@ def is_mysql_8_or_later(frame: Frame) -> bool:
     return frame.variable("information_schema_stats_expiry") is not None
 
 
+def is_mysql_80(frame: Frame) -> bool:
+    """Tell 8.0 from later versions by a variable that 8.2 removed."""
+    return is_mysql_8_or_later(frame) and frame.variable("expire_logs_days") is not None
+
+
 def is_galera(frame: Frame) -> bool:
     """Tell a Galera node by its provider, since Percona XtraDB Cluster has no global wsrep_on."""
     provider = (frame.variable("wsrep_provider") or "none").lower()

@@ -24,7 +24,7 @@ from mysqltop.store.scrub import remove_passwords
 THROUGH_A_PROXY = (
     "a proxy could send it to another server or session. Connect to the server's own host and port"
 )
-_SESSION_SOURCES = ("sessions", "transactions", "executions", "true_ages")
+_SESSION_SOURCES = ("sessions", "prepared_text", "transactions", "executions", "true_ages")
 INNODB_TRX_CACHE = 0.15
 """innodb_trx repeats its last answer for 0.1 s, which could hide a commit just before the user agreed."""
 LONG_IDLE = 2

@@ -7,8 +7,7 @@ from mysqltop.parsing.ddl import CHANGE_COUNTERS, CHANGE_PATTERN, is_change
 from mysqltop.readings import Frame, Reading, columns
 from mysqltop.sources import latency
 from mysqltop.sources.memo import once_per_answer, once_per_reading
-from mysqltop.sources.session_signals import knows_threads
-from mysqltop.sources.source import PERFORMANCE_SCHEMA, PROCESS, Query, Source, has_performance_schema, safe
+from mysqltop.sources.source import PERFORMANCE_SCHEMA, Query, Source, has_performance_schema, safe
 from mysqltop.sources.statements import COUNTER_COLUMNS, COUNTERS, MAX_DIGESTS
 
 MAX_PREPARED = 2500
@@ -82,10 +81,6 @@ def _schema_may_have_changed(frame: Frame) -> bool:
     return any(map(frame.rate, CHANGE_COUNTERS)) or _a_change_has_ended(frame)
 
 
-def _hides_prepared_text(frame: Frame) -> bool:
-    return is_mariadb(frame) and knows_threads(frame) and "Execute" in columns(frame, "sessions", "command")
-
-
 def _computed(name: str, about: str, safe_columns: str, statement_columns: str = "") -> Source:
     """Declare a reading that mysqltop works out as it watches. See model/database_time/tracker.py."""
     return Source(
@@ -143,21 +138,6 @@ SOURCES = (
         order=63,
         safe_columns=safe("thread_id id db") | COUNTER_COLUMNS,
         statement_columns=safe("text"),
-    ),
-    Source(
-        "prepared_text",
-        (
-            Query(
-                "SELECT id, LEFT(info, 1024) AS info FROM information_schema.processlist"
-                " WHERE command = 'Execute' AND info IS NOT NULL LIMIT 100",
-                grants=(PROCESS,),
-            ),
-        ),
-        about="The text of running prepared statements, which MariaDB's performance_schema lacks",
-        when=_hides_prepared_text,
-        order=22,
-        safe_columns=safe("id"),
-        statement_columns=safe("info"),
     ),
     Source(
         "routines",

@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import itertools
 import json
 import stat
 
@@ -14,6 +15,7 @@ from mysqltop.api import Fix
 from mysqltop.errors import UsageError
 from mysqltop.model.flush_checklist import flush_checklist
 from mysqltop.sandbox import wait_for
+from mysqltop.sandbox.prepared import Prepared
 from tests.support.watching import target_of, watch
 
 SLEEP = "SELECT SLEEP(200)"
@@ -87,6 +89,19 @@ async def test_only_the_statement_that_was_shown_is_cancelled(server):
         ]
     running[0].exception(60)
     assert (stays.value("SELECT 1"), following.done()) == (1, False)
+
+
+@pytest.mark.versions("8.0", "8.4", "mariadb")
+async def test_a_prepared_statement_is_cancelled_by_its_text_too(sandbox, version):
+    server = sandbox.start(version, {"performance_schema": "ON"})
+    seconds = itertools.count(200)
+    (client,) = server.load(lambda _: Prepared(f"SELECT SLEEP({next(seconds)})")).sessions
+    async with watch(server) as watching:
+        now = await seeing(watching, client, lambda seen: seen.statement == SLEEP)
+        offer = kill_offer(now, [client.id], "statement")
+        assert await results(watching, offer) == [("done", "")]
+        await seeing(watching, client, lambda seen: "201" in (seen.statement or ""))
+        assert await results(watching, offer) == [("skipped", f"session {client.id} has moved on")]
 
 
 async def test_a_busy_client_can_be_ended_whatever_it_is_doing(mysql84):

@@ -90,6 +90,25 @@ async def test_prepared_statements_are_counted_once(servers, version, close):
     assert is_named == (version == "9.6" or (version != "mariadb" and not close))
 
 
+@pytest.mark.versions("5.7", "8.0", "8.4", "9.6", "mariadb")
+async def test_a_running_prepared_statement_has_its_text(servers, version):
+    server = servers(version)
+    load = server.load(lambda _: Prepared("SELECT SLEEP(?) FROM products WHERE id = 1", (600,), close=True))
+    executing = (
+        "SELECT id FROM information_schema.processlist WHERE command = 'Execute' AND state = 'User sleep'"
+    )
+    [(id,)] = wait_for(lambda: server.sql(executing))
+    try:
+        async with sampling(server) as sample:
+            await sample()
+            now = await sample()
+            assert "FROM products" in now.sessions.by_id[id].statement
+            assert any("FROM products" in each.text for each in read_period(now).samples)
+    finally:
+        server.sql(f"KILL {id}")
+        load.stop()
+
+
 @pytest.mark.versions("8.4", "mariadb")
 async def test_a_long_statement_counts_while_it_runs_and_not_again_when_it_ends(servers, version):
     server = servers(version)

@@ -163,8 +163,8 @@ class SessionSampler:
         text = session.text
         if session.command == "Sleep":
             wait, text = IDLE_IN_TRANSACTION, None
-        elif text is None and "prepared_text" in frame.latest:
-            text = dict(columns(frame, "prepared_text", "id", "info")).get(session.id)
+        elif text is None:
+            text = by_first_column(frame, "prepared_text").get(session.id)
         normal, tags = _text_and_tags(text)
         if wait == "running" and normal[:6].upper() == "COMMIT":
             wait = "commit"

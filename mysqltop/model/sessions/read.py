@@ -16,6 +16,7 @@ from mysqltop.model.sessions.types import Execution, Session, Sessions, Transact
 from mysqltop.model.topic import BaseSnapshot, Panel, topic
 from mysqltop.readings import number
 from mysqltop.sources import provider
+from mysqltop.sources.prepared_text import PREPARED_TEXT
 from mysqltop.sources.session_signals import asked_at
 from mysqltop.sources.sessions import SOURCES
 from mysqltop.sources.transaction_history import BLOCKER_HISTORY
@@ -37,7 +38,7 @@ def _exported(sessions: Sessions) -> list[dict[str, object]]:
 
 @topic(
     "sessions",
-    sources=(*SOURCES, *provider.SOURCES, BLOCKER_HISTORY),
+    sources=(*SOURCES, *provider.SOURCES, PREPARED_TEXT, BLOCKER_HISTORY),
     export={"sessions": _exported},
     panel=Panel("sessions", "Sessions", "1", "The processlist, with transactions", _GROUPINGS),
 )
@@ -102,7 +103,12 @@ def _rows(snapshot: BaseSnapshot) -> tuple[_Rows, int]:
     if "since" not in reading.columns:
         listed = select(frame, "sessions", "id", "user", "host", "db", "command", "state", "time", "info")
         return [(*row[:6], now - int(number(row[6]) or 0), row[7], None, None) for row in listed], now
-    return select(frame, "sessions", *_COLUMNS), asked_at(frame) or now
+    rows = select(frame, "sessions", *_COLUMNS)
+    if texts := by_first_column(frame, "prepared_text"):
+        rows = [
+            (*row[:7], row[7] or texts.get(row[0]), *row[8:]) if row[4] == "Execute" else row for row in rows
+        ]
+    return rows, asked_at(frame) or now
 
 
 def _rows_from_status(snapshot: BaseSnapshot, now: int) -> _Rows:
