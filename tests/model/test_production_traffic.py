@@ -287,3 +287,17 @@ def test_slow_writes_are_not_put_down_to_a_later_change_that_adds_no_work(later)
     changes = [*changes, (server.now + 1, "shop", f"ALTER TABLE `orders` {later}", 1)]
     server.tables["schema_changes"] = (("time", "db", "text", "calls"), changes)
     assert server.run(5)[0].title.endswith("1 index was added 19s ago.")
+
+
+@pytest.mark.parametrize(
+    "trouble", [{LOOKUP: SCAN}, {PAY: Call(20, 0.06)}, {PAY: Call(20, 0.001, failing=1)}]
+)
+def test_a_burst_of_sessions_does_not_interrupt_lasting_trouble(trouble):
+    server = shop()
+    server.run(40)
+    server.calls |= trouble
+    found = told(server.run(20))
+    for running in (9, 2, 2, 2, 9, 2):
+        uptime = server.now + 5 - BEGAN
+        server.tables["status"] = (("name", "value"), [("Uptime", uptime), ("Threads_running", running)])
+        assert told(server.run(5)) == found != []

@@ -19,6 +19,8 @@ OLDEST = 45.0
 """Seconds. A period that ended longer ago says nothing about now."""
 _BURST_SESSIONS = 4
 _BURST_SECONDS = 6
+_BURST_SPANS = 3
+"""The most that a burst can touch."""
 
 
 def _ending(snapshot: Snapshot) -> Reading | None:
@@ -95,7 +97,11 @@ class Recent:
             holds = test(before) or weaker(before)
         else:
             holds = test(before) and any(test(each) or weaker(each) for each in islice(earlier, 1))
-        return bool(holds) and not self._is_burst()
+        if not (holds and self._is_burst()):
+            return bool(holds)
+        # Lasting trouble has bursts too, as when its victims queue and are let go.
+        spans = islice(_comparisons(self.window), _BURST_SPANS + 1)
+        return sum(bool(test(each) or weaker(each)) for each in spans) > _BURST_SPANS
 
     def _is_burst(self) -> bool:
         """Whether the load was only a brief burst.
