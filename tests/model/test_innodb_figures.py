@@ -205,7 +205,9 @@ async def test_a_live_statement_cannot_pass_for_innodb(server):
 async def test_innodb_status_is_left_alone_until_a_deadlock(server):
     async with watch(server) as w:
         await w.snapshot(lambda s: s.frame.previous.get("innodb_status") and not SOURCES[0].trigger(s.frame))
+        # The counters of one deadlock can move in different ticks, so all are looked at.
+        signals = []
+        w.monitor.subscribe(lambda update: signals.append(SOURCES[0].trigger(update.diagnosis.now.frame)))
         await asyncio.to_thread(deadlock_once, server)
-        now = await w.snapshot(lambda s: s.frame.rate("Handler_rollback"))
-        assert now.innodb_status.age == 0 or SOURCES[0].trigger(now.frame)
+        await w.until(lambda _: any(signals))
         assert (await w.until(lambda s: s.innodb_status.deadlock)).victim
