@@ -11,7 +11,6 @@ from mysqltop.advice.engine import Advisors
 from mysqltop.advice.finding import SEVERITY_RANK
 from mysqltop.advice.harm import by_harm
 from mysqltop.model.breakdown.workload import Workload
-from mysqltop.model.snapshot import Snapshot
 from mysqltop.model.window import REACH
 from mysqltop.parsing.sql_text import normalize
 from mysqltop.readings import Frame
@@ -74,16 +73,13 @@ def build_report(
         for frame in past.frames_of(server, start, end):
             yield from redact_frames([frame], sources) if redact else [frame]
 
-    def snapshot_at(server: str, clock: float) -> Snapshot | None:
-        return next(map(Snapshot, frames(server, clock, clock)), None)
-
     watched, (first, last) = story.servers, story.walls or (start, end)
     actions = [
         _event(m, redact) for m in past.marks if m.kind == "action" and m.server in watched and m.clock <= end
     ]
     events = sorted([*actions, *map(_event, story.events)], key=lambda event: event.time)
     interventions = [*actions, *map(_event, filter(is_intervention, story.events))]
-    episodes = [each for each in story.tracker.episodes(snapshot_at) if each.end is None or each.end >= first]
+    episodes = [each for each in story.tracker.episodes(frames) if each.end is None or each.end >= first]
     for name, server in watched.items():
         totals = reader.totals.get(name)
         workload = (

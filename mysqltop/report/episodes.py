@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from mysqltop.advice.finding import SEVERITY_RANK, Finding, FindingRef
 from mysqltop.model.snapshot import Snapshot
+from mysqltop.readings import Frame
 from mysqltop.report.history import EPISODE_METRICS
 from mysqltop.report.types import Consequence, Episode, Event, Time
 from mysqltop.store.observation import DETAILED, Culprit, SessionDetails, Trouble
@@ -20,6 +21,8 @@ SETTLING = 30.0
 MAX_TRANSACTION_STATEMENTS = 30
 LASTING = 2.0
 """The end of a statement or a transaction that is younger than this explains nothing."""
+TRANSACTIONS_LAG = 3.0
+"""Seconds after an episode's end in which the transactions are read again. Not every tick has them."""
 
 
 @dataclass(slots=True)
@@ -84,12 +87,12 @@ class EpisodeTracker:
         if draft.last_seen - episode.detected <= RELAPSE:
             self._drafts.remove(self._latest.pop((episode.server, episode.id, episode.key)))
 
-    def episodes(self, snapshot_at: Callable[[str, float], Snapshot | None]) -> list[Episode]:
+    def episodes(self, frames: Callable[[str, float, float], Iterator[Frame]]) -> list[Episode]:
         for draft in self._drafts:
             episode, culprits = draft.episode, draft.latest_culprits
             if episode.end and not episode.unseen and culprits and all(map(_is_lasting, culprits)):
-                last = snapshot_at(episode.server, draft.ended_at)
-                episode.ended_by = _culprits_gone(culprits, last) if last else None
+                after = frames(episode.server, draft.ended_at, draft.ended_at + TRANSACTIONS_LAG)
+                episode.ended_by = _ending(culprits, after)
             episode.seconds = round((episode.end or draft.last_seen) - episode.start, 3)
             episode.sessions, episode.victims = list(draft.culprits), list(draft.victims)
             episode.culprits = [_with_transaction(each, draft) for each in draft.culprits.values() if each]
@@ -156,6 +159,18 @@ def _with_transaction(culprit: SessionDetails, draft: _Draft) -> SessionDetails:
 
 def _is_lasting(culprit: Culprit) -> bool:
     return max(culprit.seconds, culprit.transaction_seconds) >= LASTING
+
+
+def _ending(culprits: Sequence[Culprit], frames: Iterator[Frame]) -> Event | None:
+    """Judge by the tick that ended the episode or, if its transactions were old, by the next to read them."""
+    ended: Time | None = None
+    for frame in frames:
+        ended = ended or Time(frame.tick.wall)
+        if event := _culprits_gone(culprits, Snapshot(frame)):
+            return replace(event, time=ended)
+        if not frame.age("transactions"):
+            break
+    return None
 
 
 def _culprits_gone(culprits: Sequence[Culprit], now: Snapshot) -> Event | None:
