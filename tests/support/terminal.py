@@ -50,6 +50,10 @@ class Terminal:
     def send(self, keys):
         os.write(self.line, keys.encode())
 
+    def has_read_all(self):
+        """Whether the program has read all that was sent. Unlike FIONREAD, select sees bytes in transit."""
+        return not select.select([self.slave], [], [], 0)[0]
+
     def hang_up(self):
         if self.line is not None:
             os.close(self.line)

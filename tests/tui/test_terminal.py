@@ -207,7 +207,8 @@ def test_a_plain_terminal_gets_only_what_it_can_show(recording, environment, for
     with Terminal("replay", recording, **environment) as terminal:
         terminal.until("REPLAY")
         os.write(terminal.line, "été".encode("latin-1"))
-        terminal.read(0.5)
+        # A key that is read together with undecodable bytes is dropped with them.
+        terminal.until(terminal.has_read_all)
         for keys, text in (
             ("n", "KILL"),
             ("5", "stall"),
