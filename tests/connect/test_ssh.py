@@ -93,7 +93,7 @@ async def test_destinations_share_the_login_to_their_jump_host(sandbox, sshd, ro
     assert sshd.logins == 1
 
     sshd.stop()
-    await eventually(lambda: not any(route._link.ready or route._link.jump.ready for route in routes))
+    await eventually(lambda: all(r._link.master.ended and r._link.jump.master.ended for r in routes))
     with pytest.raises(ServerError, match=r"ssh bastion: .*Connection refused"):
         await ask(routes[0])
     sshd.start()

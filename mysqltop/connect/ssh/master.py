@@ -1,6 +1,7 @@
 """One ssh process that holds a connection open, and that cannot outlive mysqltop."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shlex
@@ -14,6 +15,7 @@ from mysqltop.errors import ServerError
 from mysqltop.text import one_line
 
 CONNECT_TIMEOUT = 10
+MAX_LOG_BYTES = 1 << 20
 
 _OPTIONS = (
     "ControlMaster=yes",
@@ -27,13 +29,13 @@ _OPTIONS = (
 )
 
 # Runs ssh until it ends or the guard's input does. That input is a pipe which only we hold, so the kernel
-# closes it however we end, SIGKILL included. A jump host's ssh is a child of the first.
+# closes it however we end, SIGKILL included. A jump host's ssh is a child of the first, and is ended before
+# it. The watcher gets SIGKILL because, just after its fork, it still has the trap that would swallow SIGTERM.
 _GUARD = """
 directory=$1; shift
 end() {
-    set -- "$1" $(cat /proc/"$1"/task/*/children || pgrep -P "$1")
-    kill "$1"; kill -CONT "$1"; shift
-    for child; do end "$child"; done
+    for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do end "$child"; done
+    kill "$1"; kill -CONT "$1"
 } 2>/dev/null
 trap : INT HUP TERM
 exec 3<&0
@@ -41,7 +43,7 @@ exec 3<&0
 (trap '' INT HUP; read -r _ <&3; end "$ssh") & watcher=$!
 wait "$ssh" 2>/dev/null
 kill -0 "$ssh" 2>/dev/null && end "$ssh"
-kill "$watcher" 2>/dev/null
+kill -KILL "$watcher" 2>/dev/null
 wait 2>/dev/null
 rm -rf "$directory"
 """
@@ -85,8 +87,9 @@ class Master:
         self._program, self._jump = program, jump
         self.directory = _private_directory()
         self._control = self.directory / "control"
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._stderr = ""
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)  # The mode "a" does not set it on such a file.
+        self._stderr, self._bytes_read = "", 0
         options: tuple[str, ...] = _OPTIONS if interactive else (*_OPTIONS, "BatchMode=yes")
         if jump:
             # ssh takes options after the destination too.
@@ -122,9 +125,11 @@ class Master:
         """What ssh has said since the last call."""
         if self._log.closed:
             return ""
-        self._log.seek(0)
-        text = self._log.read().decode(errors="replace")
-        self._log.truncate(0)
+        unread = os.fstat(self._log.fileno()).st_size - self._bytes_read
+        text = os.pread(self._log.fileno(), unread, self._bytes_read).decode(errors="replace")
+        self._bytes_read += unread
+        if self._bytes_read > MAX_LOG_BYTES:  # Seldom, since a line written just now is lost.
+            self._bytes_read = self._log.truncate(0)
         self._stderr = (self._stderr + text)[-4000:]
         return text
 
