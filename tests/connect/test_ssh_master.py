@@ -7,6 +7,7 @@ import pytest
 from mysqltop.connect.ssh import master
 from mysqltop.connect.ssh.master import Login, Master
 from mysqltop.sandbox import wait_for
+from tests.connect.helpers import write
 
 
 @pytest.fixture
@@ -15,8 +16,7 @@ def start(tmp_path, monkeypatch):
     started = []
 
     def start(script, count=1):
-        (tmp_path / "ssh").write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / "ssh").chmod(0o700)
+        write(tmp_path / "ssh", f"#!/bin/sh\n{script}\n", mode=0o700)
         started.extend(Master(Login("box", None)) for _ in range(count))
         return started
 
